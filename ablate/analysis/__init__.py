@@ -1,0 +1,1 @@
+"""From results to one Report with verdicts and typed warnings."""

@@ -1,0 +1,1 @@
+"""Statistics as pure functions of arrays. Nothing here knows of specs or variants."""
