@@ -15,12 +15,39 @@ ALPHA = 0.05
 
 @dataclass(frozen=True)
 class Family:
-    """Contrasts that share one error rate, evaluated seed by seed."""
+    """Contrasts that share one error rate, evaluated seed by seed. Build one with `of`."""
 
     values: Floats  # contrasts × seeds, in seed order; NaN where a variant lacks the seed
     spread: Floats  # each contrast's std if its variants were independent; NaN under two seeds
     size: Floats  # the magnitude of the raw values behind each contrast, to tell rounding error
     row_std: Floats  # root mean square of the variants' stds, for the 2·std rule
+    scores: Floats  # variants × seeds; NaN where a trial failed or is missing
+    weights: Floats  # contrasts × variants
+
+    @classmethod
+    def of(cls, scores: Floats, weights: Floats) -> "Family":
+        """The contrasts `weights @ scores`, each over the seeds that all its variants have."""
+        scores, weights = np.asarray(scores, dtype=float), np.asarray(weights, dtype=float)
+        present = np.isfinite(scores)
+        filled = np.where(present, scores, 0.0)
+        used = (weights != 0).astype(float)
+        count = present.sum(axis=1)
+        centre = filled.sum(axis=1) / np.maximum(count, 1)
+        squares = (((filled - centre[:, None]) * present) ** 2).sum(axis=1)
+        variance = squares / np.maximum(count - 1, 1)
+        values = weights @ filled
+        spread = np.sqrt(weights**2 @ variance)
+        row_std = np.sqrt(used @ variance / np.maximum(used.sum(axis=1), 1))
+        if scores.shape[1] < 2 or not present.all():
+            values[used @ ~present > 0] = np.nan
+            lonely = used @ (count < 2) > 0
+            spread[lonely] = row_std[lonely] = np.nan
+        size = np.abs(weights) @ np.abs(filled).max(axis=1, initial=0.0)
+        return cls(values, spread, size, row_std, scores, weights)
+
+    def leading(self, seeds: int) -> "Family":
+        """The same contrasts as they stood after the first `seeds` seeds."""
+        return Family.of(self.scores[:, :seeds], self.weights)
 
 
 @dataclass(frozen=True)
