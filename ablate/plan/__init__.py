@@ -1,0 +1,1 @@
+"""From a Spec to the variants and trials that it calls for."""

@@ -1,0 +1,68 @@
+"""The parts of a spec that say how and where trials run."""
+
+import re
+from typing import Annotated, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
+
+from ablate.spec.units import parse_duration
+
+Duration = Annotated[
+    float, Field(gt=0), BeforeValidator(parse_duration, json_schema_input_type=str | float)
+]
+Count = Annotated[int, Field(ge=1, strict=True)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+
+class Output(Section):
+    """Where a command leaves its metrics, if not as JSON on standard output."""
+
+    pattern: str | None = Field(None, description="A regular expression; the last match counts.")
+    file: str | None = Field(None, description="A JSON file, such as {trial_dir}/metrics.json.")
+
+    @field_validator("pattern")
+    @classmethod
+    def _captures_a_number(cls, pattern: str | None) -> str | None:
+        try:
+            if pattern is not None and not re.compile(pattern).groups:
+                raise ValueError(r"needs a group around the number, as in accuracy: (\S+)")
+        except re.error as error:
+            raise ValueError(f"is not a regular expression: {error}.") from None
+        return pattern
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.pattern is None) == (self.file is None):
+            raise ValueError("needs either pattern or file.")
+        return self
+
+
+class Cost(Section):
+    """What a run costs, for plans made before any trial has been timed."""
+
+    per_run: Duration | dict[str, Duration] | None = Field(None, description="Or one per scale.")
+    per_hour: float | None = Field(None, ge=0, description="The price of one job for an hour.")
+
+
+class Slurm(Section):
+    """Resources for `--backend slurm`."""
+
+
+class Dask(Section):
+    """Settings for `--backend dask`."""

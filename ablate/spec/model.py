@@ -1,0 +1,200 @@
+"""The spec's shape. Rules that span several fields are in `checks`."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from ablate.spec.command import Command
+from ablate.spec.execution import Cost, Count, Dask, Duration, Output, Section, Slurm
+from ablate.spec.goals import Goal, known_goal
+from ablate.spec.patch import Config
+
+MOST_SEEDS = 100_000
+
+Design = Literal["leave_one_out", "add_one", "all_pairs", "factorial", "screening"]
+Test = Literal["moderated", "paired", "two_std"]
+Interaction = Literal["redundant", "complementary", "independent"]
+Name = Annotated[str, Field(min_length=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**32, strict=True)]
+Size = Annotated[float, Field(gt=0, strict=True)]
+
+
+def _short_form(short: type, expand: Callable[[Any], Any], accepted: Any) -> BeforeValidator:
+    return BeforeValidator(
+        lambda value: expand(value) if isinstance(value, short) else value,
+        json_schema_input_type=accepted,
+    )
+
+
+Names = Annotated[list[Name], _short_form(str, lambda one: [one], str | list[str])]
+
+
+class Metric(Section):
+    name: Name
+    goal: Goal = Field("maximize", description="May be left out for accuracy, loss and the like.")
+    margin: Size | None = Field(None, description="The smallest difference that would matter.")
+    per_example: bool = Field(False, description="The metric is returned example by example.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _knows_its_goal(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict) or "goal" in fields or "name" not in fields:
+            return fields
+        if goal := known_goal(str(fields["name"])):
+            return {**fields, "goal": goal}
+        raise ValueError(
+            f'"{fields["name"]}" needs a goal, since a wrong guess would invert every verdict. '
+            f"Write metric: {{name: {fields['name']}, goal: maximize}}, or minimize."
+        )
+
+
+class SeedRange(Section):
+    """Run in rounds, and stop spending on whatever is decided."""
+
+    min: int = Field(3, ge=2, strict=True)
+    max: int = Field(le=MOST_SEEDS, strict=True)
+
+    @model_validator(mode="after")
+    def _is_ordered(self) -> Self:
+        if self.max < self.min:
+            raise ValueError(f"max ({self.max}) is below min ({self.min}). Swap them.")
+        return self
+
+
+class Component(Section):
+    """A plain value sets the key of the component's own name; a mapping patches the config."""
+
+    with_: Any = Field(None, alias="with", description="The full method's value.")
+    without: Any = Field(None, description="The value once the component is removed.")
+    levels: list[Any] = Field([], description="Further amounts to try.")
+    substitutes: dict[Name, Any] = Field({}, description="Trivial stand-ins, by name.")
+    requires: Names = Field([], description="Components without which this has no meaning.")
+
+
+class Pair(Section):
+    components: tuple[Name, Name]
+    expect: Interaction | None = Field(None, description="The hypothesis.")
+    because: str | None = None
+
+
+class Claim(Section):
+    """A statement for `ablate check` to hold the results to."""
+
+    component: Name | None = None
+    pair: tuple[Name, Name] | None = None
+    every_component: Literal["helps"] | None = None
+    verdict: Literal["helps", "hurts", "negligible", Interaction] = "helps"
+    at_least: Size | None = Field(None, description="The whole interval must clear this.")
+    dataset: Name | None = Field(None, description="By default, it must hold on every data set.")
+
+    @model_validator(mode="after")
+    def _fits_its_subject(self) -> Self:
+        if [self.component, self.pair, self.every_component].count(None) != 2:
+            raise ValueError("needs exactly one of component, pair and every_component.")
+        if self.pair and self.verdict in ("helps", "hurts", "negligible"):
+            raise ValueError("a pair's verdict is redundant, complementary or independent.")
+        if not self.pair and self.verdict not in ("helps", "hurts", "negligible"):
+            raise ValueError("a component's verdict is helps, hurts or negligible.")
+        if self.at_least and self.verdict in ("negligible", "independent"):
+            raise ValueError(f"at_least has no meaning for {self.verdict}. Remove it.")
+        return self
+
+
+def _named_components(components: Any) -> Any:
+    """Accept a list of names, or of `name: details` entries, as well as a mapping."""
+    if not isinstance(components, list | tuple):
+        return components
+    named: dict[Any, Any] = {}
+    for item in components:
+        for name, details in item.items() if isinstance(item, dict) else [(str(item), None)]:
+            if name in named:
+                raise ValueError(f'"{name}" is listed twice. Remove one.')
+            named[name] = details
+    return named
+
+
+ComponentOrBare = Annotated[Component, _short_form(type(None), lambda _: {}, Component | None)]
+NamedPatch = Annotated[Config, _short_form(type(None), lambda _: {}, Config | None)]
+
+
+class Spec(Section):
+    """An ablation study."""
+
+    name: Name = Field("study", description="By default, the file's stem.")
+    entry: str | None = Field(None, description="file.py:function or package.module:function.")
+    call: Literal["config", "keywords"] = Field("config", description="f(cfg) or f(**cfg).")
+    command: str | list[str] | None = Field(None, description="A program, in place of entry.")
+    output: Output | None = None
+    metric: Annotated[Metric, _short_form(str, lambda name: {"name": name}, str | Metric)]
+    secondary: Names | None = Field(None, description="Further metrics to show beside it.")
+    seeds: Annotated[Count, Field(le=MOST_SEEDS)] | list[Seed] | SeedRange = 3
+    seed_key: Names = Field([], description="Config keys that receive each trial's seed.")
+    deterministic: bool = Field(False, description="No randomness: one seed, and exact Δs.")
+    test: Test = "moderated"
+    config: Annotated[Config, _short_form(type(None), lambda _: {}, Config | str | None)] = {}
+    components: Annotated[
+        dict[Name, ComponentOrBare],
+        Field(min_length=1),
+        BeforeValidator(
+            _named_components,
+            json_schema_input_type=dict[str, Component | None]
+            | list[str | dict[str, Component | None]],
+        ),
+    ]
+    pairs: list[
+        Annotated[Pair, _short_form(list, lambda two: {"components": two}, Pair | list[str])]
+    ] = []
+    design: Annotated[list[Design], _short_form(str, lambda one: [one], Design | list[Design])] = [
+        "leave_one_out",
+        "add_one",
+    ]
+    datasets: dict[Name, NamedPatch] = Field({}, description="A patch for each data set.")
+    scales: dict[Name, NamedPatch] = Field({}, description="A patch for each, smallest first.")
+    claims: list[Claim] = []
+    inputs: Names = Field([], description="Further files whose change makes results stale.")
+    cache: Names = Field([], description="Files and folders that trials share on purpose.")
+    timeout: Duration | None = None
+    retries: int = Field(0, ge=0, strict=True)
+    jobs: Count | Literal["auto"] = 1
+    gpus: Size | None = Field(None, description="GPUs per trial: 0.5 puts two trials on each.")
+    cost: Cost = Field(default_factory=Cost.model_construct)
+    slurm: Slurm | None = None
+    dask: Dask | None = None
+
+    _path: Path | None = None
+
+    @property
+    def path(self) -> Path | None:
+        """The spec's file, as the user named it."""
+        return self._path
+
+    @property
+    def folder(self) -> Path:
+        """What paths are relative to, and each trial's working directory."""
+        return (self._path.parent if self._path else Path()).resolve()
+
+    @property
+    def seed_list(self) -> list[int]:
+        """Every seed that may run, in order."""
+        if isinstance(self.seeds, list):
+            seeds = self.seeds
+        else:
+            seeds = list(range(self.seeds if isinstance(self.seeds, int) else self.seeds.max))
+        return seeds[:1] if self.deterministic else seeds
+
+    @field_validator("entry")
+    @classmethod
+    def _names_a_function(cls, entry: str | None) -> str | None:
+        if entry is not None and not re.fullmatch(r".+:[^\W\d][\w.]*", entry):
+            raise ValueError(f'"{entry}" names no function. Write it like train.py:evaluate.')
+        return entry
+
+    @field_validator("command")
+    @classmethod
+    def _splits_into_words(cls, command: str | list[str] | None) -> str | list[str] | None:
+        if command is not None:
+            Command.parse(command)
+        return command

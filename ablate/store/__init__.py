@@ -1,0 +1,1 @@
+"""What is kept on disk: the trial store, results.json, and other tools' tables."""

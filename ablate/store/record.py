@@ -1,0 +1,35 @@
+"""What one attempt at a trial leaves behind."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Examples:
+    """A metric example by example. The lists run in parallel."""
+
+    ids: list[str]
+    scores: list[float]
+    groups: list[str] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Caution:
+    """Something that a trial did which may make its value wrong."""
+
+    kind: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """`error` is None just when `metrics` holds a finite value for the spec's metric."""
+
+    trial: str
+    metrics: dict[str, float] = field(default_factory=dict)
+    examples: Examples | None = None  # of the spec's metric, whose mean is in `metrics`
+    seconds: float = 0.0  # inside the user's function or command
+    wall_seconds: float = 0.0  # what the trial took of its slot, start-up included
+    error: str | None = None  # one line
+    traceback: str | None = None  # the user's own frames, or the end of the log
+    code: str = ""  # a short hash of the code and data version that gave the value
+    cautions: tuple[Caution, ...] = ()

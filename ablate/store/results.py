@@ -1,0 +1,145 @@
+"""A study's raw values with all that is needed to read them: the content of results.json.
+
+These classes are the stored format. A new field needs a default, so that older files still open.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ablate.spec.goals import Goal
+
+Kind = Literal[
+    "full",
+    "single",
+    "pair",
+    "baseline",
+    "add_one",
+    "substitute",
+    "level",
+    "support",  # the other side of a contrast that prerequisites rule out in its plain form
+    "factorial",
+    "screening",
+    "other",  # from another tool's file, where the name doesn't say what was removed
+]
+Status = Literal["ok", "failed", "missing", "left_out"]
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    goal: Goal
+    margin: float | None = None
+    per_example: bool = False
+
+
+@dataclass(frozen=True)
+class Part:
+    """A component."""
+
+    name: str
+    requires: tuple[str, ...] = ()  # directly or not
+    amounts: tuple[float | None, float | None] = (None, None)  # with and without, if numbers
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """A pair to examine, in the order of the components."""
+
+    components: tuple[str, str]
+    expect: str | None = None
+    because: str | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    """A variant."""
+
+    name: str
+    kind: Kind
+    off: tuple[str, ...] | None  # components switched off; None if that doesn't describe it
+    subject: tuple[str, ...] = ()  # the components that it is about
+    amount: float | None = None  # a level's value
+    changes: str = ""  # from full, for people
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """One variant on one seed. `left_out` is on purpose: a budget, `--only` or `--shard`."""
+
+    variant: str
+    seed: int | str  # numbered from 0 where there are no seed ids
+    status: Status = "ok"
+    metrics: dict[str, float] = field(default_factory=dict)
+    dataset: str | None = None
+    seconds: float | None = None
+    error: str | None = None
+    trial: str | None = None  # variants with equal configs share it
+    code: str | None = None
+    example_set: int | None = None  # an index into Results.example_sets
+    scores: list[float] | None = None  # in that set's order
+
+
+@dataclass(frozen=True)
+class ExampleSet:
+    ids: list[str]
+    groups: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A typed warning."""
+
+    kind: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Provenance:
+    created: str | None = None
+    ablate: str | None = None
+    python: str | None = None
+    platform: str | None = None
+    git_commit: str | None = None
+    git_dirty: bool | None = None
+    code: str | None = None  # a hash of `files` and `packages`
+    files: dict[str, str] = field(default_factory=dict)  # path from the spec's folder: hash
+    packages: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """What would lead to dropping a component, as it stood when the first trial ran."""
+
+    recorded: str
+    metric: str
+    margin: float | None
+    hypotheses: dict[str, str]  # "a+b": the expected verdict
+
+
+@dataclass(frozen=True)
+class Results:
+    name: str
+    metric: Measure
+    components: list[Part]
+    variants: list[Row]  # exactly one is of kind "full": the reference
+    runs: list[Run]
+    seeds: list[int | str]  # in the order that they run
+    pairs: list[Hypothesis] = field(default_factory=list)
+    datasets: list[str] = field(default_factory=list)
+    scale: str | None = None
+    design: list[str] = field(default_factory=list)
+    test: Literal["moderated", "paired", "two_std"] = "moderated"
+    paired: bool = True  # false where another tool's file has no seed ids
+    least_seeds: int | None = None  # adaptive seeds: the first round's size
+    deterministic: bool = False
+    secondary: list[str] | None = None  # None shows the first few
+    example_sets: list[ExampleSet] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+    spec: dict[str, Any] | None = None  # as JSON; None for another tool's file
+    spec_path: str | None = None
+    provenance: Provenance = field(default_factory=Provenance)
+    criteria: Criteria | None = None
+    # Never pooled with the runs above:
+    confirmation: "Results | None" = None  # a few components at the largest scale, on fresh seeds
+    other_scales: "list[Results]" = field(default_factory=list)
+    earlier: "list[Results]" = field(default_factory=list)  # ablations of earlier code versions
