@@ -1,0 +1,31 @@
+"""Ways to score retrieved passages a second time; higher is better."""
+
+import random
+from collections.abc import Callable
+
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+Reranker = Callable[[str, list[str]], list[float]]
+
+
+def load(name: str, seed: int) -> Reranker:
+    """The cross-encoder of that name, or for "random" a stand-in that shuffles."""
+    return _shuffler(seed) if name == "random" else _cross_encoder(name)
+
+
+def _shuffler(seed: int) -> Reranker:
+    rng = random.Random(seed)
+    return lambda question, passages: [rng.random() for _ in passages]
+
+
+def _cross_encoder(name: str) -> Reranker:
+    tokenizer = AutoTokenizer.from_pretrained(name)
+    model = AutoModelForSequenceClassification.from_pretrained(name)
+
+    def score(question: str, passages: list[str]) -> list[float]:
+        tokens = tokenizer(
+            [question] * len(passages), passages, padding=True, truncation=True, return_tensors="pt"
+        )
+        return model(**tokens).logits[:, 0].tolist()
+
+    return score
