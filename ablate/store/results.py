@@ -6,21 +6,10 @@ These classes are the stored format. A new field needs a default, so that older 
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ablate.plan.variants import Kind as Kind
 from ablate.spec.goals import Goal
+from ablate.spec.model import Test
 
-Kind = Literal[
-    "full",
-    "single",
-    "pair",
-    "baseline",
-    "add_one",
-    "substitute",
-    "level",
-    "support",  # the other side of a contrast that prerequisites rule out in its plain form
-    "factorial",
-    "screening",
-    "other",  # from another tool's file, where the name doesn't say what was removed
-]
 Status = Literal["ok", "failed", "missing", "left_out"]
 
 
@@ -128,7 +117,7 @@ class Results:
     datasets: list[str] = field(default_factory=list)
     scale: str | None = None
     design: list[str] = field(default_factory=list)
-    test: Literal["moderated", "paired", "two_std"] = "moderated"
+    test: Test = "moderated"
     paired: bool = True  # false where another tool's file has no seed ids
     least_seeds: int | None = None  # adaptive seeds: the first round's size
     deterministic: bool = False

@@ -1,0 +1,119 @@
+"""A plan: every variant on every data set, at one scale."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from ablate.errors import AblateError, suggest
+from ablate.plan.structure import Structure
+from ablate.plan.trial import Trial, TrialMaker
+from ablate.plan.variants import Variant, variants_of
+from ablate.spec.model import SeedRange, Spec
+from ablate.spec.patch import Config, Patch, dotted, patched, shown, value_at
+from ablate.spec.switches import full_config, prerequisites_of, switches_of
+
+MOST_TRIALS = 1_000_000
+
+
+class Cell:
+    """A variant on a data set."""
+
+    def __init__(self, spec: Spec, variant: Variant, dataset: str | None, config: Config) -> None:
+        self.variant = variant
+        self.dataset = dataset
+        self.config = config
+        self.label = f"{variant.name} on {dataset}" if dataset else variant.name
+        self._maker = TrialMaker(spec, self.label, config)
+        self._trials: dict[int, Trial] = {}
+
+    def trial(self, seed: int) -> Trial:
+        if seed not in self._trials:
+            self._trials[seed] = self._maker.trial(seed)
+        return self._trials[seed]
+
+
+Slot = tuple[Cell, int]  # a cell on a seed
+
+
+@dataclass(frozen=True)
+class Change:
+    key: str
+    before: str
+    after: str
+
+
+class Plan:
+    """By default the spec's own variants and seeds; `confirm` and `prune` bring theirs."""
+
+    def __init__(
+        self,
+        spec: Spec,
+        scale: str | None = None,
+        variants: list[Variant] | None = None,
+        seeds: list[int] | None = None,
+    ) -> None:
+        if scale is not None and scale not in spec.scales:
+            raise AblateError(f'The spec has no scale "{scale}". {suggest(scale, spec.scales)}')
+        self.spec = spec
+        self.scale = scale or next(iter(spec.scales), None)
+        self.switches = {switch.name: switch for switch in switches_of(spec)}
+        self.structure = Structure(prerequisites_of(spec))
+        self.variants = variants or variants_of(spec, [*self.switches.values()], self.structure)
+        self.seeds = seeds or spec.seed_list
+        is_adaptive = isinstance(spec.seeds, SeedRange) and seeds is None
+        self.least_seeds = getattr(spec.seeds, "min", None) if is_adaptive else None
+        self.datasets: list[str | None] = [*spec.datasets] or [None]
+        count = len(self.variants) * len(self.datasets) * len(self.first_seeds)
+        if count > MOST_TRIALS:
+            raise AblateError(
+                f"{spec.path or 'spec'}: the plan has {count:,} trials, over the limit of "
+                f"{MOST_TRIALS:,}. Use fewer seeds or a smaller design."
+            )
+
+    @property
+    def first_seeds(self) -> list[int]:
+        """The seeds that every variant gets: all of them, unless they are adaptive."""
+        return self.seeds[: self.least_seeds]
+
+    @cached_property
+    def full_configs(self) -> dict[str | None, Config]:
+        spec, switches = self.spec, [*self.switches.values()]
+        scale = spec.scales.get(self.scale or "", {})
+        return {
+            dataset: full_config(spec, switches, scale, spec.datasets.get(dataset or "", {}))
+            for dataset in self.datasets
+        }
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        return [
+            Cell(self.spec, variant, dataset, patched(full, self.patch_of(variant)))
+            for dataset, full in self.full_configs.items()
+            for variant in self.variants
+        ]
+
+    def first_slots(self) -> list[Slot]:
+        """Seed by seed, so that a study which is cut short is balanced."""
+        return [(cell, seed) for seed in self.first_seeds for cell in self.cells]
+
+    def patch_of(self, variant: Variant) -> Patch:
+        patch: Patch = {}
+        for name in self.structure.ordered(variant.off):
+            patch |= self.switches[name].off
+        return patch | variant.alternative.patch if variant.alternative else patch
+
+    def changes(self, variant: Variant) -> list[Change]:
+        """What a variant changes from full."""
+        full = self.full_configs[self.datasets[0]]
+        changes = (
+            Change(dotted(key), shown(value_at(full, key)), shown(value))
+            for key, value in self.patch_of(variant).items()
+        )
+        return [change for change in changes if change.before != change.after]
+
+    def fresh_seeds(self, count: int) -> list[int]:
+        """Seeds that no choice based on this spec's own trials has seen."""
+        if self.spec.deterministic:
+            return self.spec.seed_list
+        used = set(self.spec.seed_list)
+        following = (seed % 2**32 for seed in range(max(used) + 1, max(used) + 1 + count + len(used)))
+        return [seed for seed in following if seed not in used][:count]

@@ -1,0 +1,213 @@
+"""Ways for a study to run happily while its ablations or seeds never reach the code."""
+
+import difflib
+import re
+from collections.abc import Iterator
+
+from ablate.errors import suggest
+from ablate.spec.command import WHOLE_CONFIG, Command
+from ablate.spec.model import Spec
+from ablate.spec.patch import (
+    ABSENT,
+    Config,
+    KeyPath,
+    Patch,
+    as_patch,
+    canonical,
+    dotted,
+    key_path,
+    leaves,
+    overlap,
+    patched,
+    shown,
+    value_at,
+)
+from ablate.spec.problems import Problem, place
+from ablate.spec.switches import Switch, full_config, switches_of
+
+Written = list[tuple[KeyPath, Patch]]  # patches, each with its place in the spec
+
+
+def never_applied(spec: Spec) -> Iterator[Problem]:
+    switches = switches_of(spec)
+    settings = [
+        ((field, name), as_patch(patch, spec.config))
+        for field, named in (("scales", spec.scales), ("datasets", spec.datasets))
+        for name, patch in named.items()
+    ]
+    first_settings = [next(iter(named.values()), {}) for named in (spec.scales, spec.datasets)]
+    full = full_config(spec, switches, *first_settings)
+    written = [patch for switch in switches for patch in switch.patches] + settings
+    for switch in switches:
+        yield from _idle_switch(switch, spec, full)
+    yield from _contested_keys(switches, settings)
+    yield from _equal_settings(settings, spec.config)
+    if spec.config:
+        seed_keys = [(("seed_key",), {key_path(key, spec.config): 0}) for key in spec.seed_key]
+        yield from _misspelt_keys(written + seed_keys, spec.config)
+    yield from _fixed_seeds(spec, written)
+    if spec.command:
+        yield from _unreached_by_command(spec, switches, written, full)
+
+
+def _changes(config: Config, patch: Patch) -> bool:
+    after = patched(config, patch)
+    return any(canonical(value_at(config, k)) != canonical(value_at(after, k)) for k in patch)
+
+
+def _idle_switch(switch: Switch, spec: Spec, full: Config) -> Iterator[Problem]:
+    name, here = switch.name, ("components", switch.name)
+    own_key = key_path(name, spec.config)
+    current = value_at(spec.config, own_key)
+    if switch.is_bare and current is not ABSENT and not isinstance(current, bool):
+        cause = f"would replace the config's {shown(current)[:40]} with true or false"
+        yield Problem(here, f'"{name}" {cause}. Say what it is without: {name}: {{without: ...}}.')
+    elif not switch.off:
+        yield Problem(here, f'"{name}" does not say what removing it means. Add "without".')
+    elif not _changes(full, switch.off):
+        yield Problem(here, f'"{name}" is the same with and without. Make "without" differ.')
+    elif current is ABSENT and _mixes_forms(switch, own_key):
+        keys = ", ".join(dotted(key) for key in switch.keys if key != own_key)
+        cause = f'patches {keys}, but a plain value of it sets the key "{name}"'
+        yield Problem(here, f'"{name}" {cause}. Write each of its settings as a patch.')
+    labels = set()
+    for other in switch.alternatives:
+        where, variant = (*here, *other.written_at), f"{name}={other.label}"
+        if other.label in labels:
+            yield Problem(where, f"{variant} is listed twice. Remove one.")
+        elif other.kind == "substitute" and not _changes(full, other.patch):
+            yield Problem(where, f"{variant} is the same as full. Make the substitute differ.")
+        labels.add(other.label)
+
+
+def _mixes_forms(switch: Switch, own_key: KeyPath) -> bool:
+    """Whether the component's own key is set, though `with` or `without` shows it isn't used."""
+    patches_others = any(patch and own_key not in patch for patch in (switch.on, switch.off))
+    return patches_others and any(list(patch) == [own_key] for _, patch in switch.patches)
+
+
+def _contested_keys(switches: list[Switch], settings: Written) -> Iterator[Problem]:
+    owners: dict[object, list[tuple[KeyPath, str]]] = {}
+
+    def rivals(key: KeyPath) -> Iterator[str]:
+        return (name for owned, name in owners.get(key[0], []) if overlap(owned, key))
+
+    for switch in switches:
+        for key in switch.keys:
+            if rival := next((name for name in rivals(key) if name != switch.name), None):
+                cause = f'"{rival}" and "{switch.name}" both set {dotted(key)}'
+                remedy = "Give each its own key, or make one a substitute of the other."
+                yield Problem(("components", switch.name), f"{cause}. {remedy}")
+            owners.setdefault(key[0], []).append((key, switch.name))
+    for where, patch in settings:
+        for key in patch:
+            if rival := next(rivals(key), None):
+                cause = f'sets {dotted(key)}, which belongs to the component "{rival}"'
+                yield Problem(where, f"{place(where)} {cause}. Remove it there.")
+
+
+def _equal_settings(settings: Written, config: Config) -> Iterator[Problem]:
+    first: dict[tuple[str, str], KeyPath] = {}
+    for where, patch in settings:
+        twin = first.setdefault((where[0], canonical(patched(config, patch))), where)
+        if twin != where:
+            message = f"{place(where)} gives the same config as {place(twin)}. Make them differ."
+            yield Problem(where, message)
+
+
+def _misspelt_keys(written: Written, config: Config) -> Iterator[Problem]:
+    by_last_step = {path[-1]: path for path, _ in leaves(config)}
+    patched_keys = {key for _, patch in written for key in patch}
+    seen = set()
+    for where, patch in written:
+        for key in patch:
+            if key in seen or value_at(config, key) is not ABSENT:
+                continue
+            seen.add(key)
+            depth = next(i for i in range(len(key)) if value_at(config, key[: i + 1]) is ABSENT)
+            parent = value_at(config, key[:depth])
+            if isinstance(parent, list | tuple):
+                cause = f"reaches into the list {dotted(key[:depth])}"
+                yield Problem(where, f"{dotted(key)} {cause}. Replace the whole list.")
+                continue
+            siblings = parent if isinstance(parent, dict) else {}
+            near = [(*key[:depth], s, *key[depth + 1 :]) for s in siblings if _typo(key[depth], s)]
+            if len(key) == 1 and (nested := by_last_step.get(key[0])):
+                near += [nested] if nested not in patched_keys else []
+            if near:
+                remedy = f'Did you mean "{dotted(near[0])}"? If it is a new key, add it to config.'
+                yield Problem(where, f'"{dotted(key)}" is not a key of the config. {remedy}')
+
+
+def _typo(typed: object, known: object) -> bool:
+    """Whether two keys nearly match, other than as beta1 and beta2 or top_k and top_p do."""
+    a, b = (re.findall(r"[^\W\d_]+|\d+", str(key).casefold()) for key in (typed, known))
+    if "".join(a) == "".join(b):
+        return True
+    if [w for w in a if len(w) > 1 and w.isalpha()] == [w for w in b if len(w) > 1 and w.isalpha()]:
+        return False
+    first, second = "".join(a), "".join(b)
+    if len(first) > 3 and sorted(first) == sorted(second):
+        return True
+    matcher = difflib.SequenceMatcher(None, first, second)
+    return matcher.quick_ratio() >= 0.85 and matcher.ratio() >= 0.85
+
+
+def _fixed_seeds(spec: Spec, written: Written) -> Iterator[Problem]:
+    driven = [key_path(key, spec.config) for key in spec.seed_key]
+    for where, patch in written:
+        for key in patch:
+            if key == ("seed",) or any(overlap(key, seed_key) for seed_key in driven):
+                message = f"{place(where[:2])} sets {dotted(key)}, which is the trial's seed."
+                yield Problem(where[:2], f"{message} Use another key.")
+    if len(spec.seed_list) < 2:
+        return
+    fixed = [
+        (key, value)
+        for key, value in leaves(spec.config)
+        if key[-1] == "seed" and value is not None and key not in driven
+    ]
+    # Beside a seed that is driven, a nested one (of the data split, say) is fixed on purpose.
+    drives_one = any(value_at(spec.config, key) is not ABSENT for key in driven)
+    for key, value in fixed:
+        if not drives_one or len(key) == 1:
+            cause = f"config fixes {dotted(key)} at {shown(value)}, so all seeds would be alike"
+            yield Problem(("config", *key), f'{cause}. Remove it, or add "seed_key: {dotted(key)}".')
+
+
+def _unreached_by_command(
+    spec: Spec, switches: list[Switch], written: Written, full: Config
+) -> Iterator[Problem]:
+    command = Command.parse(spec.command or [])
+    seed_paths = [key_path(key, full) for key in spec.seed_key]
+    full = patched(full, dict.fromkeys(seed_paths, 0))
+    reached = [key_path(field, full) for field in command.fields]
+
+    def reaches(key: KeyPath) -> bool:
+        takes_all = not command.fields.isdisjoint(WHOLE_CONFIG)
+        return takes_all or any(overlap(key, field) for field in reached)
+
+    if len(spec.seed_list) > 1 and "seed" not in command.fields:
+        if not any(map(reaches, seed_paths)):
+            yield Problem(("command",), "the seed never reaches the command. Add {seed} to it.")
+    unreached = {key: where for where, patch in written for key in patch if not reaches(key)}
+    for key, where in unreached.items():
+        message = f"{dotted(key)} never reaches the command. Add {{{dotted(key)}}} to it."
+        yield Problem(where, message)
+    try:
+        arguments = command.render(full, 0)
+        for switch in switches:
+            for where, patch in switch.patches:
+                same = command.render(patched(full, patch), 0) == arguments
+                seen = "config_file" in command.fields or unreached.keys() & patch.keys()
+                if same and not seen and _changes(full, patch):
+                    cause = "gives the same command line as full"
+                    yield Problem(where, f"{place(where)} {cause}. Pass its value in the command.")
+        for scale in spec.scales.values() or [{}]:
+            for dataset in spec.datasets.values() or [{}]:
+                config = full_config(spec, switches, scale, dataset)
+                command.render(patched(config, dict.fromkeys(seed_paths, 0)), 0)
+    except KeyError as error:
+        name = error.args[0]
+        remedy = suggest(name, [dotted(key) for key, _ in leaves(full)])
+        yield Problem(("command",), f"the command's {{{name}}} has no value in config. {remedy}")

@@ -1,0 +1,95 @@
+"""Components, in whatever form they were written, as patches on the config."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ablate.spec.model import Component, Spec
+from ablate.spec.patch import (
+    ABSENT,
+    Config,
+    KeyPath,
+    Patch,
+    as_patch,
+    key_path,
+    patched,
+    shown,
+    value_at,
+)
+
+
+@dataclass(frozen=True)
+class Alternative:
+    kind: Literal["substitute", "level"]
+    label: str
+    patch: Patch
+    written_at: KeyPath  # within the component
+
+
+@dataclass(frozen=True)
+class Switch:
+    name: str
+    on: Patch
+    off: Patch
+    alternatives: tuple[Alternative, ...]
+    is_bare: bool
+
+    @property
+    def patches(self) -> list[tuple[KeyPath, Patch]]:
+        """Each patch with the place in the spec where it was written."""
+        here = ("components", self.name)
+        others = [((*here, *other.written_at), other.patch) for other in self.alternatives]
+        return [((*here, "with"), self.on), ((*here, "without"), self.off), *others]
+
+    @property
+    def keys(self) -> list[KeyPath]:
+        return list({key: None for _, patch in self.patches for key in patch})
+
+
+def switches_of(spec: Spec) -> list[Switch]:
+    return [_switch(name, component, spec.config) for name, component in spec.components.items()]
+
+
+def full_config(spec: Spec, switches: list[Switch], *settings: Config) -> Config:
+    """`config`, then the patches of a scale and a data set, then each `with`."""
+    patches = [as_patch(setting, spec.config) for setting in settings]
+    return patched(spec.config, *patches, *(switch.on for switch in switches))
+
+
+def _switch(name: str, component: Component, config: Config) -> Switch:
+    given = component.model_fields_set
+    own_key = key_path(name, config)
+
+    def patch_of(value: Any, key: KeyPath) -> Patch:
+        return as_patch(value, config) if isinstance(value, dict) else {key: value}
+
+    is_bare = not given & {"with_", "without", "levels"}
+    on = patch_of(component.with_, own_key) if "with_" in given else {}
+    off = patch_of(component.without, own_key) if "without" in given else {}
+    if is_bare:
+        on, off = {own_key: True}, {own_key: False}
+    # Plain levels of a component that patches one key are amounts of that key.
+    keys = list(on | off)
+    varied = keys[0] if len(keys) == 1 and value_at(config, own_key) is ABSENT else own_key
+    alternatives = [
+        Alternative("substitute", label, patch_of(value, varied), ("substitutes", label))
+        for label, value in component.substitutes.items()
+    ]
+    for index, value in enumerate(component.levels):
+        patch = patch_of(value, varied)
+        label = ",".join(map(shown, patch.values()))
+        alternatives.append(Alternative("level", label, patch, ("levels", index)))
+    return Switch(name, on, off, tuple(alternatives), is_bare)
+
+
+def prerequisites_of(spec: Spec) -> dict[str, frozenset[str]]:
+    """What each component requires, directly or not. One in a cycle requires itself."""
+    closed = {}
+    for name, component in spec.components.items():
+        found: set[str] = set()
+        pending = list(component.requires)
+        while pending:
+            if (other := pending.pop()) not in found and other in spec.components:
+                found.add(other)
+                pending += spec.components[other].requires
+        closed[name] = frozenset(found)
+    return closed
