@@ -1,58 +1,103 @@
-"""Verdicts for a study whose number of seeds was fixed in advance."""
+"""Verdicts for a study whose number of seeds was fixed in advance. See docs/statistics.md."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import special
+from numpy.typing import NDArray
 
-from ablate.analysis.stats.types import ALPHA, Estimate, Family, Judgement, Outcome, Test
-
-ROUNDING = 1e-12
+from ablate.analysis.stats.judgements import Evidence, judgements
+from ablate.analysis.stats.moderation import moderate
+from ablate.analysis.stats.noise import moments
+from ablate.analysis.stats.student import half_width, p_against_margin, p_against_zero
+from ablate.analysis.stats.types import (
+    ALPHA,
+    INTERVAL_LEVEL,
+    OWN_EVIDENCE,
+    Estimate,
+    Family,
+    Flags,
+    Floats,
+    Judgement,
+    Test,
+)
 
 
 def judge(
     family: Family, *, test: Test, margin: float | None, alpha: float = ALPHA
 ) -> list[Judgement]:
     """Judge every contrast of a family, holding the chance of any false claim to `alpha`."""
-    estimates = []
-    for row, spread, size in zip(family.values, family.spread, family.size, strict=True):
-        values, tiny = row[~np.isnan(row)], ROUNDING * size
-        n = len(values)
-        mean = float(values.mean()) if n and np.abs(values).max() > tiny else 0.0
-        std = float(values.std(ddof=1)) if n > 1 and np.abs(values).max() > tiny else 0.0
-        if n > 1 and std <= tiny and mean:
-            std = float(spread)
-        estimates.append(Estimate(n, mean, std / n**0.5 if std > tiny else None, n - 1))
-    return decide(estimates, margin=margin, alpha=alpha)
+    own = moments(family, [family.values.shape[1]])
+    variances, dfs = (
+        moderate(own, family.weights) if test == "moderated" else (own.variance, own.df)
+    )
+    n, mean, measured, df = own.n[:, 0], own.mean[:, 0], own.measured[:, 0], dfs[:, 0]
+    count = np.maximum(n, 1)
+    evidence = _evidence(n, mean, measured, np.sqrt(variances[:, 0] / count), df)
+    if test == "moderated":
+        own_p = p_against_zero(mean, np.sqrt(own.variance[:, 0] / count), own.df[:, 0])
+        directed, negligible = _step_down(evidence, df, own_p < OWN_EVIDENCE * alpha, margin, alpha)
+    else:
+        directed, negligible = _holm_and_tost(evidence, df, margin, alpha)
+    if test == "two_std":
+        directed = np.abs(mean) > 2 * family.row_std
+    level = alpha / max(int(measured.sum()), 1)
+    by_p = test != "two_std"
+    return judgements(evidence, directed, negligible, margin=margin, level=level, by_p=by_p)
 
 
 def decide(
     estimates: Sequence[Estimate], *, margin: float | None, alpha: float = ALPHA
 ) -> list[Judgement]:
     """Judge ready estimates: t tests under Holm, and equivalence tests under Bonferroni."""
-    p = {
-        i: float(2 * special.stdtr(e.df, -abs(e.mean) / e.error))
-        for i, e in enumerate(estimates)
-        if e.error
-    }
-    rejected = set()
-    for rank, i in enumerate(sorted(p, key=p.__getitem__)):
-        if p[i] * (len(p) - rank) >= alpha:
+    n = np.array([e.n for e in estimates], dtype=int)
+    mean, error, df = (
+        np.array([(e.mean, e.error or 0.0, e.df) for e in estimates], dtype=float).reshape(-1, 3).T
+    )
+    measured = (error > 0) & np.isfinite(error) & (df > 0)
+    error, df = np.where(measured, error, 1.0), np.where(measured, df, 1.0)
+    evidence = _evidence(n, mean, measured, error, df)
+    directed, negligible = _holm_and_tost(evidence, df, margin, alpha)
+    level = alpha / max(int(measured.sum()), 1)
+    return judgements(evidence, directed, negligible, margin=margin, level=level)
+
+
+def _evidence(
+    n: NDArray[np.int_], mean: Floats, measured: Flags, error: Floats, df: Floats
+) -> Evidence:
+    p = p_against_zero(mean, error, df)
+    return Evidence(n, mean, measured, error, p, half_width(error, df, INTERVAL_LEVEL))
+
+
+def _holm_and_tost(
+    evidence: Evidence, df: Floats, margin: float | None, alpha: float
+) -> tuple[Flags, Flags]:
+    """The textbook pair of corrections, each with all of `alpha`."""
+    directed, _ = _step_down(evidence, df, evidence.measured, None, alpha)
+    if not margin:
+        return directed, np.zeros_like(directed)
+    p = p_against_margin(evidence.mean, evidence.error, df, margin) / 2
+    return directed, (np.abs(evidence.mean) < margin) & (p * evidence.measured.sum() < alpha)
+
+
+def _step_down(
+    evidence: Evidence, df: Floats, eligible: Flags, margin: float | None, alpha: float
+) -> tuple[Flags, Flags]:
+    """Which contrasts have a direction, and which are negligible, from one budget of `alpha`.
+
+    A contrast can be falsely given a direction (at zero) or falsely called negligible (at the
+    margin), never both, so one share of alpha covers it. As in Holm's method, it hands that
+    share on once both have been ruled out.
+    """
+    measured = evidence.measured
+    at_zero = np.where(eligible & measured, evidence.p, 1.0)
+    cleared_by, inside = at_zero, np.ones_like(at_zero)
+    if margin:
+        at_margin = p_against_margin(evidence.mean, evidence.error, df, margin)
+        inside = np.where(np.abs(evidence.mean) < margin, at_margin / 2, 1.0)
+        cleared_by = np.maximum(at_zero, np.minimum(inside, at_margin))
+    shares = int(measured.sum())
+    for p in sorted(cleared_by[measured].tolist()):
+        if shares == 1 or p * shares >= alpha:
             break
-        rejected.add(i)
-    judgements = []
-    for i, e in enumerate(estimates):
-        if not e.error:
-            zero = e.n > 0 and e.mean == 0
-            judgements.append(
-                Judgement("zero" if zero else "unmeasured", e.n, e.mean if e.n else None)
-            )
-            continue
-        outcome: Outcome = "inconclusive"
-        if margin and special.stdtr(e.df, (abs(e.mean) - margin) / e.error) < alpha / len(p):
-            outcome = "negligible"
-        elif i in rejected:
-            outcome = "positive" if e.mean > 0 else "negative"
-        half = float(special.stdtrit(e.df, 0.975)) * e.error
-        judgements.append(Judgement(outcome, e.n, e.mean, (e.mean - half, e.mean + half), p[i]))
-    return judgements
+        shares -= 1
+    return at_zero * shares < alpha, inside * shares < alpha

@@ -1,4 +1,4 @@
-"""Verdicts for a study that adds seeds in rounds until each contrast is decided."""
+"""Verdicts for a study that adds seeds until each contrast is decided. See docs/statistics.md."""
 
 from dataclasses import replace
 
@@ -6,7 +6,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ablate.analysis.stats.fixed import judge
-from ablate.analysis.stats.types import ALPHA, Family, Judgement, Test
+from ablate.analysis.stats.judgements import Evidence, judgements
+from ablate.analysis.stats.looks import Looks, plan_looks
+from ablate.analysis.stats.moderation import moderate
+from ablate.analysis.stats.noise import Moments, moments, rounding_error
+from ablate.analysis.stats.stopping import Side, find_stops
+from ablate.analysis.stats.student import half_width, p_against_margin, p_against_zero
+from ablate.analysis.stats.types import (
+    ALPHA,
+    INTERVAL_LEVEL,
+    Family,
+    Flags,
+    Floats,
+    Judgement,
+    Test,
+)
+
+MOST_BORROWED = 2.0  # degrees of freedom; each early look is another chance for a loan to mislead
+FAR = 2.0  # margins from zero, past which a contrast with a direction isn't at the margin
+MARGIN_IN_ERRORS = 5.0  # once the margin spans this many standard errors, any Δ is decided
+PATIENCE = 10  # the most seeds spent on a contrast that shows no noise
+COINCIDENCE = 1e-3  # the chance of ties on every seed that is small enough to stop at
 
 
 def judge_in_rounds(
@@ -19,18 +39,109 @@ def judge_in_rounds(
     margin: float | None,
     alpha: float = ALPHA,
 ) -> list[Judgement]:
-    """Replay the looks that the finished seeds allow, and say which seeds are wanted next."""
-    looks = [least]
-    while looks[-1] < most:
-        looks.append(min(2 * looks[-1], most))
-    stopped: dict[int, Judgement] = {}
-    rows = range(len(finished))
-    for seeds in looks:
-        now = judge(family.leading(seeds), test=test, margin=margin, alpha=alpha / len(looks))
-        if any(finished[i] < seeds for i in rows if i not in stopped):
-            waiting = [replace(j, outcome="inconclusive", seeds_wanted=seeds) for j in now]
-            return [stopped.get(i, waiting[i]) for i in rows]
-        for i in rows:
-            if now[i].outcome != "inconclusive" or seeds == most:
-                stopped.setdefault(i, now[i])
-    return [stopped[i] for i in rows]
+    """Replay the looks that the finished seeds allow, and say which seeds are wanted next.
+
+    `finished` counts each contrast's leading seeds that were attempted. The study is over once
+    no judgement has `seeds_wanted`. Until then, an undecided contrast that is only waiting for
+    the others wants the seeds that it already has.
+    """
+    finished = np.asarray(finished)
+    if least >= most or not len(finished):
+        rows = judge(family.leading(most), test=test, margin=margin, alpha=alpha)
+        return [
+            _wanting(row, most) if has < most else row
+            for row, has in zip(rows, finished, strict=True)
+        ]
+    looks = plan_looks(least, most)
+    reached = np.searchsorted(looks.seeds, finished, side="right") - 1
+    seeds = looks.seeds[: max(reached.max(), 0) + 1]
+    own = moments(family, seeds)
+    variance, df = own.variance, own.df
+    if test == "moderated":
+        variance, df = moderate(own, family.weights, most=MOST_BORROWED)
+    error = np.sqrt(variance / np.maximum(own.n, 1))
+    p = looks.repeated_p(p_against_zero(own.mean, error, df))
+
+    testable = own.measured & (reached >= 0)[:, None]
+    final = _hopeless(family, own, seeds) | (np.array(seeds) == most) | (finished == 0)[:, None]
+    final[(reached < 0) & (finished > 0)] = False
+    direction, equivalence = _sides(looks, own, testable, p, error, df, margin, alpha)
+    if test == "two_std":
+        spreads = np.stack([family.leading(count).row_std for count in seeds], axis=1)
+        passes = np.where(testable & (np.abs(own.mean) > 2 * spreads), 0.0, np.inf)
+        direction = replace(direction, claim=passes)
+    stops, waiting = find_stops(direction, equivalence, final, reached, alpha)
+
+    at = np.arange(len(stops)), stops
+    half = half_width(error[at], df[at], looks.nominal_levels(INTERVAL_LEVEL)[stops])
+    rows = judgements(
+        Evidence(own.n[at], own.mean[at], own.measured[at], error[at], p[at], half),
+        direction.claims(at, alpha) & ~waiting,
+        equivalence.claims(at, alpha) & ~waiting,
+        margin=margin,
+        level=float(looks.nominal_levels(alpha / len(stops)).max()),
+        by_p=test != "two_std",
+    )
+    unfinished = bool(waiting.any())
+    for i, (stop, waits, last) in enumerate(zip(stops, waiting, reached, strict=True)):
+        if waits or last < 0:
+            rows[i] = _wanting(rows[i], looks.seeds[last + 1])
+        elif unfinished and rows[i].outcome == "inconclusive" and seeds[stop] < most:
+            rows[i] = _wanting(rows[i], seeds[stop])
+    return rows
+
+
+def _sides(
+    looks: Looks,
+    own: Moments,
+    testable: Flags,
+    p: Floats,
+    error: Floats,
+    df: Floats,
+    margin: float | None,
+    alpha: float,
+) -> tuple[Side, Side]:
+    """The evidence for a direction and for being negligible, and each one's cost to the others."""
+    at_zero, burden = np.where(testable, p, np.inf), own.measured.astype(float)
+    if not margin:
+        never = np.full_like(p, np.inf)
+        return Side(at_zero, at_zero, burden), Side(never, never, np.zeros_like(p))
+    size = np.abs(own.mean)
+    at_margin = looks.repeated_p(p_against_margin(own.mean, error, df, margin))
+    inside = np.where(testable & (size < margin), at_margin, np.inf)
+    far = (size > FAR * margin) & (at_zero <= alpha)
+
+    # A quiet contrast is sure to stop early, so it could never have spent the later looks' alpha.
+    horizon = np.minimum(MARGIN_IN_ERRORS * np.sqrt(own.variance) / margin, looks.seeds[-1]) ** 2
+    spendable = np.interp(np.maximum(horizon, own.n), looks.seeds, looks.spent)
+    return (
+        Side(at_zero, at_zero, np.where(inside <= alpha, spendable, burden)),
+        Side(inside, np.where(far, 0.0, at_margin), burden),
+    )
+
+
+def _hopeless(family: Family, own: Moments, seeds: tuple[int, ...]) -> Flags:
+    """Where a contrast has shown no noise for so long that more seeds would show none either."""
+    if own.measured.all():
+        return ~own.measured
+    counts = np.array(seeds)
+    tied = (own.n > 1) & (own.n >= _seeds_to_trust_a_tie(family.leading(seeds[0]), own))
+    hopeless: Flags = ~own.measured & (tied | (own.n == 0) | (counts >= PATIENCE))
+    return hopeless
+
+
+def _seeds_to_trust_a_tie(first: Family, own: Moments) -> float:
+    """Two variants can tie by chance, about as often as the metric's step is to its noise."""
+    varying = first.spread > rounding_error(first)
+    if not varying.any():
+        return 0 if first.scores.shape[1] > 1 else PATIENCE
+    stds = np.where(own.measured[:, 0], np.sqrt(own.variance[:, 0]), first.spread)[varying]
+    gaps = np.diff(np.sort(first.scores[np.isfinite(first.scores)]))
+    gaps = gaps[gaps > rounding_error(first)[varying].min()]
+    chance = min(gaps.min(initial=np.inf) / np.median(stds), 0.9)
+    return float(np.log(COINCIDENCE) / np.log(chance))
+
+
+def _wanting(row: Judgement, seeds: int) -> Judgement:
+    outcome = row.outcome if row.p is None else "inconclusive"
+    return Judgement(outcome, row.n, row.mean, row.interval, row.p, row.seeds_to_settle, seeds)

@@ -7,10 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 Test = Literal["moderated", "paired", "two_std"]
 Outcome = Literal["positive", "negative", "negligible", "inconclusive", "zero", "unmeasured"]
 
 ALPHA = 0.05
+INTERVAL_LEVEL = 0.05  # intervals are 95%, whatever a family's alpha is
+OWN_EVIDENCE = 1.4  # a moderated direction also needs a plain paired p under this many alphas
+ROUNDING = 1e-13  # relative differences below this are floating-point error
+LARGEST = 1e140  # deviations are capped here, so that sums of their squares stay finite
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Family:
         used = (weights != 0).astype(float)
         count = present.sum(axis=1)
         centre = filled.sum(axis=1) / np.maximum(count, 1)
-        squares = (((filled - centre[:, None]) * present) ** 2).sum(axis=1)
+        squares = (((filled - centre[:, None]) * present).clip(-LARGEST, LARGEST) ** 2).sum(axis=1)
         variance = squares / np.maximum(count - 1, 1)
         values = weights @ filled
         spread = np.sqrt(weights**2 @ variance)
@@ -47,6 +52,8 @@ class Family:
 
     def leading(self, seeds: int) -> "Family":
         """The same contrasts as they stood after the first `seeds` seeds."""
+        if seeds >= self.scores.shape[1]:
+            return self
         return Family.of(self.scores[:, :seeds], self.weights)
 
 

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ablate.analysis.stats.types import Estimate, Floats
-
-ROUNDING = 1e-12
+from ablate.analysis.stats.types import ROUNDING, Estimate, Floats
 
 
 def welch(groups: Sequence[Floats], weights: Sequence[float]) -> Estimate:

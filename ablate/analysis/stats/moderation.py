@@ -1,0 +1,48 @@
+"""Borrowing variance across a family's contrasts, where each has too few seeds of its own."""
+
+import numpy as np
+from scipy import special
+
+from ablate.analysis.stats.noise import Moments
+from ablate.analysis.stats.types import Floats
+
+MOST_BORROWED = 4.0  # degrees of freedom
+ENOUGH_DF = 8  # a contrast borrows only what it lacks of this
+LENT_SHARE = 0.3  # of the other contrasts' degrees of freedom: they are correlated and unequal
+WINSOR = 10.0  # no contrast counts as more than this many times the median variance
+NOISY = 2.0  # past this multiple of the typical variance, a contrast isn't like the others
+DOUBT = 0.002  # chance that a contrast's variance is above the bound that its own seeds set
+
+
+def moderate(
+    own: Moments, weights: Floats, *, most: float = MOST_BORROWED
+) -> tuple[Floats, Floats]:
+    """The moderated variances and their degrees of freedom, as contrasts × looks.
+
+    What is lent comes from the first look alone, which every contrast reaches.
+    """
+    df, lenders = own.df, own.measured[:, 0]
+    if lenders.sum() < 2 or df.min() >= ENOUGH_DF:
+        return own.variance, df
+    scale = (weights**2).sum(axis=1, keepdims=True)
+    typical = scale * typical_variance(own.variance[lenders, 0] / scale[lenders, 0], df[lenders, 0])
+    lent = df[:, :1] * lenders[:, None]
+    borrowed = borrowed_df(df, lent.sum() - lent, most)
+    pooled = (borrowed * typical + df * own.variance) / (borrowed + df)
+    ceiling = own.variance * (df / special.chdtri(np.minimum(df, ENOUGH_DF), 1 - DOUBT))
+    likeness = NOISY * typical / np.maximum(own.variance, NOISY * typical + np.finfo(float).tiny)
+    return np.clip(pooled, own.variance, ceiling), df + borrowed * likeness
+
+
+def typical_variance(variances: Floats, df: Floats) -> float:
+    """The mean variance, which a few wild contrasts can raise only so far."""
+    ordered = np.sort(variances * df / special.chdtri(df, 0.5))
+    median = (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+    return float(np.minimum(variances, WINSOR * median) @ df / df.sum())
+
+
+def borrowed_df(own: Floats, others: Floats, most: float = MOST_BORROWED) -> Floats:
+    """How many degrees of freedom a contrast borrows, given its own and the others' total."""
+    wanted = np.minimum(own**2, ENOUGH_DF - own).clip(0.0, most)
+    borrowed: Floats = np.minimum(wanted, LENT_SHARE * others)
+    return borrowed
