@@ -115,5 +115,7 @@ class Plan:
         if self.spec.deterministic:
             return self.spec.seed_list
         used = set(self.spec.seed_list)
-        following = (seed % 2**32 for seed in range(max(used) + 1, max(used) + 1 + count + len(used)))
+        following = (
+            seed % 2**32 for seed in range(max(used) + 1, max(used) + 1 + count + len(used))
+        )
         return [seed for seed in following if seed not in used][:count]

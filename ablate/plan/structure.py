@@ -34,6 +34,10 @@ class Structure:
         """With and without a component, its dependents being off on both sides."""
         return self.dependents[name], self.dependents[name] | {name}
 
+    def removal_cells(self, names: Iterable[str]) -> set[Off]:
+        """Full, and both sides of each component's removal."""
+        return {frozenset(), *(off for name in names for off in self.removal(name))}
+
     def addition(self, name: str) -> tuple[Off, Off]:
         """With and without a component, nothing but its prerequisites being on."""
         without = self.everything - self.prerequisites[name]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Literal
+from typing import Literal, get_args
 
 from ablate.errors import AblateError
 from ablate.plan.designs import factorial_cells, screening_cells
@@ -16,6 +16,7 @@ MOST_VARIANTS = 50_000
 
 # In the order in which compute is spent.
 Tier = Literal["singles", "add-one", "substitutes", "levels", "pairs", "screening", "factorial"]
+TIERS: tuple[Tier, ...] = get_args(Tier)
 Kind = Literal[
     "full",
     "single",

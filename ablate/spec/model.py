@@ -1,5 +1,6 @@
 """The spec's shape. Rules that span several fields are in `checks`."""
 
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -170,6 +171,11 @@ class Spec(Section):
     def path(self) -> Path | None:
         """The spec's file, as the user named it."""
         return self._path
+
+    @property
+    def relative_path(self) -> str | None:
+        """The spec's file from the current directory, however the user spelled it."""
+        return Path(os.path.relpath(self._path)).as_posix() if self._path else None
 
     @property
     def folder(self) -> Path:

@@ -172,7 +172,9 @@ def _fixed_seeds(spec: Spec, written: Written) -> Iterator[Problem]:
     for key, value in fixed:
         if not drives_one or len(key) == 1:
             cause = f"config fixes {dotted(key)} at {shown(value)}, so all seeds would be alike"
-            yield Problem(("config", *key), f'{cause}. Remove it, or add "seed_key: {dotted(key)}".')
+            yield Problem(
+                ("config", *key), f'{cause}. Remove it, or add "seed_key: {dotted(key)}".'
+            )
 
 
 def _unreached_by_command(
@@ -187,9 +189,9 @@ def _unreached_by_command(
         takes_all = not command.fields.isdisjoint(WHOLE_CONFIG)
         return takes_all or any(overlap(key, field) for field in reached)
 
-    if len(spec.seed_list) > 1 and "seed" not in command.fields:
-        if not any(map(reaches, seed_paths)):
-            yield Problem(("command",), "the seed never reaches the command. Add {seed} to it.")
+    is_seeded = "seed" in command.fields or any(map(reaches, seed_paths))
+    if len(spec.seed_list) > 1 and not is_seeded:
+        yield Problem(("command",), "the seed never reaches the command. Add {seed} to it.")
     unreached = {key: where for where, patch in written for key in patch if not reaches(key)}
     for key, where in unreached.items():
         message = f"{dotted(key)} never reaches the command. Add {{{dotted(key)}}} to it."

@@ -79,7 +79,9 @@ def _syntax_message(error: yaml.MarkedYAMLError, text: str, file: str) -> str:
     if re.match(r" *\t", typed):
         remedy = "Indent with spaces, not tabs."
     elif error.context_mark and error.context_mark.line != line:
-        remedy = f"Check the indentation, quotes and brackets from line {error.context_mark.line + 1}."
+        remedy = (
+            f"Check the indentation, quotes and brackets from line {error.context_mark.line + 1}."
+        )
     else:
         remedy = 'Check the indentation, and quote text that holds ": " or starts with a symbol.'
     return f"{file}:{line + 1}: is not valid YAML: {error.problem}. {remedy}"
@@ -212,7 +214,7 @@ class _Builder:
         if word in SWITCH_WORDS:
             self.document.switch_words[path] = text
         elif re.fullmatch(r"−[\d.]+|[“‘].*[”’]", text):  # noqa: RUF001
-            self.fault(event, f"{text} has typographic signs. Type - or \", or quote it as text.")
+            self.fault(event, f'{text} has typographic signs. Type - or ", or quote it as text.')
         return text
 
     def number(self, event: yaml.ScalarEvent) -> float:

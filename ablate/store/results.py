@@ -3,12 +3,14 @@
 These classes are the stored format. A new field needs a default, so that older files still open.
 """
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ablate.plan.variants import Kind as Kind
 from ablate.spec.goals import Goal
 from ablate.spec.model import Test
+from ablate.spec.patch import canonical
 
 Status = Literal["ok", "failed", "missing", "left_out"]
 
@@ -95,6 +97,10 @@ class Provenance:
     packages: dict[str, str] = field(default_factory=dict)
 
 
+def code_version(files: dict[str, str], packages: dict[str, str]) -> str:
+    return hashlib.sha256(canonical([files, packages]).encode()).hexdigest()[:8]
+
+
 @dataclass(frozen=True)
 class Criteria:
     """What would lead to dropping a component, as it stood when the first trial ran."""
@@ -132,3 +138,4 @@ class Results:
     confirmation: "Results | None" = None  # a few components at the largest scale, on fresh seeds
     other_scales: "list[Results]" = field(default_factory=list)
     earlier: "list[Results]" = field(default_factory=list)  # ablations of earlier code versions
+    latest_for: list[str] | None = None  # of an earlier one: the components not ablated since

@@ -1,0 +1,149 @@
+"""From Results to the Report."""
+
+from collections import Counter
+from dataclasses import replace
+
+from ablate.analysis.checklist import checklist_of
+from ablate.analysis.digits import Digits
+from ablate.analysis.effects import effects_of, suggested_pairs
+from ablate.analysis.evidence import Evidence, evidence_of
+from ablate.analysis.ordering import ordering_of
+from ablate.analysis.questions import Questions
+from ablate.analysis.readings import Reader
+from ablate.analysis.report import Failure, Report, TrialCounts, VariantResult
+from ablate.analysis.verdicts import component_results, other_means, pair_results, variant_results
+from ablate.analysis.warnings import dataset_warnings, study_warnings
+from ablate.errors import AblateError, counted
+from ablate.spec.model import Test
+from ablate.store.results import Results, Run
+
+_SECONDARY_SHOWN = 3
+_TESTS = {
+    "moderated": "seed-paired t tests on moderated variances, corrected for multiple comparisons",
+    "paired": "seed-paired t tests with Holm's correction",
+    "two_std": "the 2·std rule of thumb",
+}
+
+
+def analyse(results: Results, test: Test | None = None) -> Report:
+    if test and test != results.test:
+        if results.least_seeds:
+            raise AblateError(
+                f"These seeds were chosen in rounds by the {results.test} test, so no other test "
+                "keeps its error rate on them. Leave out --test."
+            )
+        results = replace(results, test=test)
+    datasets = evidence_of(results)
+    distinct = [run for evidence in datasets for runs in evidence.runs for run in runs.values()]
+    trials = _counts(distinct)
+    report = Report(
+        name=results.name,
+        metric=results.metric,
+        test=results.test,
+        method=_method(results, datasets),
+        exact=all(evidence.is_exact for evidence in datasets),
+        scale=results.scale,
+        datasets=[evidence.dataset for evidence in datasets],
+        components_declared=[part.name for part in results.components],
+        secondary=[],
+        digits=[],
+        provenance=results.provenance,
+        trials=trials,
+        failures=[
+            Failure(run.variant, run.dataset, run.seed, run.error or "failed")
+            for run in distinct
+            if run.status == "failed"
+        ],
+        warnings=list(study_warnings(results, trials)),
+        ordering=ordering_of(datasets) if len(datasets) > 1 else None,
+        confirmation=analyse(results.confirmation, test) if results.confirmation else None,
+        other_scales=[
+            analyse(other, _unless_adaptive(other, test)) for other in results.other_scales
+        ],
+        earlier=[analyse(other, _unless_adaptive(other, test)) for other in results.earlier],
+    )
+    for evidence in datasets:
+        _add_dataset(report, evidence)
+    returned = list({name: None for variant in report.variants for name in variant.secondary})
+    report.secondary = (
+        returned[:_SECONDARY_SHOWN] if results.secondary is None else results.secondary
+    )
+    report.checklist = checklist_of(report, results)
+    if results.latest_for is not None:
+        _narrow(report, set(results.latest_for))
+    return report
+
+
+def _narrow(report: Report, names: set[str]) -> None:
+    """Show only some components, with the verdicts that they had in their whole family."""
+    report.variants = [v for v in report.variants if names.issuperset(v.subject)]
+    report.components = [c for c in report.components if c.name in names]
+    report.readings = [r for r in report.readings if names.issuperset(r.components)]
+
+
+def _unless_adaptive(results: Results, test: Test | None) -> Test | None:
+    return None if results.least_seeds else test
+
+
+def _add_dataset(report: Report, evidence: Evidence) -> None:
+    questions, others = Questions(evidence), other_means(evidence)
+    variants = variant_results(questions, others)
+    components = component_results(questions, others)
+    pairs = pair_results(questions)
+    by_name = {component.name: component for component in components}
+    for pair in pairs:
+        if pair.verdict in ("redundant", "complementary"):
+            for name, other in (pair.components, pair.components[::-1]):
+                if name in by_name:
+                    by_name[name].interacts_with.append(other)
+    digits = _digits(variants)
+    report.digits.append(digits)
+    report.variants += variants
+    report.components += components
+    report.pairs += pairs
+    report.effects += effects_of(questions)
+    report.readings += Reader(questions, digits, variants, components, pairs).readings()
+    report.suggested_pairs += suggested_pairs(questions)
+    report.warnings += dataset_warnings(evidence, variants)
+
+
+def _digits(variants: list[VariantResult]) -> Digits:
+    return Digits.fitting(
+        (variant.mean for variant in variants),
+        (variant.delta for variant in variants),
+        [variant.std for variant in variants if variant.std],
+        [(v.interval[1] - v.interval[0]) / 2 for v in variants if v.interval],
+    )
+
+
+def _counts(runs: list[Run]) -> TrialCounts:
+    tally = Counter(run.status for run in runs)
+    missing = tally["missing"] + tally["left_out"]
+    return TrialCounts(tally["ok"], tally["failed"], missing, tally["left_out"])
+
+
+def _method(results: Results, datasets: list[Evidence]) -> str:
+    counts = [count for evidence in datasets for count in evidence.counts if count] or [0]
+    least, most = min(counts), max(counts)
+    noun = "seed" if all(evidence.paired for evidence in datasets) else "run"
+    n = counted(most, noun) if least == most else f"{least} to {counted(most, noun)}"
+    if examples := datasets[0].examples:
+        scored = counted(len(examples.ids), "example")
+        scored += f" in {counted(examples.group_count, 'group')}" if examples.group_count else ""
+        scored += f" on {datasets[0].dataset}" if len(datasets) > 1 else ""
+        covered = "the choice of examples and seeds" if most > 1 else "the choice of examples only"
+        return (
+            f"n = {n} of {scored}. 95% intervals cover {covered}; verdicts come from t tests "
+            "paired by example and seed, with Holm's correction."
+        )
+    if results.deterministic:
+        return "The study is deterministic: one run each, and Δs are exact."
+    if most < 2:
+        return f"n = {n}, so there are no intervals or tests."
+    unpaired = noun == "run" and results.test != "two_std"
+    test = "unpaired Welch tests with Holm's correction" if unpaired else _TESTS[results.test]
+    rounds = ", in rounds that stop once decided" if results.least_seeds else ""
+    return (
+        f"Mean ± sample std over n = {n}. Verdicts come from {test}{rounds}. "
+        "95% intervals cover the noise between runs on this data, not new data."
+    )

@@ -1,0 +1,113 @@
+"""The six questions that a reviewer asks, answered from the data or marked open."""
+
+import shlex
+from statistics import median_low
+
+from ablate.analysis.report import Question, Report
+from ablate.analysis.warnings import criteria_changes
+from ablate.errors import counted, listed
+from ablate.store.results import Results
+
+
+def checklist_of(report: Report, results: Results) -> list[Question]:
+    spec = shlex.quote(results.spec_path or "study.yaml")
+    answers = {
+        "Was each component ablated?": _coverage(report, spec),
+        "How much noise is there on each Δ?": _noise(report, spec),
+        "Does the ordering survive on another data set?": _ordering(report, spec),
+        "What happens when two are removed together?": _pairs(report, spec),
+        "Why keep a component that costs next to nothing to remove?": _idle(report, spec),
+        "What would have led to dropping it, and was that fixed in advance?": _criteria(
+            results, spec
+        ),
+    }
+    return [
+        Question(question, command is None, answer, command)
+        for question, (answer, command) in answers.items()
+    ]
+
+
+Answer = tuple[str, str | None]  # the text, and the command if the question is open
+
+
+def _coverage(report: Report, spec: str) -> Answer:
+    declared = report.components_declared
+    if not declared:
+        return "The variants' names don't say which components they lack.", "ablate init"
+    now = {c.name for c in report.components if c.gain is not None}
+    before = {c.name for old in report.earlier for c in old.components if c.gain is not None} - now
+    answer = f"{len(now | before)} of {len(declared)}"
+    answer += f", {len(before)} of them on earlier code" if before else ""
+    if untested := [name for name in declared if name not in now | before]:
+        return f"{answer}; not {listed(untested)}.", f"ablate run {spec}"
+    return f"Yes, {answer}.", None
+
+
+def _noise(report: Report, spec: str) -> Answer:
+    if report.exact:
+        return "None: the study is declared deterministic.", None
+    rows = [v for v in report.variants if v.interval and v.kind in ("single", "other")]
+    if not rows:
+        return "Not measured.", f"set seeds: 3, then ablate run {spec}"
+    widths = [(v.interval[1] - v.interval[0]) / 2 for v in rows if v.interval]
+    digits = report.digits_on(rows[0].dataset)
+    typical, widest = digits.value(median_low(widths)), digits.value(max(widths))
+    return f"The 95% intervals are typically ±{typical}, and at most ±{widest}.", None
+
+
+def _ordering(report: Report, spec: str) -> Answer:
+    if report.ordering is None:
+        return "Only one data set has results.", f"add datasets, then ablate run {spec}"
+    is_open = report.ordering.verdict == "unmeasured"
+    return report.ordering.text, f"set seeds: 3, then ablate run {spec}" if is_open else None
+
+
+def _pairs(report: Report, spec: str) -> Answer:
+    verdicts: list[str] = [pair.verdict for pair in report.pairs if pair.interaction is not None]
+    verdicts = verdicts or [e.verdict for e in report.effects if e.kind == "interaction"]
+    if not verdicts:
+        named = report.suggested_pairs[0].components if report.suggested_pairs else ("a", "b")
+        return "No pair has run.", f"add pairs: [[{', '.join(named)}]], then ablate run {spec}"
+    tally = ", ".join(f"{verdicts.count(v)} {v}" for v in dict.fromkeys(verdicts))
+    answer = f"{counted(len(verdicts), 'pair')} measured: {tally}."
+    if set(verdicts) <= {"inconclusive", "unmeasured"}:
+        return answer, f"set seeds: {{min: 3, max: 30}}, then ablate run {spec}"
+    return answer, None
+
+
+def _idle(report: Report, spec: str) -> Answer:
+    measured = [c for c in report.components if c.gain is not None]
+    covering = {name for p in report.pairs if p.verdict == "redundant" for name in p.components}
+    helping = {c.name for c in measured if c.verdict == "helps"}
+    rest = [c for c in measured if c.name not in helping]
+    if not measured:
+        return "No component has been measured.", f"ablate run {spec}"
+    if not rest:
+        return "There is none: each component helps.", None
+    harmful = {c.name: None for c in rest if c.verdict == "hurts"}
+    idle = {c.name: None for c in rest if c.verdict in ("negligible", "identical")}
+    unsettled = {c.name: None for c in rest if c.name not in harmful | idle}
+    groups = {
+        "Covers for another": [name for name in idle if name in covering],
+        "No reason found for": [name for name in idle if name not in covering] + list(harmful),
+        "Not settled": list(unsettled),
+    }
+    answer = " ".join(f"{words}: {listed(names)}." for words, names in groups.items() if names)
+    if groups["No reason found for"]:
+        return answer, f"ablate prune {spec}"
+    if not unsettled:
+        return answer, None
+    margin = "" if report.metric.margin else "metric.margin and "
+    return answer, f"set {margin}seeds: {{min: 3, max: 30}}, then ablate run {spec}"
+
+
+def _criteria(results: Results, spec: str) -> Answer:
+    margin, first = results.metric.margin, results.criteria
+    if margin is None:
+        return "No margin is set.", f"set metric.margin, then ablate run {spec}"
+    answer = f"An effect inside ±{margin:g}."
+    if first is None:
+        return f"{answer} When that was fixed is not recorded.", f"ablate run {spec}"
+    if changes := criteria_changes(results):
+        return f"{answer} No: {'; '.join(changes)}.", None
+    return f"{answer} Yes, it was recorded before the first trial, on {first.recorded[:10]}.", None

@@ -1,0 +1,56 @@
+"""How many digits the noise supports."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import median_low
+
+_MOST_FIXED_DECIMALS = 8
+_MOST_SIGNIFICANT = 10
+
+
+@dataclass(frozen=True)
+class Digits:
+    decimals: int
+
+    @classmethod
+    def fitting(
+        cls, means: Iterable[float | None], deltas: Iterable[float | None], *noises: list[float]
+    ) -> "Digits":
+        """Two digits of the finest typical noise; without noise, four of the values themselves."""
+        size = max((abs(mean) for mean in means if mean), default=1.0)
+        finest = _decimals(size, _MOST_SIGNIFICANT)
+
+        def typical(values: Iterable[float | None]) -> list[int]:
+            places = [_decimals(abs(value), 2) for value in values if value]
+            places = [count for count in places if count <= finest]  # the rest is rounding error
+            return [median_low(places)] if places else []
+
+        wanted = [count for noise in noises for count in typical(noise)]
+        return cls(max(0, *(wanted or [_decimals(size, 4), *typical(deltas)])))
+
+    def value(self, number: float) -> str:
+        return self._format(number, "")
+
+    def signed(self, number: float) -> str:
+        return self._format(number, "+" if number else "")
+
+    def interval(self, bounds: tuple[float, float]) -> str:
+        return f"[{self.signed(bounds[0])}, {self.signed(bounds[1])}]"
+
+    def _format(self, number: float, sign: str) -> str:
+        if self.decimals <= _MOST_FIXED_DECIMALS and abs(number) < 1e12:
+            return f"{number + 0.0:{sign}.{self.decimals}f}"
+        places = self.decimals + math.floor(math.log10(abs(number))) if number else 0
+        return f"{number + 0.0:{sign}.{min(max(places, 0), _MOST_SIGNIFICANT)}e}"
+
+
+def _decimals(size: float, significant: int) -> int:
+    return significant - 1 - math.floor(math.log10(size))
+
+
+def rough(number: float, sign: str = "") -> str:
+    """About three significant digits, for figures whose noise isn't shown."""
+    if number == 0 or not 1e-4 <= abs(number) < 1e9:
+        return f"{number:{sign}.3g}"
+    return f"{number:{sign}.{max(0, _decimals(abs(number), 3))}f}"

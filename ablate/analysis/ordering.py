@@ -1,0 +1,68 @@
+"""Does the ordering of the variants hold across data sets?"""
+
+from itertools import combinations
+
+from ablate.analysis.evidence import Evidence, difference
+from ablate.analysis.report import Ordering, Reversal
+from ablate.analysis.stats.types import ALPHA, Judgement
+from ablate.errors import counted, listed
+
+_MOST_RANKED = 250
+
+
+def ordering_of(datasets: list[Evidence]) -> Ordering | None:
+    """A reversal needs two variants to differ, in opposite directions, on two data sets."""
+    names = [
+        variant.name
+        for variant in datasets[0].variants
+        if variant.kind in ("full", "single", "other")
+        and all(variant.name in e.row and e.counts[e.row[variant.name]] for e in datasets)
+    ][:_MOST_RANKED]
+    if len(datasets) < 2 or len(names) < 2:
+        return None
+    worth = [{n: e.sign * (e.means[e.row[n]] or 0) for n in names} for e in datasets]
+    pairs = list(combinations(names, 2))
+    swapped = [
+        (a, b)
+        for a, b in pairs
+        if any(means[a] > means[b] for means in worth) and any(m[a] < m[b] for m in worth)
+    ]
+    # Corrected for every pair that could have swapped, not only for those that did.
+    level = ALPHA / (len(pairs) * (len(datasets) - 1))
+    judged = [e.judge([difference(e.row[a], e.row[b]) for a, b in swapped]) for e in datasets]
+    reversals = []
+    for (a, b), judgements in zip(swapped, zip(*judged, strict=True), strict=True):
+        leads = {
+            _lead(j, e, level): str(e.dataset) for j, e in zip(judgements, datasets, strict=True)
+        }
+        if 1 in leads and -1 in leads:
+            reversals.append(Reversal(a, b, (leads[1], leads[-1])))
+
+    orders = {
+        str(evidence.dataset): sorted(names, key=lambda name: -means[name])
+        for evidence, means in zip(datasets, worth, strict=True)
+    }
+    swaps = f"{len(swapped):,} of {counted(len(pairs), 'pair')} of variants swap places"
+    if reversals:
+        cases = [
+            f"{r.ahead} beats {r.behind} on {r.datasets[0]} but loses to it on {r.datasets[1]}"
+            for r in reversals
+        ]
+        return Ordering(
+            "reversed", orders, reversals, f"The ordering reverses: {listed(cases, 3)}."
+        )
+    if not swapped:
+        text = f"The ordering holds: the means rank the same on all {len(datasets)} data sets."
+        return Ordering("holds", orders, [], text)
+    if any(j.p is not None for found in judged for j in found) or datasets[0].is_exact:
+        text = f"No reversal is established: {swaps}, but within noise or the margin."
+        return Ordering("reshuffled", orders, [], text)
+    return Ordering("unmeasured", orders, [], f"{swaps}, with no estimate of noise to judge by.")
+
+
+def _lead(judgement: Judgement, evidence: Evidence, level: float) -> int:
+    """1 or -1 where the first or the second variant is shown to be ahead, and otherwise 0."""
+    is_shown = evidence.is_exact or (judgement.p is not None and judgement.p < level)
+    if not is_shown or not judgement.mean or judgement.outcome in ("negligible", "zero"):
+        return 0
+    return 1 if evidence.sign * judgement.mean > 0 else -1

@@ -1,0 +1,221 @@
+"""The Report: every figure, verdict and sentence, decided once for all renderers."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ablate.analysis.digits import Digits
+from ablate.plan.variants import Kind
+from ablate.spec.model import Test
+from ablate.store.results import Measure, Notice, Provenance
+
+Interval = tuple[float, float]
+Undecided = Literal["inconclusive", "unmeasured"]
+ComponentVerdict = Literal["helps", "hurts", "negligible", "identical", Undecided]
+RowVerdict = Literal["better", "worse", "negligible", "identical", Undecided]
+EffectKind = Literal["main", "interaction", "shapley", "screening"]
+PairVerdict = Literal["redundant", "complementary", "independent", Undecided]
+
+
+@dataclass
+class TrialCounts:
+    """Variants that share trials count them once."""
+
+    ok: int = 0
+    failed: int = 0
+    missing: int = 0
+    left_out: int = 0  # those of the missing that a budget, --only or --shard left out
+
+
+@dataclass
+class VariantResult:
+    """`delta` is variant minus full, over the seeds that both have."""
+
+    name: str
+    dataset: str | None
+    kind: Kind
+    subject: tuple[str, ...]
+    off: tuple[str, ...] | None
+    changes: str
+    amount: float | None
+    same_as: str | None  # the variant whose trials it shares
+    n: int
+    failed: int
+    mean: float | None
+    std: float | None
+    seconds: float | None
+    secondary: dict[str, float]
+    delta: float | None = None
+    interval: Interval | None = None
+    p: float | None = None
+    within_spread: bool | None = None
+    verdict: RowVerdict | None = None  # against full
+    seeds_to_settle: int | None = None
+    seed_deltas: list[float] = field(default_factory=list)
+
+
+@dataclass
+class ExampleChanges:
+    """Example ids, the largest change first."""
+
+    fixed: int
+    broken: int
+    most_fixed: list[str]
+    most_broken: list[str]
+
+
+@dataclass
+class ComponentResult:
+    """`gain` is what having the component is worth: positive is good, whatever the goal."""
+
+    name: str
+    dataset: str | None
+    verdict: ComponentVerdict
+    n: int
+    gain: float | None
+    interval: Interval | None
+    p: float | None
+    seeds_to_settle: int | None
+    also_off: tuple[str, ...]  # its dependents, off on both sides
+    amounts: tuple[float | None, float | None]
+    costs: dict[str, float]  # with minus without, for seconds and each secondary metric
+    examples: ExampleChanges | None = None
+    gain_alone: float | None = None  # when added to the baseline
+    interacts_with: list[str] = field(default_factory=list)
+
+
+@dataclass
+class PairCell:
+    keeps: tuple[str, ...]
+    mean: float | None
+    best: bool
+
+
+@dataclass
+class PairResult:
+    """`interaction` is `delta` less `sum_of_singles`, in the metric's own direction."""
+
+    components: tuple[str, str]
+    dataset: str | None
+    verdict: PairVerdict
+    n: int
+    delta: float | None
+    sum_of_singles: float | None
+    interaction: float | None
+    interval: Interval | None
+    p: float | None
+    seeds_to_settle: int | None
+    cells: list[PairCell]  # both, only the second, only the first, neither
+    expect: str | None
+    because: str | None
+    hypothesis: Literal["held", "refuted", "open"] | None
+
+
+@dataclass
+class Effect:
+    """From a factorial or screening design: on minus off, in the metric's own direction."""
+
+    kind: EffectKind
+    components: tuple[str, ...]
+    dataset: str | None
+    verdict: ComponentVerdict | PairVerdict
+    effect: float | None
+    interval: Interval | None
+    p: float | None
+    sum_of_squares: float | None = None
+
+
+@dataclass
+class Reading:
+    kind: str
+    components: tuple[str, ...]
+    suggestive: bool  # the means point to it, but the data don't establish it
+    text: str
+    dataset: str | None = None
+
+
+@dataclass
+class SuggestedPair:
+    components: tuple[str, str]
+    expect: Literal["redundant", "complementary"]
+    dataset: str | None
+
+
+@dataclass
+class Reversal:
+    """`ahead` leads `behind` on the first data set, and trails it on the second."""
+
+    ahead: str
+    behind: str
+    datasets: tuple[str, str]
+
+
+@dataclass
+class Ordering:
+    verdict: Literal["holds", "reshuffled", "reversed", "unmeasured"]
+    orders: dict[str, list[str]]  # by data set, the best variant first
+    reversals: list[Reversal]
+    text: str
+
+
+@dataclass
+class Question:
+    question: str
+    answered: bool
+    answer: str
+    command: str | None = None  # what would answer it
+
+
+@dataclass
+class Failure:
+    variant: str
+    dataset: str | None
+    seed: int | str
+    error: str
+
+
+@dataclass
+class Report:
+    name: str
+    metric: Measure
+    test: Test
+    method: str  # a sentence on n, the test and the noise that intervals cover
+    exact: bool  # a deterministic study
+    scale: str | None
+    datasets: list[str | None]
+    components_declared: list[str]
+    secondary: list[str]  # the secondary metrics to show
+    digits: list[Digits]  # one for each data set
+    provenance: Provenance
+    trials: TrialCounts
+    failures: list[Failure]
+    variants: list[VariantResult] = field(default_factory=list)
+    components: list[ComponentResult] = field(default_factory=list)
+    pairs: list[PairResult] = field(default_factory=list)
+    effects: list[Effect] = field(default_factory=list)
+    readings: list[Reading] = field(default_factory=list)
+    suggested_pairs: list[SuggestedPair] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
+    ordering: Ordering | None = None
+    checklist: list[Question] = field(default_factory=list)
+    confirmation: "Report | None" = None
+    other_scales: "list[Report]" = field(default_factory=list)
+    earlier: "list[Report]" = field(default_factory=list)
+
+    def digits_on(self, dataset: str | None) -> Digits:
+        return self.digits[self.datasets.index(dataset)]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON report."""
+        fields: dict[str, Any] = plain(self)
+        return fields
+
+
+_SCALARS = frozenset((str, float, int, bool, type(None)))
+
+
+def plain(value: Any) -> Any:
+    """Dataclasses as JSON types; several times faster than `dataclasses.asdict`."""
+    if isinstance(value, list | tuple):
+        return [item if type(item) in _SCALARS else plain(item) for item in value]
+    items = value.items() if isinstance(value, dict) else vars(value).items()
+    return {key: item if type(item) in _SCALARS else plain(item) for key, item in items}

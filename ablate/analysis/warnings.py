@@ -1,0 +1,103 @@
+"""Reasons to doubt a table."""
+
+from collections.abc import Iterator
+
+from ablate.analysis.evidence import Evidence
+from ablate.analysis.report import TrialCounts, VariantResult
+from ablate.analysis.stats.outliers import outlying_seeds
+from ablate.errors import counted, listed
+from ablate.store.results import Notice, Results, Run
+
+_FEW_GROUPS = 10
+
+
+def study_warnings(results: Results, trials: TrialCounts) -> Iterator[Notice]:
+    yield from results.notices
+    for status, kind, words in (
+        ("failed", "failed_trials", f"{counted(trials.failed, 'trial')} failed"),
+        (
+            "missing",
+            "missing_trials",
+            f"{counted(trials.missing - trials.left_out, 'trial')} missing",
+        ),
+    ):
+        if runs := [run for run in results.runs if run.status == status]:
+            yield Notice(kind, f"{words}: {_named(runs)}.")
+    if trials.left_out:
+        names = {run.variant: None for run in results.runs if run.status == "left_out"}
+        words = f"{counted(trials.left_out, 'trial')} left out on purpose, of {listed(names)}."
+        yield Notice("left_out", words)
+    if results.test == "two_std":
+        words = (
+            "The 2·std rule has no error control: at three seeds it often claims a false effect."
+        )
+        yield Notice("no_error_control", words)
+    if changes := criteria_changes(results):
+        yield Notice("criteria_changed", f"Changed after results existed: {'; '.join(changes)}.")
+
+
+def _named(runs: list[Run]) -> str:
+    seeds: dict[str, list[int | str]] = {}
+    for run in runs:
+        label = f"{run.variant} on {run.dataset}" if run.dataset else run.variant
+        seeds.setdefault(label, []).append(run.seed)
+    return listed(f"{label} (seed {listed(own, 5)})" for label, own in seeds.items())
+
+
+def criteria_changes(results: Results) -> list[str]:
+    """How the drop criteria differ from those recorded when the first trial ran."""
+    first, metric = results.criteria, results.metric
+    if first is None:
+        return []
+    compared = [
+        ("the metric", first.metric, metric.name),
+        ("the margin", first.margin, metric.margin),
+    ]
+    expected = {"+".join(sorted(p.components)): p.expect for p in results.pairs if p.expect}
+    compared += [
+        (f"the hypothesis on {pair}", first.hypotheses.get(pair), expected.get(pair))
+        for pair in first.hypotheses | expected
+    ]
+    return [
+        f"{what} was {then or 'not set'} and is now {now or 'not set'}"
+        for what, then, now in compared
+        if then != now
+    ]
+
+
+def dataset_warnings(evidence: Evidence, variants: list[VariantResult]) -> Iterator[Notice]:
+    where = f" on {evidence.dataset}" if evidence.dataset else ""
+    if names := [v.name for v in variants if v.failed and v.n]:
+        words = "failed on some seeds, and the seeds that survived are a biased sample"
+        yield Notice("survivors", f"{listed(names)} {words}{where}.")
+    inert = [v.name for v in variants if v.verdict == "identical" and not v.same_as]
+    if inert:
+        words = "The switch is inert, or isn't wired up."
+        yield Notice("identical", f"Equal to full on every seed{where}: {listed(inert)}. {words}")
+    if evidence.examples:
+        groups = evidence.examples.group_count
+        if groups is not None and groups < _FEW_GROUPS:
+            words = (
+                f"The examples{where} form only {counted(groups, 'group')}: intervals are rough."
+            )
+            yield Notice("few_groups", words)
+    elif not evidence.is_exact and max(evidence.counts) == 1:
+        words = f"One run of each variant{where} gives Δs, but no estimate of their noise."
+        yield Notice("one_seed", words)
+    if max(evidence.counts) > 1 and not any(evidence.stds):
+        words = "Pass the seed on to what is random, or declare deterministic: true."
+        yield Notice("seeds_change_nothing", f"The seed changes nothing{where}. {words}")
+    if not evidence.paired:
+        if max(evidence.counts) > 1:
+            words = (
+                f"The runs{where} share no seed ids, so the analysis is unpaired (Welch's test)."
+            )
+            yield Notice("unpaired", words)
+    elif cells := outlying_seeds(evidence.scores):
+        names = [
+            f"{evidence.names[row]} on seed {evidence.seeds[column]} "
+            f"({evidence.scores[row, column]:.4g})"
+            for row, column in cells
+        ]
+        words = "They are included. A run that diverges now and then needs many more seeds."
+        yield Notice("outlying_seed", f"Far from the other seeds{where}: {listed(names)}. {words}")
