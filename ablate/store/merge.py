@@ -1,0 +1,82 @@
+"""Join the results of shards, provided that they come from one spec and one version of the code."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from ablate.errors import AblateError, listed
+from ablate.spec.patch import ABSENT, canonical, dotted, leaves, shown
+from ablate.store.results import ExampleSet, Notice, Results, Run, code_version
+
+# Where and how fast trials run, which changes no value.
+_MACHINE_KEYS = ("name", "jobs", "gpus", "timeout", "retries", "cost", "slurm", "dask")
+_PREFERENCE = {"ok": 0, "failed": 1, "missing": 2, "left_out": 3}
+
+
+def merged(parts: Mapping[Path, Results]) -> Results:
+    seen: list[tuple[Path, Results]] = []
+    for path, part in parts.items():
+        for earlier_path, earlier in seen:
+            if differences := list(_differences(earlier, part)):
+                raise AblateError(
+                    f"{earlier_path} and {path} can't be merged: {listed(differences, 5)}. "
+                    "Run every shard from the same spec and code."
+                )
+        seen.append((path, part))
+
+    first = seen[0][1]
+    sets: list[ExampleSet] = []
+    runs: dict[tuple[str, str | None, int | str], Run] = {}
+    notices = {notice: None for part in parts.values() for notice in part.notices}
+    for path, part in parts.items():
+        sets += (examples for examples in part.example_sets if examples not in sets)
+        places = [sets.index(examples) for examples in part.example_sets]
+        for run in part.runs:
+            if run.example_set is not None:
+                run = replace(run, example_set=places[run.example_set])
+            key = run.variant, run.dataset, run.seed
+            rival = runs.setdefault(key, run)
+            if _PREFERENCE[run.status] < _PREFERENCE[rival.status]:
+                runs[key] = run
+            elif run.status == "ok" and _value(run, first) != _value(rival, first):
+                words = f"{path} repeats trials with other values. The earlier file's are used."
+                notices[Notice("repeated_trials", words)] = None
+
+    files = {k: v for part in parts.values() for k, v in part.provenance.files.items()}
+    packages = {k: v for part in parts.values() for k, v in part.provenance.packages.items()}
+    code = code_version(files, packages)
+    criteria = [part.criteria for part in parts.values() if part.criteria]
+    return replace(
+        first,
+        runs=list(runs.values()),
+        example_sets=sets,
+        notices=list(notices),
+        provenance=replace(first.provenance, files=files, packages=packages, code=code),
+        criteria=min(criteria, key=lambda recorded: recorded.recorded, default=None),
+    )
+
+
+def _value(run: Run, results: Results) -> float:
+    return run.metrics[results.metric.name]
+
+
+def _differences(a: Results, b: Results) -> Iterator[str]:
+    if a.scale != b.scale:
+        yield f"the scale is {a.scale} and {b.scale}"
+    specs = [
+        {key: value for key, value in leaves(part.spec or {}) if key[0] not in _MACHINE_KEYS}
+        for part in (a, b)
+    ]
+    for key in specs[0] | specs[1]:
+        values = [spec.get(key, ABSENT) for spec in specs]
+        if canonical(values[0]) != canonical(values[1]):
+            yield f"the spec's {dotted(key)} is {shown(values[0])} and {shown(values[1])}"
+    if specs[0] == specs[1] and a.variants != b.variants:
+        yield "the components are in another order"
+    one, other = a.provenance, b.provenance
+    for name, digest in one.files.items():
+        if other.files.get(name, digest) != digest:
+            yield f"{name} differs"
+    for name, version in one.packages.items():
+        if other.packages.get(name, version) != version:
+            yield f"{name} is {version} and {other.packages[name]}"

@@ -1,0 +1,155 @@
+"""Reading and writing results.json."""
+
+import json
+import os
+import re
+from collections import Counter
+from contextlib import suppress
+from functools import cache
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from ablate.errors import AblateError
+from ablate.spec.problems import place
+from ablate.store.results import Results
+
+FORMAT = "ablate-results"
+VERSION = 1
+_MOST_RUNS_INDENTED = 2_000
+
+
+class DamagedResults(AblateError):
+    def __init__(self, source: object, damage: object) -> None:
+        super().__init__(f"{source}: is damaged ({damage}). `ablate run` writes it again.")
+
+
+@cache
+def _adapter() -> TypeAdapter[list[Results]]:
+    # In a list, since pydantic takes a config only for a type that couldn't have its own.
+    return TypeAdapter(list[Results], config=ConfigDict(allow_inf_nan=False))
+
+
+def to_json_types(results: Results) -> dict[str, Any]:
+    fields: dict[str, Any] = _adapter().dump_python([results], mode="json")[0]
+    return {"format": FORMAT, "version": VERSION} | fields
+
+
+def from_json_types(fields: dict[str, Any], source: object) -> Results:
+    version = fields.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise AblateError(
+            f"{source}: has format version {version}, and this ablate reads up to {VERSION}. "
+            "Upgrade ablate."
+        )
+    try:
+        (results,) = _adapter().validate_python([fields])
+        damage = _inconsistency(results)
+    except ValidationError as error:
+        first = error.errors()[0]
+        damage = f"{place(first['loc'][1:])}: {first['msg']}"
+    if damage:
+        raise DamagedResults(source, damage)
+    return results
+
+
+def _inconsistency(results: Results) -> str | None:
+    if sum(variant.kind == "full" for variant in results.variants) != 1 or not results.runs:
+        return "it needs one full variant, and runs"
+    components = {part.name for part in results.components}
+    named = [pair.components for pair in results.pairs] + [p.requires for p in results.components]
+    if unknown := [name for names in named for name in names if name not in components]:
+        return f'"{unknown[0]}" is no component'
+    variants, seeds = {variant.name for variant in results.variants}, set(results.seeds)
+    for run in results.runs:
+        if run.variant not in variants or run.seed not in seeds:
+            return f"{run.variant} on seed {run.seed} is not in the plan"
+        if run.status == "ok" and results.metric.name not in run.metrics:
+            return f"{run.variant} on seed {run.seed} has no {results.metric.name}"
+        if run.example_set is not None:
+            sets = results.example_sets[run.example_set : run.example_set + 1]
+            if not sets or len(sets[0].ids) != len(run.scores or []):
+                return f"the scores of {run.variant} on seed {run.seed} don't fit their examples"
+    cells = Counter((run.variant, run.seed, run.dataset) for run in results.runs)
+    (((variant, seed, _), times),) = cells.most_common(1)
+    if times > 1:
+        return f"{variant} has seed {seed} {times} times"
+    nested = [*results.other_scales, *results.earlier, *filter(None, [results.confirmation])]
+    return next(filter(None, map(_inconsistency, nested)), None)
+
+
+def looks_like_results(path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return f'"{FORMAT}"'.encode() in file.read(200)
+    return False
+
+
+def read_results(path: Path) -> Results | None:
+    """The results in a file, or None if the file isn't ablate's."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise AblateError(f"{path}: {error.strerror}.") from None
+    try:
+        fields = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        if not looks_like_results(path):
+            return None
+        raise DamagedResults(path, error) from None
+    is_ours = isinstance(fields, dict) and fields.get("format") == FORMAT
+    return from_json_types(fields, path) if is_ours else None
+
+
+def write_results(results: Results, path: Path) -> None:
+    is_small = len(results.runs) <= _MOST_RUNS_INDENTED and not results.example_sets
+    text = json.dumps(to_json_types(results), indent=1 if is_small else None)
+    write_atomically(path, f"{text}\n".encode())
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(content)  # a device or a pipe, which must not be replaced
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(content)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise AblateError(f"{path}: can't be written: {error.strerror}.") from None
+
+
+def make_room(path: Path, name: str, spec_path: str | None) -> str | None:
+    """Set aside another study's results, and say so. Refuse a file that isn't ablate's."""
+    if path.is_dir():
+        raise AblateError(f"{path}: is a folder. Name a file with --out.")
+    if not path.is_file() or not path.stat().st_size:
+        return None
+    try:
+        old = read_results(path)
+    except DamagedResults:
+        owner = "damaged"
+    else:
+        if old is None:
+            raise AblateError(
+                f"{path}: exists and is not ablate's, so nothing was run. "
+                "Move it, or name another file with --out."
+            )
+        if (old.name, old.spec_path) == (name, spec_path):
+            return None
+        owner = old.name
+    slug = re.sub(r"[^\w.-]+", "_", owner)[:80]
+    for number in count(1):
+        kept = path.with_name(f"{path.stem}.{slug}{f'.{number}' if number > 1 else ''}.json")
+        if not kept.exists():
+            break
+    path.rename(kept)
+    return f'{path} held other results ("{owner}"). They are kept as {kept}.'

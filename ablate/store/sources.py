@@ -1,0 +1,62 @@
+"""Turn the files that a user names into one Results, whoever wrote them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ablate.errors import AblateError, suggest
+from ablate.spec.goals import known_goal
+from ablate.store.foreign.choices import Choices
+from ablate.store.merge import merged
+from ablate.store.results import Measure, Results, Run
+from ablate.store.results_file import read_results
+
+
+def load_results(paths: Sequence[Path], choices: Choices) -> Results:
+    found = {path: read_results(path) for path in paths}
+    ours = {path: results for path, results in found.items() if results}
+    if not ours:
+        from ablate.store.foreign import read_foreign
+
+        return read_foreign(paths, choices)
+    first = next(iter(ours))
+    if other := next((path for path in found if path not in ours), None):
+        raise AblateError(f"{other}: is not ablate's, so it can't be merged with {first}.")
+    return rechosen(merged(ours) if len(ours) > 1 else ours[first], choices)
+
+
+def rechosen(results: Results, choices: Choices) -> Results:
+    """ablate's own results, read for another of their metrics or against another margin."""
+    for flag in ("variant", "seed", "dataset", "full"):
+        if getattr(choices, flag):
+            raise AblateError(f"--{flag} is for other tools' files. Leave it out.")
+    old = metric = results.metric
+    runs = results.runs
+    if choices.metric and choices.metric != old.name:
+        names = {name: None for run in runs for name in run.metrics}
+        if choices.metric not in names:
+            remedy = suggest(choices.metric, names)
+            raise AblateError(f'The results have no metric "{choices.metric}". {remedy}')
+        if not (goal := choices.goal or known_goal(choices.metric)):
+            raise AblateError(f'"{choices.metric}" needs --goal maximize or --goal minimize.')
+        metric, runs = Measure(choices.metric, goal), [_on(run, choices.metric) for run in runs]
+        results = replace(results, secondary=None)
+    metric = replace(
+        metric, goal=choices.goal or metric.goal, margin=choices.margin or metric.margin
+    )
+    if metric == old:
+        return results
+    if results.least_seeds:
+        raise AblateError(
+            "These seeds were chosen in rounds for the recorded metric and margin, so verdicts on "
+            "any other would lose their error rate. Change the spec, and run it again."
+        )
+    return replace(
+        results, metric=metric, runs=runs, confirmation=None, other_scales=[], earlier=[]
+    )
+
+
+def _on(run: Run, metric: str) -> Run:
+    if run.status == "ok" and metric not in run.metrics:
+        run = replace(run, status="failed", error=f"returned no {metric}")
+    return replace(run, example_set=None, scores=None)
