@@ -1,0 +1,1 @@
+"""Lay out reports and plans. No statistics happen here."""

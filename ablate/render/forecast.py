@@ -1,0 +1,118 @@
+"""What `plan` and `status` show."""
+
+from dataclasses import asdict
+from itertools import groupby
+from typing import Any
+
+from ablate.errors import counted, listed
+from ablate.plan.summary import Forecast, PlannedVariant, Spending
+from ablate.render.blocks import Block, Cell, Column, Item, Items, Table, Tone
+from ablate.render.to_json import json_config
+from ablate.spec.units import show_duration
+
+_MOST_LISTED = 400
+_MOST_CHANGES = 8
+
+
+def forecast_fields(forecast: Forecast) -> dict[str, Any]:
+    variants = [
+        vars(v)
+        | {
+            "config": json_config(v.config),
+            "changes": [*map(vars, v.changes)],
+            "runs": vars(v.runs),
+        }
+        for v in forecast.variants
+    ]
+    spending = {name: asdict(getattr(forecast, name)) for name in ("runs", "all_pairs")}
+    tiers = [asdict(tier) for tier in forecast.tiers]
+    return vars(forecast) | spending | {"variants": variants, "tiers": tiers}
+
+
+def _title(forecast: Forecast) -> str:
+    names = {variant.name for variant in forecast.variants}
+    datasets = {variant.dataset for variant in forecast.variants}
+    factors = [counted(len(names), "variant")]
+    factors += [counted(len(datasets), "data set")] if len(datasets) > 1 else []
+    factors += [counted(len(forecast.seeds), "seed")]
+    title = f"{forecast.name}: {' × '.join(factors)}"
+    if forecast.most_seeds > len(forecast.seeds):
+        title += f", then up to {forecast.most_seeds:,} where undecided"
+    return title + (f", at scale {forecast.scale}" if forecast.scale else "")
+
+
+def _changes(variant: PlannedVariant) -> Cell:
+    text = listed((f"{c.key}: {c.before} → {c.after}" for c in variant.changes), _MOST_CHANGES)
+    if variant.same_as:
+        return Cell(f"{text} (shares the trials of {variant.same_as})".strip(), "muted")
+    return Cell(text)
+
+
+def plan_blocks(forecast: Forecast) -> list[Block]:
+    first = [v for v in forecast.variants if v.dataset == forecast.variants[0].dataset]
+    by_kind = groupby(first[:_MOST_LISTED], key=lambda v: v.tier)
+    groups = [[[Cell(v.name), _changes(v)] for v in group] for _, group in by_kind]
+    rest = len(first) - _MOST_LISTED
+    notes = [f"--format json lists {rest:,} more."] if rest > 0 else []
+    columns = [Column("variant", "text"), Column("changes from full", "text")]
+    variants = Table(_title(forecast), columns, groups, notes)
+    return [variants, _spending_table("", "kind", forecast.tiers, forecast), _remarks(forecast)]
+
+
+def status_blocks(forecast: Forecast) -> list[Block]:
+    own = [variant.runs for variant in forecast.variants if not variant.same_as]
+    rows = own if len(own) <= _MOST_LISTED else forecast.tiers
+    table = _spending_table(_title(forecast), "variant", rows, forecast, done="done")
+    return [table, Items("", _stale(forecast))]
+
+
+def _spending_table(
+    title: str, header: str, parts: list[Spending], forecast: Forecast, done: str = "cached"
+) -> Table:
+    def row(spending: Spending, tone: Tone = "plain") -> list[Cell]:
+        seconds, money = spending.seconds, spending.money
+        return [
+            Cell(spending.name, tone),
+            Cell(f"{spending.total:,}", tone),
+            Cell(f"{spending.cached:,}", tone),
+            *(Cell(f"{n:,}" if n else "", "warning") for n in (spending.stale, spending.failed)),
+            Cell(f"{spending.running:,}" if spending.running else ""),
+            Cell(f"{spending.to_run:,}", tone),
+            Cell(show_duration(seconds) if seconds else "", tone),
+            Cell(f"{money:,.2f}" if money else "", tone),
+        ]
+
+    headers = ["runs", done, "stale", "failed", "running", "to run"]
+    headers += [f"time at {counted(forecast.jobs, 'job')}", "cost"]
+    columns = [Column(header, "text"), *map(Column, headers)]
+    groups = [[row(part) for part in parts], [row(forecast.runs, "strong")]]
+    return Table(title, columns, groups).without_empty_columns()
+
+
+def _stale(forecast: Forecast) -> list[Item]:
+    return [
+        Item(f"{counted(count, 'stale trial')}: {reason}", "warning", "!")
+        for reason, count in forecast.stale_reasons.items()
+    ]
+
+
+def _remarks(forecast: Forecast) -> Items:
+    items, pairs = _stale(forecast), forecast.all_pairs
+    if forecast.left_out:
+        items.append(
+            Item(f"The budget cuts runs of {listed(forecast.left_out, 12)}.", "warning", "!")
+        )
+    if pairs.total:
+        price = f", about {show_duration(pairs.seconds)}" if pairs.seconds else ""
+        price += f", costing {pairs.money:,.2f}" if pairs.money else ""
+        items.append(Item(f"All pairs would take {counted(pairs.total, 'run')}{price}."))
+    if forecast.detectable is not None:
+        seeds = counted(forecast.most_seeds, "seed")
+        words = f"find an effect of {forecast.detectable:.2g} four times in five"
+        items.append(Item(f"At the noise seen so far, {seeds} would {words}."))
+    if forecast.runs.to_run:
+        advice = "No times yet: `ablate run --pilot` measures them, and its trials are kept."
+        items.append(
+            Item(f"Times come from {forecast.timed_from}." if forecast.timed_from else advice)
+        )
+    return Items("", items)

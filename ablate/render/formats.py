@@ -1,0 +1,51 @@
+"""The report in each format that can go to a file."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from ablate.analysis.report import Report
+from ablate.errors import AblateError, listed
+from ablate.render import latex, markdown, sections, terminal, to_csv, to_json
+
+PLOT_REMEDY = "Plots need matplotlib, which the plot extra installs."
+_BY_SUFFIX = {".txt": "table", ".md": "markdown", ".tex": "latex", ".htm": "html"}
+_BY_SUFFIX |= {
+    f".{name}": name for name in ("markdown", "json", "csv", "html", "svg", "pdf", "png")
+}
+
+
+def format_of(path: Path) -> str:
+    if path.suffix.lower() not in _BY_SUFFIX:
+        raise AblateError(
+            f"{path}: names no format. Add --format, or use {listed(_BY_SUFFIX, 20)}."
+        )
+    return _BY_SUFFIX[path.suffix.lower()]
+
+
+def can_plot() -> bool:
+    return find_spec("matplotlib") is not None
+
+
+def render(report: Report, name: str, *, ticks: bool = False, plot: str = "forest") -> str | bytes:
+    match name:
+        case "table":
+            return terminal.as_text(sections.document(report, ticks=ticks))
+        case "markdown":
+            return markdown.markdown(sections.document(report, ticks=ticks))
+        case "json":
+            return to_json.as_json(report.to_dict())
+        case "csv":
+            return to_csv.as_csv(report)
+        case "latex":
+            return latex.latex(report, ticks=ticks)
+        case "html":
+            from ablate.render.html import html
+
+            return html(report, ticks=ticks, with_plots=can_plot())
+    if not can_plot():
+        raise AblateError(PLOT_REMEDY)
+    from ablate.render.plots import draw
+
+    if (content := draw(plot, report, name)) is None:
+        raise AblateError(f"These results have nothing for the {plot} plot to show.")
+    return content

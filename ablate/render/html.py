@@ -1,0 +1,102 @@
+"""The report as one offline page."""
+
+import re
+from dataclasses import dataclass
+from importlib.resources import files
+
+import jinja2
+
+from ablate.analysis.report import Report
+from ablate.errors import counted
+from ablate.render import sections
+from ablate.render.blocks import Block, Cell, Column, Items, Table, printable
+from ablate.render.variant_tables import title_of
+
+_PLOTS = {
+    "forest": (
+        "Effect of each change",
+        "Markers are Δ, bars are 95% intervals, and small dots are single seeds. Triangles mark an "
+        "established difference. The band, if any, is the margin.",
+    ),
+    "datasets": ("Across data sets", "Δ with its 95% interval on each data set."),
+    "interactions": ("Pairs", "Lines that are not parallel show an interaction."),
+    "levels": ("Levels", "Mean ± std at each level."),
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    caption: str
+    svg: str
+
+
+def html(report: Report, *, ticks: bool = False, with_plots: bool = True) -> str:
+    pictures = {name: _picture(name, report) if with_plots else [] for name in _PLOTS}
+    parts: list[Block | Picture] = [
+        sections.findings(report),
+        sections.warnings(report),
+        *pictures["forest"],
+        *sections.main_tables(report, "Results", ticks=ticks),
+        *pictures["interactions"],
+        *sections.pair_tables(report),
+        *pictures["levels"],
+        *pictures["datasets"],
+        *sections.effect_tables(report),
+        *sections.trade_offs(report),
+        *sections.related(report),
+        sections.checklist(report),
+        sections.failures(report),
+        *_provenance(report),
+    ]
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["text"] = printable
+    template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    return environment.from_string(template).render(
+        name=report.name,
+        subtitle=title_of(report).removeprefix(f"{report.name}: "),
+        trials=counted(report.trials.ok, "trial"),
+        method=report.method,
+        parts=[
+            part.without("bar") if isinstance(part, Table) else part
+            for part in parts
+            if not isinstance(part, Items) or part.items
+        ],
+    )
+
+
+def _picture(name: str, report: Report) -> list[Picture]:
+    from ablate.render import plots
+
+    if (content := plots.draw(name, report, "svg", transparent=True)) is None:
+        return []
+    svg = content[content.index(b"<svg") :].decode()
+    themed = {plots.INK: "ink", plots.FAINT: "faint", plots.BAND: "band"}
+    themed |= {plots.BLUE: "good", plots.ORANGE: "bad"}
+
+    def adapt(tag: re.Match[str]) -> str:
+        """Within tags only, so that users' text is left alone: theme colours, and unique ids."""
+        text = re.sub(r"#[0-9a-f]{6}\b", lambda c: _themed(c[0], themed), tag[0])
+        return re.sub(r'( id="|url\(#|href="#)', rf"\1{name}-", text)
+
+    return [Picture(*_PLOTS[name], re.sub(r"<[^>]+>", adapt, svg))]
+
+
+def _themed(colour: str, themed: dict[str, str]) -> str:
+    return f"var(--{themed[colour]})" if colour in themed else colour
+
+
+def _provenance(report: Report) -> list[Table]:
+    made = report.provenance
+    facts = {
+        "created": made.created,
+        "git commit": made.git_commit
+        and made.git_commit + " (with changes)" * bool(made.git_dirty),
+        "code version": made.code,
+        "files": ", ".join(made.files),
+        "Python": made.python and f"{made.python} on {made.platform}",
+        "packages": ", ".join(f"{name} {version}" for name, version in made.packages.items()),
+        "ablate": made.ablate,
+    }
+    rows = [[Cell(name), Cell(fact)] for name, fact in facts.items() if fact]
+    return [Table("Provenance", [Column("", "text"), Column("", "text")], [rows])] if rows else []

@@ -1,0 +1,124 @@
+"""The ablation table as LaTeX that needs only booktabs."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from ablate.analysis.report import Report
+from ablate.render.blocks import Cell, Column, Table, printable
+from ablate.render.sections import main_tables, related_reports
+from ablate.render.variant_tables import title_of
+
+_COMMANDS = {c: f"\\{c}" for c in "&%$#_{}"} | {c: f"{{{c}}}" for c in "[]*`-"}
+_COMMANDS |= {
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': "''",
+    "~": r"$\sim$",
+    "±": r"$\pm$",
+    "·": r"$\cdot$",
+    "×": r"$\times$",
+    "≈": r"$\approx$",
+    "→": r"$\rightarrow$",
+    "†": r"\dag{}",
+    "–": "--",
+    "✓": r"\checkmark{}",
+}
+_GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+# Letters and accents that pdflatex sets in any font encoding.
+_LETTERS = "ßæÆøØœŒłŁ°"
+_ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
+_CHARACTERS_PER_LINE = {"": 72, r"\small": 82, r"\footnotesize": 92}
+
+
+def _character(character: str) -> str:
+    if character in _COMMANDS:
+        return _COMMANDS[character]
+    if character in _GREEK:
+        name = unicodedata.name(character).split()[-1].replace("LAMDA", "LAMBDA")
+        return f"$\\{name.title() if character.isupper() else name.lower()}$"
+    accent = unicodedata.normalize("NFD", character)[1:]
+    is_accented = character < "\u0180" and accent and accent in _ACCENTS
+    if character.isascii() or character in _LETTERS or is_accented:
+        return character
+    return f"\\ifdefined\\Umathcode {character}\\else{{[}}U+{ord(character):04X}{{]}}\\fi{{}}"
+
+
+def _escaped(text: str) -> str:
+    escaped = "".join(map(_character, unicodedata.normalize("NFC", printable(text))))
+    return re.sub(r"(?<=\w)\{-\}(?=\w)", "-", escaped)
+
+
+def _figure(text: str) -> str:
+    return re.sub(r"(?<![\w}])(\{-\}|\+)(?=\d)", lambda m: f"${m[1].strip('{}')}$", _escaped(text))
+
+
+def latex(report: Report, *, ticks: bool = False) -> str:
+    reports = [(title_of(report), report), *related_reports(report)]
+    floats = ("\n".join(_float(title, one, ticks)) for title, one in reports)
+    return "% Needs \\usepackage{booktabs}.\n" + "\n\n".join(floats) + "\n"
+
+
+def _float(title: str, report: Report, ticks: bool) -> Iterator[str]:
+    table = main_tables(report, title, ticks=ticks)[0].without("bar")
+    widths = [_width(table, place) + 1 for place in range(len(table.columns))]
+    bands = table.bands(widths, max(_CHARACTERS_PER_LINE.values()))
+    widest = max(sum(_width(band, i) + 1 for i in range(len(band.columns))) for band in bands)
+    size = next((s for s, room in _CHARACTERS_PER_LINE.items() if widest <= room), r"\scriptsize")
+    caption = [f"{title}.", report.method, *table.notes]
+    caption += (notice.message for notice in report.warnings)
+    yield r"\begin{table}[htbp]"
+    yield rf"  \centering{size}\setlength{{\tabcolsep}}{{4pt}}"
+    if ticks:
+        yield r"  \providecommand{\checkmark}{\ensuremath{\surd}}"
+    yield rf"  \caption{{{_escaped(' '.join(caption))}}}"
+    for band in bands:
+        yield r"  \smallskip"
+        yield from (f"  {line}" for line in _tabular(band))
+    yield r"\end{table}"
+
+
+def _width(table: Table, place: int) -> int:
+    texts = (text or "" for row in table.rows for text in (_wording(row[place]), row[place].detail))
+    column = table.columns[place]
+    return max(
+        min(len(column.header), 6) if column.role == "tick" else len(column.header),
+        *map(len, texts),
+    )
+
+
+def _wording(cell: Cell) -> str:
+    """A paper has no use for advice on seeds."""
+    return cell.short if cell.short and cell.tone == "muted" else cell.text
+
+
+def _tabular(table: Table) -> Iterator[str]:
+    alignment = "".join({"text": "l", "tick": "c"}.get(c.role, "r") for c in table.columns)
+    yield rf"\begin{{tabular}}{{{alignment}}}"
+    yield r"  \toprule"
+    yield "  " + " & ".join(map(_header, table.columns)) + r" \\"
+    for group in table.groups:
+        yield r"  \midrule"
+        for row in group:
+            cells = zip(row, table.columns, strict=True)
+            yield "  " + " & ".join(_cell(cell, column) for cell, column in cells) + r" \\"
+            if any(cell.detail for cell in row):
+                details = (rf"{{\scriptsize {_figure(c.detail)}}}" if c.detail else "" for c in row)
+                yield "  " + " & ".join(details) + r" \\[2pt]"
+    yield r"  \bottomrule"
+    yield r"\end{tabular}\par"
+
+
+def _header(column: Column) -> str:
+    if column.role != "tick":
+        return _escaped(column.header)
+    words = r"\\".join(map(_escaped, column.header.split("_")))
+    return rf"{{\scriptsize\shortstack{{{words}}}}}"
+
+
+def _cell(cell: Cell, column: Column) -> str:
+    text = (_escaped if column.role == "text" else _figure)(_wording(cell))
+    return rf"\textbf{{{text}}}" if text and cell.tone == "strong" else text

@@ -1,0 +1,57 @@
+"""Blocks as GitHub-flavoured Markdown."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ablate.render.blocks import Block, Cell, Item, Items, Table, printable
+
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+# An underscore between letters or digits starts no emphasis, so it stays readable.
+_MARKUP = re.compile(r"[\\`*\[\]|~$#@&<>]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.")
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(lambda mark: _ENTITIES.get(mark[0], "\\" + mark[0]), printable(text))
+
+
+def markdown(blocks: Iterable[Block]) -> str:
+    paragraphs = []
+    for block in blocks:
+        if isinstance(block, Items) and not block.items:
+            continue
+        if block.title:
+            paragraphs.append(f"### {_escaped(block.title)}")
+        if isinstance(block, Table):
+            paragraphs.append("\n".join(_table(block.without("bar"))))
+            paragraphs += filter(None, [_escaped(" ".join(block.notes))])
+        elif isinstance(block, Items):
+            paragraphs.append("\n".join(map(_item, block.items)))
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def _table(table: Table) -> Iterator[str]:
+    rules = {"text": ":--", "tick": ":-:"}
+    yield _row(_escaped(column.header) for column in table.columns)
+    yield _row(rules.get(column.role, "--:") for column in table.columns)
+    for row in table.rows:
+        yield _row(map(_cell, row))
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _cell(cell: Cell) -> str:
+    text = _escaped(cell.text)
+    if text and cell.tone in ("strong", "good", "bad"):
+        text = f"**{text.strip()}**"
+    return f"{text}<br>{_escaped(cell.detail)}" if cell.detail else text
+
+
+def _item(item: Item) -> str:
+    # A name at the start of a line must not open a list.
+    text = re.sub(r"^(\d*)([-+.)])(?=\s)", r"\1\\\2", _escaped(item.text))
+    if item.command:
+        fence = "`" * (1 + max(map(len, re.findall("`+", item.command)), default=0))
+        text += f" {fence} {printable(item.command)} {fence}"
+    return {"": "", "✓": "- [x] ", "○": "- [ ] "}.get(item.mark, "- ") + text

@@ -1,0 +1,205 @@
+"""Each plot, drawn once for SVG, PDF, PNG and the HTML page. Needs the `plot` extra."""
+
+import io
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ablate.analysis.report import Report, VariantResult
+from ablate.render.blocks import printable
+from ablate.render.sections import interacting_pairs, on
+from ablate.render.variant_tables import VerdictCells, shown_variants
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers. The page swaps the first
+# three for its theme's own.
+INK, FAINT, BAND = "#1c2430", "#77808c", "#e3e7ec"
+BLUE, ORANGE = "#0072b2", "#d55e00"
+_SERIES = [BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
+_MARKERS = "osD^vP"
+_BY_VERDICT = {"better": (BLUE, ">"), "worse": (ORANGE, "<")}
+_STYLE: dict[Any, Any] = {
+    "font.size": 9.5,
+    "text.parse_math": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "ablate",
+    "pdf.fonttype": 42,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "axes.edgecolor": FAINT,
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+    **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], INK),
+}
+_WIDTH = 8.0
+_MOST_ROWS = 60
+_MOST_PANELS = 12
+_MOST_SEED_POINTS = 60
+_LONGEST_LABEL = 44
+
+
+def _label(text: str) -> str:
+    text = printable(text)
+    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
+
+
+def _compared(report: Report, dataset: str | None) -> list[VariantResult]:
+    """The rows that have a Δ of their own; of very many, the largest."""
+    rows = [v for v in shown_variants(report, dataset) if v.delta is not None and not v.same_as]
+    largest = {v.name for v in sorted(rows, key=lambda v: -abs(v.delta or 0))[:_MOST_ROWS]}
+    return [variant for variant in rows if variant.name in largest]
+
+
+def _delta_axis(axes: Axes, report: Report, names: list[str]) -> None:
+    metric = report.metric
+    if metric.margin:
+        axes.axvspan(-metric.margin, metric.margin, color=BAND, linewidth=0, zorder=0)
+    axes.axvline(0, color=FAINT, linewidth=0.8, zorder=1)
+    axes.set_yticks(range(len(names)), list(map(_label, names)))
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.locator_params(axis="x", nbins=6)
+    full = next(variant.name for variant in report.variants if variant.kind == "full")
+    better = "higher" if metric.goal == "maximize" else "lower"
+    axes.set_xlabel(f"Δ {_label(metric.name)} from {_label(full)} ({better} is better)")
+
+
+def _whisker(axes: Axes, variant: VariantResult, y: float, colour: str, **marker: Any) -> None:
+    if variant.interval:
+        axes.plot(variant.interval, [y, y], color=colour, linewidth=1.8, solid_capstyle="round")
+    axes.plot([variant.delta or 0], [y], color=colour, linestyle="none", markersize=6, **marker)
+
+
+def forest(report: Report) -> Figure | None:
+    panels = {d: rows for d in report.datasets[:_MOST_PANELS] if (rows := _compared(report, d))}
+    if not panels:
+        return None
+    heights = [0.8 + 0.3 * len(rows) for rows in panels.values()]
+    figure = Figure((_WIDTH, sum(heights)), layout="constrained")
+    grid = figure.subplots(len(panels), squeeze=False, height_ratios=heights)
+    verdicts, sign = VerdictCells(report), 1 if report.metric.goal == "maximize" else -1
+    for (axes,), (dataset, rows) in zip(grid, panels.items(), strict=True):
+        _delta_axis(axes, report, [variant.name for variant in rows])
+        axes.set_title(_label(dataset or ""), loc="left", fontweight="bold")
+        for y, variant in enumerate(rows):
+            points = variant.seed_deltas[:_MOST_SEED_POINTS]
+            axes.plot(points, [y + 0.27] * len(points), ".", color=FAINT, markersize=3.5)
+            colour, marker = _BY_VERDICT.get(variant.verdict or "", (INK, "o"))
+            marker = marker if sign > 0 else marker.translate(str.maketrans("<>", "><"))
+            _whisker(axes, variant, y, colour, marker=marker)
+        cells = [verdicts.of(variant) for variant in rows]
+        words = [cell.short or cell.text if cell.tone == "muted" else cell.text for cell in cells]
+        right = axes.secondary_yaxis("right")
+        right.set_yticks(range(len(rows)), list(map(_label, words)))
+        right.tick_params(length=0)
+        right.spines["right"].set_visible(False)
+    return figure
+
+
+def _panels(count: int) -> tuple[Figure, list[Axes]]:
+    across = min(count, 2)
+    down = math.ceil(count / across)
+    figure = Figure((_WIDTH if across > 1 else 4.6, 2.9 * down), layout="constrained")
+    return figure, [figure.add_subplot(down, across, place + 1) for place in range(count)]
+
+
+def interactions(report: Report) -> Figure | None:
+    if not (pairs := interacting_pairs(report)):
+        return None
+    figure, panels = _panels(len(pairs))
+    for axes, pair in zip(panels, pairs, strict=True):
+        a, b = map(_label, pair.components)
+        both, no_a, no_b, neither = (cell.mean or 0 for cell in pair.cells)
+        axes.plot([0, 1], [no_a, both], "o-", color=BLUE, label=f"with {b}")
+        axes.plot([0, 1], [neither, no_b], "s--", color=ORANGE, label=f"without {b}")
+        axes.set_xticks([0, 1], [f"without {a}", f"with {a}"])
+        axes.set(xlim=(-0.3, 1.3), ylabel=_label(report.metric.name))
+        axes.set_title(_label(pair.verdict + on(pair.dataset)), loc="left", fontweight="bold")
+        axes.legend()
+    return figure
+
+
+def _curve(report: Report, name: str, dataset: str | None) -> list[tuple[Any, VariantResult]]:
+    """A component's levels in order, with full and its removal where they are amounts too."""
+    own = [v for v in report.variants if v.dataset == dataset and v.mean is not None]
+    levels = [v for v in own if v.kind == "level" and v.subject == (name,)]
+    if any(level.amount is None for level in levels):
+        return [(_label(level.name.removeprefix(f"{name}=")), level) for level in levels]
+    amounts = next((c.amounts for c in report.components if c.name == name), (None, None))
+    ends = {"full": amounts[0], f"without_{name}": amounts[1]}
+    points = {ends.get(v.name): v for v in own} | {level.amount: level for level in levels}
+    return sorted((amount, v) for amount, v in points.items() if amount is not None and levels)
+
+
+def levels(report: Report) -> Figure | None:
+    measured = [v for v in report.variants if v.kind == "level" and v.mean is not None]
+    names = list(dict.fromkeys(variant.subject[0] for variant in measured))[:_MOST_PANELS]
+    if not names:
+        return None
+    figure, panels = _panels(len(names))
+    for axes, name in zip(panels, names, strict=True):
+        for index, dataset in enumerate(report.datasets[: len(_SERIES)]):
+            points = _curve(report, name, dataset)
+            amounts = [amount for amount, _ in points]
+            means, stds = [v.mean or 0 for _, v in points], [v.std or 0 for _, v in points]
+            style = f"{_MARKERS[index]}-"
+            axes.errorbar(amounts, means, stds, fmt=style, color=_SERIES[index], capsize=3)
+            if amounts and not isinstance(amounts[0], str):
+                if amounts[0] > 0 and amounts[-1] >= 50 * amounts[0]:
+                    axes.set_xscale("log")
+                axes.set_xticks(amounts, [f"{amount:g}" for amount in amounts])
+                axes.minorticks_off()
+        axes.set(xlabel=_label(name), ylabel=f"{_label(report.metric.name)} ± std")
+        if len(report.datasets) > 1:
+            axes.legend(axes.containers, [_label(str(dataset)) for dataset in report.datasets])
+    return figure
+
+
+def datasets(report: Report) -> Figure | None:
+    shown = report.datasets[: len(_SERIES)]
+    rows = {d: [v for v in _compared(report, d) if v.kind in ("single", "other")] for d in shown}
+    names = list({variant.name: None for own in rows.values() for variant in own})
+    if len(shown) < 2 or not names:
+        return None
+    figure = Figure((_WIDTH, 1.1 + len(names) * (0.2 + 0.11 * len(shown))), layout="constrained")
+    axes = figure.add_subplot()
+    _delta_axis(axes, report, names)
+    keys = []
+    for index, own in enumerate(rows.values()):
+        offset = 0.7 * ((index + 0.5) / len(shown) - 0.5)
+        keys += axes.plot([], [], marker=_MARKERS[index], color=_SERIES[index])
+        for variant in own:
+            y = names.index(variant.name) + offset
+            _whisker(axes, variant, y, _SERIES[index], marker=_MARKERS[index])
+    figure.legend(keys, [_label(str(d)) for d in shown], loc="outside upper right", ncols=len(keys))
+    return figure
+
+
+_PLOTS: dict[str, Callable[[Report], Figure | None]] = {
+    "forest": forest,
+    "interactions": interactions,
+    "levels": levels,
+    "datasets": datasets,
+}
+
+
+def draw(plot: str, report: Report, file_format: str, *, transparent: bool = False) -> bytes | None:
+    """A plot as a file's content, or None if the report has nothing for it to show."""
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+        if file_format == "svg":  # its text stays text, which the viewer's fonts will draw
+            warnings.filterwarnings("ignore", "Glyph")
+        if (figure := _PLOTS[plot](report)) is None:
+            return None
+        content = io.BytesIO()
+        undated = {"svg": {"Date": None, "Creator": None, "Type": None, "Format": None}}
+        metadata = undated.get(file_format)
+        figure.savefig(
+            content, format=file_format, dpi=200, transparent=transparent, metadata=metadata
+        )
+    return content.getvalue()

@@ -1,0 +1,230 @@
+"""The parts of a report around the ablation table."""
+
+from collections.abc import Iterator
+
+from ablate.analysis.digits import rough
+from ablate.analysis.report import PairResult, Report
+from ablate.errors import listed
+from ablate.render.blocks import Block, Cell, Column, Item, Items, Table
+from ablate.render.variant_tables import (
+    datasets_table,
+    interval_cell,
+    title_of,
+    variant_table,
+    verdict_cell,
+)
+
+_MOST_FAILURES = 20
+_MOST_FINDINGS = 60
+_MOST_PAIR_TABLES = 10
+_EXAMPLES_SHOWN = 5
+_EFFECT_TITLES = {
+    "main": ("Main effects", "On minus off, averaged over every setting of the others."),
+    "interaction": (
+        "Interactions",
+        "Half of (both removed, less the singles), averaged over every setting of the others.",
+    ),
+    "shapley": ("Shapley values", "They add up to full minus baseline."),
+    "screening": (
+        "Screening effects",
+        "On minus off in a fold-over design. Main effects are clear of two-way interactions and "
+        "aliased with three-way ones; two-way interactions are aliased with each other, so they "
+        "are not estimated.",
+    ),
+}
+
+
+def on(dataset: str | None) -> str:
+    return f" on {dataset}" if dataset else ""
+
+
+def document(report: Report, *, ticks: bool = False) -> list[Block]:
+    """The whole report in reading order, for the terminal and Markdown."""
+    return [
+        *main_tables(report, title_of(report), ticks=ticks),
+        findings(report),
+        warnings(report),
+        *pair_tables(report),
+        *effect_tables(report),
+        *trade_offs(report),
+        *related(report),
+        failures(report),
+        checklist(report),
+        Items("", [Item(report.method, "muted", mark="")]),
+    ]
+
+
+def main_tables(report: Report, title: str, *, ticks: bool = False) -> list[Table]:
+    if len(report.datasets) == 1:
+        return [variant_table(report, report.datasets[0], title, ticks=ticks)]
+    each = [variant_table(report, dataset, f"On {dataset}") for dataset in report.datasets]
+    return [datasets_table(report, title, ticks=ticks), *each]
+
+
+def findings(report: Report, title: str = "Findings") -> Items:
+    items = [Item(report.ordering.text)] if report.ordering else []
+    for reading in sorted(report.readings, key=lambda reading: reading.suggestive):
+        lead = f"On {reading.dataset}: " if len(report.datasets) > 1 else ""
+        if reading.suggestive:
+            items.append(Item(f"{lead}{reading.text} (suggestive)", "muted", mark="?"))
+        else:
+            items.append(Item(lead + reading.text))
+    if len(items) > _MOST_FINDINGS:
+        rest = f"{len(items) - _MOST_FINDINGS:,} more are in the JSON format."
+        items[_MOST_FINDINGS:] = [Item(rest, "muted")]
+    if pairs := {p.components: p.expect for p in report.suggested_pairs}:
+        named = listed(f"[{a}, {b}] (looks {expect})" for (a, b), expect in pairs.items())
+        items.append(Item(f"Pairs worth running next: {named}."))
+    return Items(title, items)
+
+
+def warnings(report: Report, title: str = "Warnings") -> Items:
+    return Items(title, [Item(notice.message, "warning", mark="!") for notice in report.warnings])
+
+
+def interacting_pairs(report: Report) -> list[PairResult]:
+    """Those that are shown to interact come before those that only seem to."""
+    read = [
+        (reading.dataset, reading.components)
+        for reading in sorted(report.readings, key=lambda reading: reading.suggestive)
+        if reading.kind in ("redundant", "complementary")
+    ]
+    pairs = {(pair.dataset, tuple(pair.components)): pair for pair in report.pairs}
+    return [pairs[key] for key in read[:_MOST_PAIR_TABLES]]
+
+
+def pair_tables(report: Report) -> Iterator[Table]:
+    for pair in interacting_pairs(report):
+        (a, b), digits = pair.components, report.digits_on(pair.dataset)
+        both, no_a, no_b, neither = (
+            Cell(
+                ("best: " if c.best else "") + digits.value(c.mean or 0),
+                "strong" if c.best else "plain",
+            )
+            for c in pair.cells
+        )
+        note = f"Interaction {digits.signed(pair.interaction or 0)}"
+        note += f" {digits.interval(pair.interval)}." if pair.interval else "."
+        yield Table(
+            f"{a} × {b}{on(pair.dataset)}: {pair.verdict}",
+            [Column("", "text"), Column(f"with {b}"), Column(f"without {b}")],
+            [[[Cell(f"with {a}"), both, no_b], [Cell(f"without {a}"), no_a, neither]]],
+            [note],
+        )
+
+
+def effect_tables(report: Report) -> Iterator[Table]:
+    columns = [Column("component", "text"), Column("effect"), Column("95% interval")]
+    columns += [Column("sum of squares", "extra"), Column("verdict", "text")]
+    for dataset in report.datasets:
+        digits = report.digits_on(dataset)
+        for kind, (title, note) in _EFFECT_TITLES.items():
+            effects = [e for e in report.effects if (e.kind, e.dataset) == (kind, dataset)]
+            rows = [
+                [
+                    Cell(" × ".join(effect.components)),
+                    Cell(digits.signed(effect.effect or 0)),
+                    interval_cell(effect.interval, digits),
+                    Cell("" if (squares := effect.sum_of_squares) is None else _squares(squares)),
+                    verdict_cell(effect.verdict),
+                ]
+                for effect in sorted(effects, key=lambda effect: -abs(effect.effect or 0))
+            ]
+            if rows:
+                yield Table(title + on(dataset), columns, [rows], [note]).without_empty_columns()
+
+
+def _squares(total: float) -> str:
+    return f"{total:.2f}" if total >= 1 else f"{total:.2e}"
+
+
+def trade_offs(report: Report) -> Iterator[Block]:
+    """What each component gains against what it costs, and the examples that it changes."""
+    if not (report.metric.per_example or report.secondary):
+        return
+    costs = list(dict.fromkeys([*report.secondary, "seconds"]))
+    columns = [Column("component", "text"), Column(f"{report.metric.name} gain")]
+    columns += [Column("fixes"), Column("breaks"), *(Column(name, "extra") for name in costs)]
+    for dataset in report.datasets:
+        measured = [c for c in report.components if c.dataset == dataset and c.gain is not None]
+        rows = [
+            [
+                Cell(c.name),
+                Cell(report.digits_on(dataset).signed(c.gain or 0)),
+                Cell(f"{c.examples.fixed:,}" if c.examples else ""),
+                Cell(f"{c.examples.broken:,}" if c.examples else ""),
+                *(Cell(rough(c.costs[name], "+") if name in c.costs else "") for name in costs),
+            ]
+            for c in measured
+        ]
+        if rows:
+            note = "A positive gain is good. Other columns are with the component minus without it."
+            table = Table(f"Gain against cost{on(dataset)}", columns, [rows], [note])
+            yield table.without_empty_columns()
+        changed = [
+            Item(f"{c.name} {verb} {', '.join(ids[:_EXAMPLES_SHOWN])}{_more(count)}")
+            for c in measured
+            if c.examples
+            for verb, count, ids in (
+                ("fixes", c.examples.fixed, c.examples.most_fixed),
+                ("breaks", c.examples.broken, c.examples.most_broken),
+            )
+            if count
+        ]
+        yield Items(f"Examples that change most{on(dataset)}", changed)
+
+
+def _more(count: int) -> str:
+    return f" and {count - _EXAMPLES_SHOWN:,} more." if count > _EXAMPLES_SHOWN else "."
+
+
+def related_reports(report: Report) -> Iterator[tuple[str, Report]]:
+    """Other scales and earlier code, which are shown beside the report and never pooled with it."""
+    if report.confirmation:
+        yield (
+            f"Confirmation at scale {report.confirmation.scale}, on fresh seeds",
+            report.confirmation,
+        )
+    for other in report.other_scales:
+        yield f"At scale {other.scale}", other
+    for old in report.earlier:
+        made = old.provenance
+        version = f"code {made.code}" + (
+            f", commit {made.git_commit[:8]}" if made.git_commit else ""
+        )
+        yield (
+            f"Earlier ablations, against full as it was ({version}, {(made.created or '')[:10]})",
+            old,
+        )
+
+
+def related(report: Report) -> Iterator[Block]:
+    for title, other in related_reports(report):
+        yield main_tables(other, title)[0]
+        if other is report.confirmation:
+            yield findings(other, "")
+        yield warnings(other, "")
+
+
+def failures(report: Report) -> Items:
+    seeds: dict[tuple[str, str], list[int | str]] = {}
+    for failure in report.failures:
+        key = failure.variant + on(failure.dataset), failure.error
+        seeds.setdefault(key, []).append(failure.seed)
+    items = [
+        Item(f"{label}, seed {listed(own)}: {error}", "bad")
+        for (label, error), own in seeds.items()
+    ]
+    if len(items) > _MOST_FAILURES:
+        items[_MOST_FAILURES:] = [Item("The JSON format lists the rest.", "muted")]
+    return Items("Failures", items)
+
+
+def checklist(report: Report) -> Items:
+    items = [
+        Item(f"{q.question} {q.answer}", mark="✓")
+        if q.answered
+        else Item(f"{q.question} {q.answer} Open:", "muted", "○", q.command)
+        for q in report.checklist
+    ]
+    return Items("A reviewer's questions", items)
