@@ -1,0 +1,1 @@
+"""Whatever needs both the runner and the analysis: one plan after another."""

@@ -1,0 +1,122 @@
+"""Fit a plan under caps on runs, time and money: replication first, and only then breadth."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from ablate.errors import AblateError, counted
+from ablate.plan.plan import Cell, Plan, Slot
+from ablate.plan.variants import TIERS
+from ablate.spec.units import show_duration
+from ablate.study.timing import Timing
+
+LEAST_SEEDS = 3
+
+
+@dataclass(frozen=True)
+class Caps:
+    """What one command may spend. Cached trials are free."""
+
+    runs: int | None = None
+    seconds: float | None = None
+    money: float | None = None
+
+    @property
+    def need_timing(self) -> bool:
+        return self.seconds is not None or self.money is not None
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """Runs, and seconds of one job."""
+
+    runs: float = math.inf
+    seconds: float = math.inf
+
+    @classmethod
+    def of(cls, caps: Caps, plan: Plan, jobs: int) -> "Allowance":
+        seconds = math.inf if caps.seconds is None else caps.seconds * jobs
+        if caps.money is not None:
+            price = plan.spec.cost.per_hour
+            if price is None:
+                raise AblateError(
+                    "--max-cost needs a price. Add cost: {per_hour: ...} to the spec."
+                )
+            seconds = min(seconds, caps.money / price * 3600 if price else math.inf)
+        return cls(math.inf if caps.runs is None else caps.runs, seconds)
+
+    def less(self, runs: int, seconds: float) -> "Allowance":
+        return Allowance(self.runs - runs, self.seconds - seconds)
+
+    @property
+    def is_overdrawn(self) -> bool:
+        return self.runs < 0 or self.seconds < -1e-9
+
+
+class Fitter:
+    """Takes whole groups of slots while they fit. `needed` are the ids of the trials that cost."""
+
+    def __init__(self, needed: Collection[str], timing: Timing, allowance: Allowance) -> None:
+        self._needed = set(needed)
+        self._timing = timing
+        self._left = allowance
+        self.taken: list[Slot] = []
+
+    def price(self, slots: list[Slot]) -> tuple[int, float]:
+        cells = {id_: cell for cell, seed in slots if (id_ := cell.trial(seed).id) in self._needed}
+        return len(cells), sum(map(self._timing.seconds, cells.values()))
+
+    def take(self, slots: list[Slot]) -> bool:
+        left = self._left.less(*self.price(slots))
+        if left.is_overdrawn:
+            return False
+        self._left = left
+        self._needed -= {cell.trial(seed).id for cell, seed in slots}
+        self.taken += slots
+        return True
+
+
+def fit_first_round(plan: Plan, fitter: Fitter, jobs: int) -> list[Slot]:
+    """The slots that fit, the most important first. Refuses if the singles' don't."""
+    least, further = plan.first_seeds[:LEAST_SEEDS], plan.first_seeds[LEAST_SEEDS:]
+    for rank, cells in enumerate(_groups(plan)):
+        essential = [(cell, seed) for seed in least for cell in cells]
+        if fitter.take(essential):
+            for seed in further:
+                if not fitter.take([(cell, seed) for cell in cells]):
+                    break
+        elif rank == 0:
+            raise AblateError(_minimum(plan, *fitter.price(essential), jobs))
+    return fitter.taken
+
+
+def _groups(plan: Plan) -> Iterator[list[Cell]]:
+    """Cells that answer a question only together, in the order in which compute is spent."""
+    groups: dict[tuple[int, int], dict[tuple[str, ...], list[Cell]]] = defaultdict(dict)
+    for cell in plan.cells:
+        variant = cell.variant
+        key = (variant.name,) if variant.alternative else variant.subject
+        key = () if variant.tier == "singles" else key
+        rank = TIERS.index(variant.tier), plan.datasets.index(cell.dataset)
+        groups[rank].setdefault(key, []).append(cell)
+    for (tier, dataset), by_subject in sorted(groups.items()):
+        singles = groups[0, dataset][()] if tier else []
+        shared = by_subject.get((), [])  # such as the baseline, which each add-one needs
+        for subject, cells in by_subject.items():
+            # An extra is read against full and its own singles, which cost nothing once taken.
+            needs = [c for c in singles if set(c.variant.subject) <= set(subject)]
+            yield needs + (shared if subject else []) + cells
+
+
+def _minimum(plan: Plan, runs: int, seconds: float, jobs: int) -> str:
+    needs = counted(runs, "run")
+    if seconds:
+        needs += f", about {show_duration(seconds / jobs)} at {counted(jobs, 'job')}"
+        if price := plan.spec.cost.per_hour:
+            needs += f", costing {seconds / 3600 * price:.2f}"
+    seeds = counted(len(plan.first_seeds[:LEAST_SEEDS]), "seed")
+    return (
+        f"The budget is too small. The minimum is full and every single on {seeds}: {needs}. "
+        "Raise it, or use --only or a smaller scale."
+    )

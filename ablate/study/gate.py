@@ -1,0 +1,42 @@
+"""Gather what `check` holds results to."""
+
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ablate.analysis.analyse import analyse
+from ablate.analysis.claims import Finding, completeness, findings_on, regressions
+from ablate.analysis.report import Report
+from ablate.errors import AblateError
+from ablate.spec.load import load_spec
+from ablate.spec.model import Claim
+from ablate.store.foreign.choices import Choices
+from ablate.store.results import Results
+from ablate.store.sources import rechosen
+
+
+def hold(
+    results: Results, spec_path: Path | None, old: Results | None, *, every_component: bool
+) -> tuple[Report, list[Finding]]:
+    if spec_path:
+        spec = load_spec(spec_path, needs_entry=False)
+        claims, metric = list(spec.claims), spec.metric
+        results = rechosen(
+            results, Choices(metric=metric.name, goal=metric.goal, margin=metric.margin)
+        )
+    else:
+        try:
+            claims = [Claim.model_validate(c) for c in (results.spec or {}).get("claims", [])]
+        except (ValidationError, TypeError):
+            raise AblateError("The recorded claims are damaged. Give them with --spec.") from None
+    if every_component:
+        claims.append(Claim(every_component="helps"))
+    report = analyse(results)
+    findings = [completeness(report), *findings_on(claims, report)]
+    if old:
+        findings += regressions(results, old, report)
+    if len(findings) == 1 and findings[0].status == "holds":
+        raise AblateError(
+            "Nothing to check. Add claims to the spec, or use --against or --every-component."
+        )
+    return report, findings

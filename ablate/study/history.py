@@ -1,0 +1,72 @@
+"""What a study remembers beside its trials: drop criteria, and ablations of earlier code."""
+
+import hashlib
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+
+from ablate.spec.model import Spec
+from ablate.store.results import Criteria, Results
+from ablate.store.results_file import from_json_types, to_json_types
+from ablate.store.trials import TrialStore
+
+_REMEMBERED_KINDS = ("full", "single", "support", "substitute", "level")
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def note_name(topic: str, *owners: str | None) -> str:
+    return f"{topic}-{hashlib.sha256(repr(owners).encode()).hexdigest()[:12]}"
+
+
+def recorded_criteria(store: TrialStore, spec: Spec) -> Criteria | None:
+    fields = store.read_note(note_name("criteria", spec.name))
+    return Criteria(**fields) if fields else None
+
+
+def record_criteria(store: TrialStore, spec: Spec) -> None:
+    """Called before a trial runs. Only a study's first call counts."""
+    if recorded_criteria(store, spec) is None:
+        hypotheses = {"+".join(sorted(p.components)): str(p.expect) for p in spec.pairs if p.expect}
+        criteria = Criteria(now(), spec.metric.name, spec.metric.margin, hypotheses)
+        store.write_note(note_name("criteria", spec.name), asdict(criteria))
+
+
+def _ablated(results: Results) -> set[str]:
+    """The components whose single has run to its end."""
+    unfinished = {run.variant for run in results.runs if run.status in ("missing", "left_out")}
+    measured = {run.variant for run in results.runs if run.status == "ok"} - unfinished
+    singles = [row for row in results.variants if row.kind == "single" and row.name in measured]
+    return {row.subject[0] for row in singles} if "full" in measured else set()
+
+
+def earlier_ablations(store: TrialStore, results: Results) -> list[Results]:
+    """The latest stored ablation of each component that `results` lacks, newest first."""
+    wanted = {part.name for part in results.components} - _ablated(results)
+    name = note_name("ablations", results.name, results.scale)
+    earlier = []
+    for fields in (store.read_note(name) or []) if wanted else []:
+        old = from_json_types(fields, store.root)
+        if names := wanted & _ablated(old):
+            earlier.append(replace(old, latest_for=sorted(names)))
+            wanted -= names
+    return earlier
+
+
+def remember_ablations(store: TrialStore, results: Results) -> None:
+    """Keep the singles of `results`, and those of its earlier ones, for after the code moves on."""
+    if not _ablated(results):
+        return
+    names = {row.name for row in results.variants if row.kind in _REMEMBERED_KINDS}
+    current = replace(
+        results,
+        variants=[row for row in results.variants if row.name in names],
+        runs=[run for run in results.runs if run.variant in names and run.status != "left_out"],
+        pairs=[],
+        confirmation=None,
+        other_scales=[],
+        earlier=[],
+    )
+    snapshots = [to_json_types(snapshot) for snapshot in (current, *results.earlier)]
+    store.write_note(note_name("ablations", results.name, results.scale), snapshots)

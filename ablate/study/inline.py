@@ -1,0 +1,32 @@
+"""Run a study in this process, for notebooks and debuggers."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ablate.analysis.analyse import analyse
+from ablate.analysis.report import Report
+from ablate.errors import AblateError
+from ablate.plan.plan import Plan, Slot
+from ablate.run.inline import InlineCaller
+from ablate.spec.load import SpecSource, load_spec
+from ablate.study.ledger import Ledger, distinct_trials
+
+
+def run_inline(spec: SpecSource, function: Callable[..., Any] | None = None) -> Report:
+    """Run the study of `spec` (a path or a dict) on `function`, or else on the spec's `entry`.
+
+    Nothing is stored or printed, trials are not isolated, and the function's exceptions propagate.
+    """
+    loaded = load_spec(spec, needs_entry=function is None)
+    if function is None and loaded.entry is None:
+        raise AblateError("run_inline calls a function, not a command. Use `ablate run`.")
+    ledger = Ledger(Plan(loaded))
+    with InlineCaller(loaded, function) as caller:
+
+        def obtain(slots: list[Slot]) -> None:
+            for trial in distinct_trials(slots):
+                if trial.id not in ledger.records:
+                    ledger.records[trial.id] = caller.call(trial)
+
+        ledger.fill(obtain)
+    return analyse(ledger.results())

@@ -1,0 +1,46 @@
+"""Find the output of the trials that a user asks about."""
+
+from collections.abc import Iterator
+
+from ablate.errors import AblateError, suggest
+from ablate.plan.plan import Plan
+from ablate.store.trials import TrialStore
+from ablate.study.ledger import distinct_trials
+from ablate.study.stored import stored_ledger
+
+
+def find_logs(
+    plan: Plan, variant: str | None, seed: int | None, dataset: str | None
+) -> Iterator[tuple[str, bytes]]:
+    """Headings and logs. With no variant named, just the trial that is most likely meant."""
+    for noun, name, known in (
+        ("variant", variant, [v.name for v in plan.variants]),
+        ("data set", dataset, list(plan.spec.datasets)),
+    ):
+        if name is not None and name not in known:
+            raise AblateError(f'The study has no {noun} "{name}". {suggest(name, known)}')
+    store = TrialStore(plan.spec)
+    ledger, lookups = stored_ledger(store, plan)
+    states: dict[str, str] = {id_: lookup.state for id_, lookup in lookups.items()}
+    states |= dict.fromkeys(store.running(), "running")
+    trials = distinct_trials(
+        (cell, own_seed)
+        for cell, own_seed in ledger.slots
+        if variant in (None, cell.variant.name)
+        and seed in (None, own_seed)
+        and dataset in (None, cell.dataset)
+        and states[cell.trial(own_seed).id] != "missing"
+    )
+    if not trials:
+        raise AblateError("No such trial has started. `ablate status` shows those that have.")
+    if variant is None:
+        urgent = [t for state in ("failed", "running") for t in trials if states[t.id] == state]
+        trials = urgent[:1] or trials[-1:]
+    for trial in trials:
+        log, record = store.log_of(trial), lookups[trial.id].record
+        content = log.read_bytes() if log else b""
+        outcome = record.error if record and states[trial.id] == "failed" else states[trial.id]
+        yield (
+            f"{trial.label}, seed {trial.seed}: {outcome}{'' if content else ', no output'}",
+            content,
+        )

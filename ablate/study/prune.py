@@ -1,0 +1,89 @@
+"""Find the simplest method that is as good, one removal at a time, and verify it."""
+
+from collections.abc import Callable
+
+from ablate.analysis.digits import Digits
+from ablate.analysis.pruning import Comparison, Pruning, Step, compare
+from ablate.plan.plan import Plan
+from ablate.plan.structure import Off
+from ablate.plan.variants import Variant, without_name
+from ablate.spec.patch import patched
+from ablate.spec.switches import full_config
+from ablate.study.ledger import Ledger
+
+_SEEDS_IF_ADAPTIVE = 10
+_FULL: Off = frozenset()
+
+
+class Pruner:
+    """Each removal is measured on the method as it then stands, so that of two components which
+    cover for each other, the second is seen to help once the first is gone."""
+
+    def __init__(self, plan: Plan, complete: Callable[[Plan], Ledger]) -> None:
+        self._plan = plan
+        self._complete = complete
+        self._seeds = plan.seeds[:_SEEDS_IF_ADAPTIVE] if plan.least_seeds else plan.seeds
+        self._off = _FULL
+        self._best = _FULL  # held to as well, so that small losses can't add up
+        self._steps: list[Step] = []
+        self._failed: set[str] = set()
+
+    def prune(self) -> Pruning:
+        structure = self._plan.structure
+        while candidates := self._droppable(structure.names):
+            # Only these are measured again after each drop; the next sweep looks at the rest.
+            for name in candidates:
+                if found := self._droppable([name]):
+                    self._drop(name, *found[name])
+            if not any(name in self._off for name in candidates):
+                break
+        fresh = self._plan.fresh_seeds(len(self._seeds)) if self._off else []
+        verification = self._compare([(self._off, _FULL)], fresh)[0] if self._off else None
+        off = _FULL if verification and verification.standing == "worse" else self._off
+        figures = [step.against_previous for step in self._steps] + [*filter(None, [verification])]
+        widths = [(f.interval[1] - f.interval[0]) / 2 for f in figures if f.interval]
+        full = full_config(self._plan.spec, [*self._plan.switches.values()])
+        return Pruning(
+            kept=[name for name in structure.names if name not in off],
+            dropped=list(structure.ordered(off)),
+            steps=self._steps,
+            verification=verification,
+            verification_seeds=fresh,
+            margin=self._plan.spec.metric.margin,
+            config=patched(full, self._plan.patch_of(self._variant(off))),
+            failed=len(self._failed),
+            digits=Digits.fitting([figure.gain for figure in figures], [], widths),
+        )
+
+    def _droppable(self, names: list[str]) -> dict[str, tuple[Comparison, Comparison]]:
+        """Those that can go, the best first, each against the current and the best method."""
+        removing = self._plan.structure.removing
+        simpler = {name: removing(self._off | {name}) for name in names if name not in self._off}
+        if not simpler:
+            return {}
+        current, best = (
+            self._compare([(off, reference) for off in simpler.values()], self._seeds)
+            for reference in (self._off, self._best)
+        )
+        found = sorted(zip(simpler, current, best, strict=True), key=lambda f: -(f[1].gain or 0))
+        return {name: (a, b) for name, a, b in found if a.loses_nothing and b.loses_nothing}
+
+    def _drop(self, name: str, against_current: Comparison, against_best: Comparison) -> None:
+        structure = self._plan.structure
+        off = structure.removing(self._off | {name})
+        self._steps.append(Step(structure.ordered(off - self._off), against_current))
+        self._off = off
+        if (against_best.gain or 0) > 0:
+            self._best = off
+
+    def _compare(self, contests: list[tuple[Off, Off]], seeds: list[int]) -> list[Comparison]:
+        cells = dict.fromkeys([_FULL, *(off for contest in contests for off in contest)])
+        variants = [self._variant(off) for off in cells]
+        ledger = self._complete(Plan(self._plan.spec, self._plan.scale, variants, seeds))
+        results = ledger.results()
+        self._failed |= {str(run.trial) for run in results.runs if run.status != "ok"}
+        return compare(results, contests)
+
+    def _variant(self, off: Off) -> Variant:
+        name = without_name(off, self._plan.structure)
+        return Variant(name, "support" if off else "full", "singles", off)

@@ -1,0 +1,111 @@
+"""A study as the trial store has it now, with its provenance. Nothing here runs a trial."""
+
+import platform
+import subprocess
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import ablate
+from ablate.plan.plan import Plan, Slot
+from ablate.spec.model import Spec
+from ablate.spec.patch import tagged
+from ablate.store.results import Provenance, Results, code_version
+from ablate.store.trials import Lookup, TrialStore
+from ablate.study.history import earlier_ablations, note_name, now, recorded_criteria
+from ablate.study.ledger import Ledger, distinct_trials
+
+_HOLD_CONFIG_VALUES = {"config", "components", "datasets", "scales"}
+
+
+def stored_ledger(store: TrialStore, plan: Plan) -> tuple[Ledger, dict[str, Lookup]]:
+    """With adaptive seeds, this replays the rounds as far as stored trials reach."""
+    ledger = Ledger(plan)
+    lookups: dict[str, Lookup] = {}
+
+    def obtain(slots: list[Slot]) -> None:
+        found = store.look_up(distinct_trials(slots))
+        lookups.update(found)
+        for id_, lookup in found.items():
+            if lookup.record and lookup.state in ("ok", "failed"):
+                ledger.records[id_] = lookup.record
+
+    ledger.fill(obtain)
+    return ledger, lookups
+
+
+def whole_results(store: TrialStore, ledger: Ledger) -> Results:
+    """A ledger's results, along with what is stored of other scales and earlier code."""
+    spec, results = ledger.plan.spec, _with_provenance(store, ledger)
+    others = [Plan(spec, scale) for scale in spec.scales if scale != ledger.plan.scale]
+    confirming = _stored_confirmation(store, ledger.plan)
+    return replace(
+        results,
+        spec=_spec_as_json(spec),
+        criteria=recorded_criteria(store, spec),
+        confirmation=_if_any_ran(store, confirming) if confirming else None,
+        other_scales=[found for plan in others if (found := _if_any_ran(store, plan))],
+        earlier=earlier_ablations(store, results),
+    )
+
+
+def confirmation_plan(explored: Plan, components: list[str]) -> Plan:
+    """The components' singles at the largest scale, on fresh seeds."""
+    cells = explored.structure.removal_cells(components)
+    variants = [v for v in explored.variants if v.tier == "singles" and v.off in cells]
+    seeds = explored.fresh_seeds(len(explored.first_seeds))
+    return Plan(explored.spec, list(explored.spec.scales)[-1], variants, seeds)
+
+
+def remember_confirmation(store: TrialStore, explored: Plan, components: list[str]) -> None:
+    store.write_note(note_name("confirmed", explored.spec.name, explored.scale), components)
+
+
+def _stored_confirmation(store: TrialStore, explored: Plan) -> Plan | None:
+    if len(explored.spec.scales) < 2:
+        return None
+    names = store.read_note(note_name("confirmed", explored.spec.name, explored.scale)) or []
+    names = [name for name in names if name in explored.switches]
+    return confirmation_plan(explored, names) if names else None
+
+
+def _if_any_ran(store: TrialStore, plan: Plan) -> Results | None:
+    ledger, _ = stored_ledger(store, plan)
+    return _with_provenance(store, ledger) if ledger.records else None
+
+
+def _with_provenance(store: TrialStore, ledger: Ledger) -> Results:
+    codes = {record.code for record in ledger.records.values() if record.error is None}
+    versions = [store.version(code) for code in sorted(codes) if code]
+    files = dict(sorted(item for version in versions for item in version.files.items()))
+    packages = dict(sorted(item for version in versions for item in version.packages.items()))
+    commit = _git_commit(ledger.plan.spec.folder)
+    provenance = Provenance(
+        created=now(),
+        ablate=ablate.__version__,
+        python=versions[0].python if versions else platform.python_version(),
+        platform=f"{platform.system()} {platform.machine()}",
+        git_commit=commit and commit.removesuffix("-dirty"),
+        git_dirty=commit.endswith("-dirty") if commit else None,
+        code=code_version(files, packages),
+        files=files,
+        packages=packages,
+    )
+    return replace(ledger.results(), provenance=provenance)
+
+
+@cache
+def _git_commit(folder: Path) -> str | None:
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=64", "--exclude=*"]
+    try:
+        described = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=30)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return described.stdout.strip() or None
+
+
+def _spec_as_json(spec: Spec) -> dict[str, Any]:
+    settings = spec.model_dump(by_alias=True, exclude_unset=True, include=_HOLD_CONFIG_VALUES)
+    rest = spec.model_dump(mode="json", exclude_unset=True, exclude=_HOLD_CONFIG_VALUES)
+    return rest | {key: tagged(value) for key, value in settings.items()}
