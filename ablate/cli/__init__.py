@@ -1,0 +1,63 @@
+"""The command line. It parses, calls and prints; each command imports only what it needs."""
+
+import gc
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import ablate
+from ablate.cli import reporting, running, starting, watching
+from ablate.cli.streams import say
+from ablate.errors import AblateError, ExitCode
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (
+    starting.init,
+    running.plan,
+    running.run,
+    reporting.report,
+    reporting.check,
+    running.confirm,
+    running.prune,
+    watching.status,
+    watching.logs,
+    watching.cancel,
+    starting.schema,
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"ablate {ablate.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show it.")
+    ] = False,
+) -> None:
+    """Ablation studies: find out which parts of your method cause the result."""
+
+
+def main() -> None:
+    gc.set_threshold(200_000)  # imports and plans make many objects, and few cycles
+    try:
+        app(prog_name="ablate")
+    except AblateError as error:
+        say(str(error))
+        sys.exit(ExitCode.BAD_INPUT)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    finally:
+        gc.freeze()  # spares the collection at exit

@@ -1,0 +1,161 @@
+"""The commands that read results."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+from ablate.cli.options import DEFAULT_RESULTS, Scale, positive
+from ablate.cli.streams import emit, say
+from ablate.errors import AblateError
+
+if TYPE_CHECKING:
+    from ablate.store.foreign.choices import Choices
+    from ablate.store.results import Results
+
+Format = Literal["table", "json", "markdown", "latex", "csv", "html", "svg", "pdf", "png"]
+Files = Annotated[
+    list[Path] | None,
+    Argument(
+        metavar="[FILE]...",
+        help="results.json (the default), shards to merge, another tool's files, or a spec "
+        "for the trials stored so far.",
+    ),
+]
+Margin = Annotated[
+    float | None, Option(parser=positive, metavar="SIZE", help="The least difference that matters.")
+]
+Variant = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COLUMN", help="The column of variants' names, or repeat it for on/off columns."
+    ),
+]
+Seed = Annotated[str | None, Option(metavar="COLUMN", help="The column of seed ids.")]
+Metric = Annotated[str | None, Option(metavar="NAME", help="The metric, or its column.")]
+Dataset = Annotated[str | None, Option(metavar="COLUMN", help="The column of data sets.")]
+Full = Annotated[str | None, Option(metavar="NAME", help="The reference variant.")]
+Goal = Annotated[Literal["maximize", "minimize"] | None, Option(help="The metric's direction.")]
+
+
+def report(
+    files: Files = None,
+    output_format: Annotated[
+        Format | None, Option("--format", help="By default a table, or as --out's ending says.")
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write here.")] = None,
+    test: Annotated[
+        Literal["moderated", "paired", "two_std"] | None, Option(help="How verdicts are reached.")
+    ] = None,
+    ticks: Annotated[bool, Option("--ticks", help="Add a tick column for each component.")] = False,
+    plot: Annotated[
+        Literal["forest", "interactions", "levels", "datasets"],
+        Option(help="Which plot the svg, pdf and png formats draw."),
+    ] = "forest",
+    scale: Scale = None,
+    margin: Margin = None,
+    metric: Metric = None,
+    goal: Goal = None,
+    variant: Variant = None,
+    seed: Seed = None,
+    dataset: Dataset = None,
+    full: Full = None,
+) -> None:
+    """Show the table and findings, for ablate's results or another tool's."""
+    from ablate.analysis.analyse import analyse
+    from ablate.render import formats, sections, terminal
+    from ablate.store.foreign.choices import Choices
+
+    files = files or [DEFAULT_RESULTS]
+    chosen = output_format or (formats.format_of(out) if out else "table")
+    _protect(out, files)
+    if chosen in ("pdf", "png") and out is None and sys.stdout.isatty():
+        raise AblateError(f"A {chosen} plot needs a file. Add --out plot.{chosen}.")
+    choices = Choices(tuple(variant or ()), seed, metric, dataset, full, goal, margin)
+    analysed = analyse(_load(files, choices, scale), test)
+    if chosen == "table" and out is None:
+        terminal.show(sections.document(analysed, ticks=ticks), sys.stdout)
+        return
+    if chosen == "html" and not formats.can_plot():
+        say(f"The page has no plots. {formats.PLOT_REMEDY}")
+    emit(formats.render(analysed, chosen, ticks=ticks, plot=plot), out)
+
+
+def check(
+    files: Files = None,
+    spec: Annotated[
+        Path | None, Option(metavar="FILE", help="Hold this spec's claims, not the recorded ones.")
+    ] = None,
+    against: Annotated[
+        Path | None, Option(metavar="OLD", help="Earlier results that full must not fall behind.")
+    ] = None,
+    every_component: Annotated[
+        bool, Option("--every-component", help="Every component must earn its place.")
+    ] = False,
+    inconclusive: Annotated[
+        Literal["fail", "pass"], Option(help="Whether inconclusive evidence exits 4 or 0.")
+    ] = "fail",
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML here.")] = None,
+    github_summary: Annotated[
+        bool, Option("--github-summary", help="Add the report to the GitHub job's summary.")
+    ] = False,
+    margin: Margin = None,
+    metric: Metric = None,
+    goal: Goal = None,
+    variant: Variant = None,
+    seed: Seed = None,
+    dataset: Dataset = None,
+    full: Full = None,
+) -> None:
+    """Hold results to their claims, and exit with the outcome."""
+    from ablate.analysis.claims import exit_code
+    from ablate.render import gate, markdown, sections, terminal
+    from ablate.store.foreign.choices import Choices
+    from ablate.study.gate import hold
+
+    files = files or [DEFAULT_RESULTS]
+    _protect(junit, [*files, *filter(None, [against, spec])])
+    summary = os.environ.get("GITHUB_STEP_SUMMARY") if github_summary else None
+    if github_summary and not summary:
+        say("GITHUB_STEP_SUMMARY is not set, so no summary is written.")
+    choices = Choices(tuple(variant or ()), seed, metric, dataset, full, goal, margin)
+    old = _load([against], choices) if against else None
+    analysed, findings = hold(_load(files, choices), spec, old, every_component=every_component)
+    passes = inconclusive == "pass"
+    table = gate.findings_table(analysed.name, findings)
+    terminal.show([table, sections.warnings(analysed)], sys.stdout)
+    if junit:
+        emit(gate.junit(analysed.name, findings, inconclusive_passes=passes), junit)
+    if summary:
+        try:
+            with Path(summary).open("a", encoding="utf-8") as file:
+                file.write(markdown.markdown([table, *sections.document(analysed)]) + "\n")
+        except OSError as error:
+            raise AblateError(f"{summary}: can't be written: {error.strerror}.") from None
+    raise Exit(exit_code(findings, inconclusive_passes=passes))
+
+
+def _load(files: list[Path], choices: "Choices", scale: str | None = None) -> "Results":
+    from ablate.store.sources import load_results, rechosen
+
+    if len(files) > 1 or files[0].suffix.lower() not in (".yaml", ".yml"):
+        if scale:
+            raise AblateError("--scale goes with a spec. A results file shows all its scales.")
+        return load_results(files, choices)
+    from ablate.cli.running import load_plan
+    from ablate.store.trials import TrialStore
+    from ablate.study.stored import stored_ledger, whole_results
+
+    study = load_plan(files[0], scale)
+    store = TrialStore(study.spec)
+    return rechosen(whole_results(store, stored_ledger(store, study)[0]), choices)
+
+
+def _protect(out: Path | None, inputs: list[Path]) -> None:
+    """A report holds no raw values, so it must never replace a file that does."""
+    from ablate.store.results_file import looks_like_results
+
+    if out and (out.resolve() in [path.resolve() for path in inputs] or looks_like_results(out)):
+        raise AblateError(f"{out}: holds results, which writing there would destroy. Name another.")

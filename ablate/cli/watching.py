@@ -1,0 +1,64 @@
+"""The commands that look in on a study, whether or not it is running."""
+
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ablate.cli.options import DEFAULT_SPEC, Jobs, Scale, SpecPath, TableOrJson, job_count
+from ablate.cli.running import load_plan
+from ablate.cli.streams import emit, say
+from ablate.errors import counted
+
+
+def status(
+    spec: SpecPath = DEFAULT_SPEC,
+    output_format: TableOrJson = "table",
+    scale: Scale = None,
+    jobs: Jobs = None,
+) -> None:
+    """Show which trials are done, running, failed or stale."""
+    from ablate.render.forecast import forecast_fields, status_blocks
+    from ablate.render.terminal import show
+    from ablate.render.to_json import as_json
+    from ablate.run.options import RunOptions, resolve_jobs
+    from ablate.store.trials import TrialStore
+    from ablate.study.forecast import forecast
+    from ablate.study.selection import Selection
+
+    study = load_plan(spec, scale)
+    at_once = resolve_jobs(study.spec, RunOptions(job_count(jobs)))
+    priced = forecast(TrialStore(study.spec), study, Selection(), at_once)
+    if output_format == "json":
+        emit(as_json(forecast_fields(priced)))
+    else:
+        show(status_blocks(priced), sys.stdout)
+
+
+def logs(
+    spec: SpecPath = DEFAULT_SPEC,
+    variant: Annotated[
+        str | None,
+        Argument(
+            metavar="[VARIANT]", help="By default a failed trial, a running one, or the last."
+        ),
+    ] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Only this seed.")] = None,
+    dataset: Annotated[str | None, Option(metavar="NAME", help="Only this data set.")] = None,
+    scale: Scale = None,
+) -> None:
+    """Show what a trial printed."""
+    from ablate.study.logs import find_logs
+
+    for heading, content in find_logs(load_plan(spec, scale), variant, seed, dataset):
+        say(f"== {heading}")
+        emit(content)
+
+
+def cancel(spec: SpecPath = DEFAULT_SPEC) -> None:
+    """Cancel the study's Slurm jobs. Finished trials are kept."""
+    from ablate.run import slurm
+    from ablate.spec.load import load_spec
+    from ablate.store.trials import TrialStore
+
+    say(f"Cancelled {counted(slurm.cancel(TrialStore(load_spec(spec))), 'job')}.")
