@@ -3,6 +3,7 @@
 import shlex
 from statistics import median_low
 
+from ablate.analysis.readings import adaptive_seeds
 from ablate.analysis.report import Question, Report
 from ablate.analysis.warnings import criteria_changes
 from ablate.errors import counted, listed
@@ -71,7 +72,7 @@ def _pairs(report: Report, spec: str) -> Answer:
     tally = ", ".join(f"{verdicts.count(v)} {v}" for v in dict.fromkeys(verdicts))
     answer = f"{counted(len(verdicts), 'pair')} measured: {tally}."
     if set(verdicts) <= {"inconclusive", "unmeasured"}:
-        return answer, f"set seeds: {{min: 3, max: 30}}, then ablate run {spec}"
+        return answer, f"{_more_evidence(report)}, then ablate run {spec}"
     return answer, None
 
 
@@ -97,8 +98,14 @@ def _idle(report: Report, spec: str) -> Answer:
         return answer, f"ablate prune {spec}"
     if not unsettled:
         return answer, None
-    margin = "" if report.metric.margin else "metric.margin and "
-    return answer, f"set {margin}seeds: {{min: 3, max: 30}}, then ablate run {spec}"
+    margin = "" if report.metric.margin else "set metric.margin, "
+    return answer, f"{margin}{_more_evidence(report)}, then ablate run {spec}"
+
+
+def _more_evidence(report: Report) -> str:
+    if report.metric.per_example:
+        return "add examples"
+    return f"set {adaptive_seeds(report.components)}"
 
 
 def _criteria(results: Results, spec: str) -> Answer:

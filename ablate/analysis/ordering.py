@@ -44,13 +44,14 @@ def ordering_of(datasets: list[Evidence]) -> Ordering | None:
     }
     swaps = f"{len(swapped):,} of {counted(len(pairs), 'pair')} of variants swap places"
     if reversals:
-        cases = [
-            f"{r.ahead} beats {r.behind} on {r.datasets[0]} but loses to it on {r.datasets[1]}"
-            for r in reversals
-        ]
-        return Ordering(
-            "reversed", orders, reversals, f"The ordering reverses: {listed(cases, 3)}."
+        first = reversals[0]
+        text = (
+            f"The ordering reverses: {first.ahead} beats {first.behind} on {first.datasets[0]}, "
+            f"but loses to it on {first.datasets[1]}."
         )
+        cases = listed((f"{r.ahead} with {r.behind}" for r in reversals[1:]), 3)
+        text += f" Also reversed: {cases}." if cases else ""
+        return Ordering("reversed", orders, reversals, text)
     if not swapped:
         text = f"The ordering holds: the means rank the same on all {len(datasets)} data sets."
         return Ordering("holds", orders, [], text)

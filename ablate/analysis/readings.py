@@ -4,6 +4,7 @@
 a pattern, its reading is marked as suggestive.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -27,6 +28,14 @@ def joined(names: Sequence[str]) -> str:
     if len(names) > 8 or len(names) < 2:
         return listed(names)
     return f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def adaptive_seeds(components: Sequence[ComponentResult]) -> str:
+    """The line of a spec that has a fair chance of settling these."""
+    needed = max((c.seeds_to_settle or 0 for c in components), default=0)
+    seeds_so_far = max((component.n for component in components), default=0)
+    most = max(30, 2 * seeds_so_far, min(100, 2 * needed))
+    return f"seeds: {{min: 3, max: {10 * math.ceil(most / 10)}}}"
 
 
 class Reader:
@@ -97,8 +106,8 @@ class Reader:
             elif undecided and gain < -self.small:
                 text = f"{name} may do harm: the mean is better by {size} without it.{proviso}"
                 yield self._reading("harmful", [name], text, "suggested")
-            elif undecided and abs(gain) <= self.small:
-                text = f"{name} may not earn its place: the mean moves by {size}.{proviso}"
+            elif undecided and abs(gain) <= self.small and not others:
+                text = f"{name} may not earn its place: the mean moves by {size}."
                 yield self._reading("not_earning_its_place", [name], text, "suggested")
 
     def _against_baseline(self) -> Iterator[Reading]:
@@ -248,18 +257,14 @@ class Reader:
         elif results.spec is None:
             remedy = "Adding seeds until something shows inflates false claims: fix n first."
         else:
-            needs = [c.seeds_to_settle for c in open_rows if c.seeds_to_settle]
-            most = max(3 * len(results.seeds), min(100, 2 * max(needs, default=15)))
             remedy = (
-                f"Use seeds: {{min: 3, max: {most}}}, which stops once decided; adding seeds "
+                f"Set {adaptive_seeds(open_rows)}, which stops once decided; adding seeds "
                 "until something shows inflates false claims."
             )
         if not self.evidence.margin:
             remedy += " Only a margin lets an effect be shown negligible."
         labels = [
-            f"{c.name} (about {c.seeds_to_settle:,} seeds would do)"
-            if c.seeds_to_settle
-            else c.name
+            f"{c.name} (needs about {c.seeds_to_settle:,} seeds)" if c.seeds_to_settle else c.name
             for c in open_rows
         ]
         yield self._reading("inconclusive", names, f"Not settled: {joined(labels)}. {remedy}")

@@ -24,10 +24,13 @@ class Cell:
 
 @dataclass(frozen=True)
 class Column:
-    """`extra` columns move to a table of their own where there is no room; a `bar` just goes."""
+    """`extra` columns move to a table of their own where there is no room; a `bar` just goes.
+
+    A `mark` sits close against the column before it.
+    """
 
     header: str
-    role: Literal["text", "number", "tick", "extra", "bar"] = "number"
+    role: Literal["text", "number", "tick", "mark", "extra", "bar"] = "number"
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,8 @@ _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 # Letters and accents that pdflatex sets in any font encoding.
 _LETTERS = "ßæÆøØœŒłŁ°"
 _ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
-_CHARACTERS_PER_LINE = {"": 72, r"\small": 82, r"\footnotesize": 92}
+_CHARACTERS_PER_LINE = {"": 68, r"\small": 75, r"\footnotesize": 82}  # in an article's text width
+_WIDEST_BAND = 90
 
 
 def _character(character: str) -> str:
@@ -53,7 +54,7 @@ def _escaped(text: str) -> str:
 
 
 def _figure(text: str) -> str:
-    return re.sub(r"(?<![\w}])(\{-\}|\+)(?=\d)", lambda m: f"${m[1].strip('{}')}$", _escaped(text))
+    return re.sub(r"(?<!\w)(\{-\}|\+)(?=\d)", lambda m: f"${m[1].strip('{}')}$", _escaped(text))
 
 
 def latex(report: Report, *, ticks: bool = False) -> str:
@@ -65,7 +66,7 @@ def latex(report: Report, *, ticks: bool = False) -> str:
 def _float(title: str, report: Report, ticks: bool) -> Iterator[str]:
     table = main_tables(report, title, ticks=ticks)[0].without("bar")
     widths = [_width(table, place) + 1 for place in range(len(table.columns))]
-    bands = table.bands(widths, max(_CHARACTERS_PER_LINE.values()))
+    bands = table.bands(widths, _WIDEST_BAND) if len(report.datasets) > 1 else [table]
     widest = max(sum(_width(band, i) + 1 for i in range(len(band.columns))) for band in bands)
     size = next((s for s, room in _CHARACTERS_PER_LINE.items() if widest <= room), r"\scriptsize")
     caption = [f"{title}.", report.method, *table.notes]
@@ -96,7 +97,9 @@ def _wording(cell: Cell) -> str:
 
 
 def _tabular(table: Table) -> Iterator[str]:
-    alignment = "".join({"text": "l", "tick": "c"}.get(c.role, "r") for c in table.columns)
+    alignment = "".join(
+        {"text": "l", "tick": "c", "mark": "@{}l"}.get(c.role, "r") for c in table.columns
+    )
     yield rf"\begin{{tabular}}{{{alignment}}}"
     yield r"  \toprule"
     yield "  " + " & ".join(map(_header, table.columns)) + r" \\"

@@ -21,7 +21,7 @@ INK, FAINT, BAND = "#1c2430", "#77808c", "#e3e7ec"
 BLUE, ORANGE = "#0072b2", "#d55e00"
 _SERIES = [BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
 _MARKERS = "osD^vP"
-_BY_VERDICT = {"better": (BLUE, ">"), "worse": (ORANGE, "<")}
+_BY_TONE = {"good": BLUE, "bad": ORANGE}
 _STYLE: dict[Any, Any] = {
     "font.size": 9.5,
     "text.parse_math": False,
@@ -83,17 +83,17 @@ def forest(report: Report) -> Figure | None:
     heights = [0.8 + 0.3 * len(rows) for rows in panels.values()]
     figure = Figure((_WIDTH, sum(heights)), layout="constrained")
     grid = figure.subplots(len(panels), squeeze=False, height_ratios=heights)
-    verdicts, sign = VerdictCells(report), 1 if report.metric.goal == "maximize" else -1
+    verdicts = VerdictCells(report)
     for (axes,), (dataset, rows) in zip(grid, panels.items(), strict=True):
         _delta_axis(axes, report, [variant.name for variant in rows])
         axes.set_title(_label(dataset or ""), loc="left", fontweight="bold")
-        for y, variant in enumerate(rows):
+        cells = [verdicts.of(variant) for variant in rows]
+        for y, (variant, cell) in enumerate(zip(rows, cells, strict=True)):
             points = variant.seed_deltas[:_MOST_SEED_POINTS]
             axes.plot(points, [y + 0.27] * len(points), ".", color=FAINT, markersize=3.5)
-            colour, marker = _BY_VERDICT.get(variant.verdict or "", (INK, "o"))
-            marker = marker if sign > 0 else marker.translate(str.maketrans("<>", "><"))
-            _whisker(axes, variant, y, colour, marker=marker)
-        cells = [verdicts.of(variant) for variant in rows]
+            differs = variant.verdict in ("better", "worse")
+            marker = "<>"[(variant.delta or 0) > 0] if differs else "o"
+            _whisker(axes, variant, y, _BY_TONE.get(cell.tone, INK), marker=marker)
         words = [cell.short or cell.text if cell.tone == "muted" else cell.text for cell in cells]
         right = axes.secondary_yaxis("right")
         right.set_yticks(range(len(rows)), list(map(_label, words)))

@@ -18,6 +18,7 @@ _MOST_FAILURES = 20
 _MOST_FINDINGS = 60
 _MOST_PAIR_TABLES = 10
 _EXAMPLES_SHOWN = 5
+_LEAST_SECONDS = 0.05  # shorter trials are timed too roughly to compare
 _EFFECT_TITLES = {
     "main": ("Main effects", "On minus off, averaged over every setting of the others."),
     "interaction": (
@@ -63,12 +64,14 @@ def main_tables(report: Report, title: str, *, ticks: bool = False) -> list[Tabl
 
 def findings(report: Report, title: str = "Findings") -> Items:
     items = [Item(report.ordering.text)] if report.ordering else []
+    where: dict[tuple[bool, str], list[str | None]] = {}
     for reading in sorted(report.readings, key=lambda reading: reading.suggestive):
-        lead = f"On {reading.dataset}: " if len(report.datasets) > 1 else ""
-        if reading.suggestive:
-            items.append(Item(f"{lead}{reading.text} (suggestive)", "muted", mark="?"))
-        else:
-            items.append(Item(lead + reading.text))
+        where.setdefault((reading.suggestive, reading.text), []).append(reading.dataset)
+    for (is_suggestive, text), datasets in where.items():
+        lead = f"On {listed(datasets)}: " if len(report.datasets) > 1 else ""
+        items.append(
+            Item(f"{lead}{text} (suggestive)", "muted", "?") if is_suggestive else Item(lead + text)
+        )
     if len(items) > _MOST_FINDINGS:
         rest = f"{len(items) - _MOST_FINDINGS:,} more are in the JSON format."
         items[_MOST_FINDINGS:] = [Item(rest, "muted")]
@@ -142,7 +145,8 @@ def trade_offs(report: Report) -> Iterator[Block]:
     """What each component gains against what it costs, and the examples that it changes."""
     if not (report.metric.per_example or report.secondary):
         return
-    costs = list(dict.fromkeys([*report.secondary, "seconds"]))
+    is_timed = any((variant.seconds or 0) >= _LEAST_SECONDS for variant in report.variants)
+    costs = list(dict.fromkeys(report.secondary + ["seconds"] * is_timed))
     columns = [Column("component", "text"), Column(f"{report.metric.name} gain")]
     columns += [Column("fixes"), Column("breaks"), *(Column(name, "extra") for name in costs)]
     for dataset in report.datasets:

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator
@@ -9,7 +10,7 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import Literal, TextIO
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len
 from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.style import Style
@@ -22,7 +23,8 @@ _STYLES = {"plain": "none", "strong": "bold", "good": "green", "bad": "red", "mu
 _STYLES |= {"warning": "yellow"}
 _ASCII = {"Δ": "delta", "±": "+/-", "·": "*", "×": "x", "→": "->", "≈": "~", "†": "^", "–": "-"}
 _ASCII |= {"─": "-", "│": "|", "┼": "+", "●": "o", "✓": "+", "○": "o"}
-_WIDEST_PROSE = 110
+_PIECE = re.compile(r".+?(?:_|(?<=[^\W\de])\+| +|$)")
+_WIDEST_PROSE = 100
 _NARROWEST_LABEL = 16
 
 
@@ -109,25 +111,26 @@ class Layout:
     def _bands(self, table: Table) -> list[Table]:
         """The richest form that fits: first the bar goes, then long wording, then extra columns."""
         for form in (table, table.without("bar"), _shortened(table)):
-            if _total(_widths(form), 2) <= self.width:
+            if _total(form, _widths(form), 2) <= self.width:
                 return [form]
         table = _shortened(table)
         return table.bands([width + 2 for width in _widths(table)], self.width + 2)
 
     def _band(self, table: Table) -> Iterator[Line]:
         widths = _widths(table)
-        gap = 2 if _total(widths, 2) <= self.width else 1
-        excess = _total(widths, gap) - self.width
+        gap = 2 if _total(table, widths, 2) <= self.width else 1
+        excess = _total(table, widths, gap) - self.width
         if excess > 0:
             # Wrap the widest column of text, if that is enough.
             texts = [i for i, column in enumerate(table.columns) if column.role == "text"]
             widest = max(texts, key=widths.__getitem__)
             widths[widest] -= excess
-            if widths[widest] < _NARROWEST_LABEL:
+            pieces = (piece for row in table.rows for piece in _PIECE.findall(row[widest].text))
+            if widths[widest] < max(_NARROWEST_LABEL, *(cell_len(p.rstrip()) for p in pieces)):
                 yield from self._stacked(table)
                 return
         header = [Cell(column.header, "strong") for column in table.columns]
-        rule = self._safe("─" * _total(widths, gap))
+        rule = self._safe("─" * _total(table, widths, gap))
         yield from _row(header, table.columns, widths, gap)
         for index, group in enumerate(table.groups):
             yield [] if index else [(rule, "muted")]
@@ -138,11 +141,12 @@ class Layout:
         """Each label on a line of its own, over as many lines of figures as they need."""
         widths, lines, used = _widths(table), [[0]], self.width
         for place in range(1, len(widths)):
-            if used + 1 + widths[place] > self.width:
+            gap = table.columns[place].role != "mark"
+            if gap and used + 2 + widths[place] > self.width:
                 lines.append([])
                 used = 0
             lines[-1].append(place)
-            used += 1 + widths[place]
+            used += gap + widths[place]
         if table.columns[-1].role == "text" and len(lines) > 2 and len(lines[-1]) == 1:
             lines[0] += lines.pop()  # the verdict goes beside the label
         header = [Cell(column.header, "strong") for column in table.columns]
@@ -180,22 +184,20 @@ def _widths(table: Table) -> list[int]:
     ]
 
 
-def _total(widths: list[int], gap: int) -> int:
-    return sum(widths) + gap * (len(widths) - 1)
+def _total(table: Table, widths: list[int], gap: int) -> int:
+    return sum(widths) + gap * sum(column.role != "mark" for column in table.columns[1:])
 
 
 def _wrapped(text: str, width: int) -> list[str]:
+    """Break only after a space, `_` or `+`, so that no word or number is split."""
     if cell_len(text) <= width:
         return [text]
-    words = textwrap.wrap(text.replace("+", "+\0"), width, break_long_words=False)
-    parts = [part for line in words for part in _joined(line.split("\0"), width)]
-    return [piece for part in parts for piece in chop_cells(part, width)]
-
-
-def _joined(parts: list[str], width: int) -> list[str]:
-    """Rejoin the parts of a name like `without_a+b` as far as they fit."""
-    whole = "".join(parts)
-    return [whole] if cell_len(whole) <= width else parts
+    lines = [""]
+    for piece in _PIECE.findall(text):
+        if lines[-1] and cell_len((lines[-1] + piece).rstrip()) > width:
+            lines.append("")
+        lines[-1] += piece
+    return [line.rstrip() for line in lines]
 
 
 def _row(cells: list[Cell], columns: list[Column], widths: list[int], gap: int) -> Iterator[Line]:
@@ -212,6 +214,7 @@ def _row(cells: list[Cell], columns: list[Column], widths: list[int], gap: int) 
         line: Line = []
         owed = 0  # spaces are written only before more text, so that no line ends in them
         for text, cell, column, width in zip(texts, cells, columns, widths, strict=True):
+            owed -= gap if column.role == "mark" else 0
             spare = width - cell_len(text)
             before = 0 if column.role in ("text", "bar") else spare
             if visible := text.rstrip():

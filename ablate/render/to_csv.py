@@ -20,7 +20,7 @@ def as_csv(report: Report) -> str:
         verdict = verdicts.of(v)
         word = (
             v.verdict
-            if v.same_as and verdict.short == "as above"
+            if v.same_as and verdict.short == "same trials"
             else verdict.short or verdict.text
         )
         rows.append(

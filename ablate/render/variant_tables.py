@@ -23,7 +23,7 @@ _GROUPS = {"full": 0, "single": 0, "other": 0, "baseline": 1, "add_one": 1}
 _GROUPS |= {"substitute": 2, "level": 2, "pair": 3, "support": 4}
 _BAR_HALF = 10
 _LEGEND = {
-    "~": "~ inside 2·std.",
+    "~": "~ marks a Δ inside 2·std.",
     "†": "† interacts with another component: read its pair.",
 }
 
@@ -67,7 +67,7 @@ class VerdictCells:
         if variant.kind == "pair" and (pair := self._pairs.get((dataset, frozenset(about)))):
             return verdict_cell(pair.verdict, pair.seeds_to_settle)
         if variant.same_as:
-            return Cell(f"same as {variant.same_as}", "muted", short="as above")
+            return Cell(f"same as {variant.same_as}", "muted", short="same trials")
         return verdict_cell(variant.verdict or "", None)
 
 
@@ -90,11 +90,12 @@ def _mean(variant: VariantResult, digits: Digits) -> str:
     return digits.value(variant.mean) + spread
 
 
-def _delta(variant: VariantResult, digits: Digits) -> Cell:
-    if variant.delta is None:
-        return Cell()
-    tone = TONES[variant.verdict] if variant.verdict in ("better", "worse") else "plain"
-    return Cell(("~" if variant.within_spread else "") + digits.signed(variant.delta), tone)
+def _delta(variant: VariantResult, digits: Digits) -> str:
+    return "" if variant.delta is None else digits.signed(variant.delta)
+
+
+def _spread_mark(variant: VariantResult) -> str:
+    return "~" if variant.within_spread else ""
 
 
 def interval_cell(interval: Interval | None, digits: Digits) -> Cell:
@@ -128,7 +129,8 @@ def variant_table(report: Report, dataset: str | None, title: str, *, ticks: boo
     reach = max((abs(end) for v in variants for end in v.interval or [v.delta or 0]), default=0)
     rows = []
     for variant in variants:
-        delta = _delta(variant, digits)
+        verdict = verdicts.of(variant)
+        tone = verdict.tone if verdict.tone in ("good", "bad") else "plain"
         others = {"seconds": variant.seconds} | variant.secondary
         rows.append(
             [
@@ -137,10 +139,11 @@ def variant_table(report: Report, dataset: str | None, title: str, *, ticks: boo
                 Cell(str(variant.n), "warning" if variant.failed else "plain"),
                 Cell(_mean(variant, digits), "strong" if variant.kind == "full" else "plain"),
                 *(Cell(_rough(others.get(name))) for name in report.secondary),
-                delta,
+                Cell(_delta(variant, digits), tone),
+                Cell(_spread_mark(variant), "muted"),
                 interval_cell(variant.interval, digits),
-                _bar(variant, reach, delta.tone),
-                verdicts.of(variant),
+                _bar(variant, reach, tone),
+                verdict,
             ]
         )
     has_std = any(variant.std is not None for variant in variants)
@@ -151,6 +154,7 @@ def variant_table(report: Report, dataset: str | None, title: str, *, ticks: boo
         Column(report.metric.name + " ± std" * has_std),
         *(Column(name, "extra") for name in report.secondary),
         Column("Δ"),
+        Column("", "mark"),
         Column("95% interval"),
         Column("", "bar"),
         Column("verdict", "text"),
@@ -185,7 +189,8 @@ def datasets_table(report: Report, title: str, *, ticks: bool = False) -> Table:
         if (variant := found.get((name, dataset))) is None:
             return Cell()
         digits, verdict = report.digits_on(dataset), verdicts.of(variant)
-        detail = f"{_delta(variant, digits).text} {verdict.short or verdict.text}".strip()
+        parts = _delta(variant, digits), _spread_mark(variant), verdict.short or verdict.text
+        detail = " ".join(filter(None, parts))
         return Cell(_mean(variant, digits), verdict.tone, detail=detail or None)
 
     rows = [
