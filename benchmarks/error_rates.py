@@ -41,7 +41,8 @@ class World:
 
     @property
     def gains(self) -> Floats:
-        return self.scores[0] - self.scores[1:]
+        gains: Floats = self.scores[0] - self.scores[1:]
+        return gains
 
     @property
     def noise(self) -> float:
@@ -87,7 +88,7 @@ def traps(world: World) -> Iterator[World]:
     yield strong.scaled("one noisy null among large effects", [1], 5)
     for margin in (0.8, 2):
         yield world.with_effects(f"all at a margin of {margin}σ", [margin, -margin], margin)
-        effects = [0] + [margin] * others
+        effects = [0.0] + [margin] * others
         yield world.with_effects(f"one null, the rest at a margin of {margin}σ", effects, margin)
 
 
@@ -158,6 +159,12 @@ def all_decided(results: list[list[Judgement]]) -> float:
     return float((outcomes(results) != "inconclusive").all(axis=1).mean())
 
 
+def mean_runs(results: list[list[Judgement]]) -> float:
+    """Each removal runs until its stop, and the full method until the last of them."""
+    used = np.array([[row.n for row in rows] for rows in results])
+    return float((used.sum(axis=1) + used.max(axis=1)).mean())
+
+
 def best_fixed_size(world: World, count: int) -> int:
     """The fewest seeds at which paired t tests decide every component in 90% of studies."""
     low, high = 2, 2048
@@ -202,8 +209,7 @@ def report_adaptive(title: str, worlds: list[World], real: World | None, count: 
         world = replace(real, margin=share * real.noise)
         size = best_fixed_size(world, count)
         results = studies(world, (3, 2 * size), "moderated", count)
-        used = np.array([[row.n for row in rows] for rows in results])
-        runs, fixed_runs = (used.sum(axis=1) + used.max(axis=1)).mean(), size * len(world.scores)
+        runs, fixed_runs = mean_runs(results), size * len(world.scores)
         print_row(
             f"margin {share}σ",
             f"{fixed_runs} runs",

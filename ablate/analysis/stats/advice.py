@@ -10,6 +10,7 @@ from ablate.analysis.stats.moderation import borrowed_df
 from ablate.analysis.stats.types import ALPHA, OWN_EVIDENCE, Test
 
 POWER = 0.8
+CAUTION = 0.15  # the simulated cost of never moderating a variance downward, per share borrowed
 MOST_SEEDS_FOR_A_DIRECTION = 1000  # a Δ that needs more is too near zero to plan for
 MOST_SEEDS = 10**6
 
@@ -24,9 +25,10 @@ def detectable_effect(noise: float, seeds: int, comparisons: int, test: Test) ->
     elif test == "paired":
         shift = _shift_to_pass(_critical(df, level), df)
     else:
-        total = df + float(borrowed_df(np.array(df), np.array(df * (comparisons - 1))))
+        borrowed = float(borrowed_df(np.array(df), np.array(df * (comparisons - 1))))
+        total = df + borrowed
         shift = max(
-            _shift_to_pass(_critical(total, level), total),
+            _shift_to_pass(_critical(total, level), total) * (1 + CAUTION * borrowed / total),
             _shift_to_pass(_critical(df, OWN_EVIDENCE * ALPHA), df),
         )
     return shift * noise / math.sqrt(seeds) if math.isfinite(shift) else None

@@ -25,8 +25,9 @@ def moderate(
     if lenders.sum() < 2 or df.min() >= ENOUGH_DF:
         return own.variance, df
     scale = (weights**2).sum(axis=1, keepdims=True)
-    typical = scale * typical_variance(own.variance[lenders, 0] / scale[lenders, 0], df[lenders, 0])
+    capped = winsorized(own.variance[lenders, 0] / scale[lenders, 0], df[lenders, 0])
     lent = df[:, :1] * lenders[:, None]
+    typical = scale * (capped @ df[lenders, 0] / lent.sum())
     borrowed = borrowed_df(df, lent.sum() - lent, most)
     pooled = (borrowed * typical + df * own.variance) / (borrowed + df)
     ceiling = own.variance * (df / special.chdtri(np.minimum(df, ENOUGH_DF), 1 - DOUBT))
@@ -34,11 +35,12 @@ def moderate(
     return np.clip(pooled, own.variance, ceiling), df + borrowed * likeness
 
 
-def typical_variance(variances: Floats, df: Floats) -> float:
-    """The mean variance, which a few wild contrasts can raise only so far."""
+def winsorized(variances: Floats, df: Floats) -> Floats:
+    """The variances, capped so that a few wild ones can raise their mean only so far."""
     ordered = np.sort(variances * df / special.chdtri(df, 0.5))
     median = (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
-    return float(np.minimum(variances, WINSOR * median) @ df / df.sum())
+    capped: Floats = np.minimum(variances, WINSOR * median)
+    return capped
 
 
 def borrowed_df(own: Floats, others: Floats, most: float = MOST_BORROWED) -> Floats:

@@ -4,34 +4,62 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from ablate.analysis.stats.types import ROUNDING, Floats
+from ablate.analysis.stats.moderation import MOST_BORROWED, winsorized
+from ablate.analysis.stats.types import LARGEST, ROUNDING, Floats
 
-FALSE_ALARMS = 0.01  # share of studies with Gaussian noise in which any run is flagged
+FALSE_ALARMS = 0.005  # share of studies with Gaussian noise that each of the two tests flags
 WILD = 8.0  # standard deviations; nothing nearer is flagged, however well the noise is known
 MAD_EFFICIENCY = 0.37  # degrees of freedom that a median absolute deviation gets from each seed
-WINSOR = 4.0  # no variant counts as more than this many times the median noise
 
 
 def outlying_seeds(scores: Floats) -> list[tuple[int, int]]:
     """The (variant, seed) cells far from their variant's median, in variants × seeds with NaNs.
 
-    Far means against both the variant's own noise and the study's, so that three seeds suffice.
+    Far is by the variant's own robust noise or, so that three seeds suffice, by that noise
+    pooled with the other variants'.
     """
     counts = np.isfinite(scores).sum(axis=1)
     rows = np.flatnonzero(counts >= 3)
     if not len(rows):
         return []
     kept, counts = np.where(np.isfinite(scores), scores, np.nan)[rows], counts[rows]
-    gaps = np.abs(kept - _medians(kept, counts)[:, None])
-    own = _medians(gaps, counts) / special.ndtri(0.75) * counts / (counts - 1)
-    noisy = np.sort(own[own > 0])
-    typical = np.minimum(own, WINSOR * noisy[len(noisy) // 2]).mean() if len(noisy) else 0.0
+    offsets = (kept - _medians(kept, counts)[:, None]).clip(-LARGEST, LARGEST)
+    gaps, tail = np.abs(offsets), FALSE_ALARMS / 2 / counts.sum()
 
-    # Variants with equal scores, such as those of an inert switch, are one measurement of noise.
-    df = MAD_EFFICIENCY * max(len(set(noisy.tolist())), 1) * (counts.mean() - 1)
-    threshold = max(WILD, -special.stdtrit(max(df, 1.0), FALSE_ALARMS / 2 / counts.sum()))
-    far = gaps > np.maximum(threshold * np.maximum(own, typical), WILD * _step(kept))[:, None]
+    own = (_medians(gaps, counts) / special.ndtri(0.75) * counts / (counts - 1)) ** 2
+    own_df = MAD_EFFICIENCY * (counts - 1)
+    others, others_df = _noise_of_the_others(offsets, counts)
+    borrowed = np.minimum(others_df, MOST_BORROWED)
+    pooled = np.maximum((own * own_df + others * borrowed) / (own_df + borrowed), others)
+
+    limit = _limit(pooled, own_df + others_df, tail)
+    limit = np.where(own > 0, np.minimum(limit, _limit(own, own_df, tail)), limit)
+    far = gaps > np.maximum(limit, WILD * _step(kept))[:, None]
     return [(int(rows[row]), int(seed)) for row, seed in np.argwhere(far)]
+
+
+def _noise_of_the_others(offsets: Floats, counts: NDArray[np.int_]) -> tuple[Floats, Floats]:
+    """For each variant, the typical variance of the rest, and its degrees of freedom."""
+    filled, df = np.where(np.isnan(offsets), 0.0, offsets), counts - 1.0
+    variances = ((filled**2).sum(axis=1) - filled.sum(axis=1) ** 2 / counts) / df
+    varying = variances > 0
+    if not varying.any():
+        return np.zeros_like(df), np.zeros_like(df)
+    variances[varying] = winsorized(variances[varying], df[varying])
+    others_df = _sum_of_the_rest(df * varying)
+    return _sum_of_the_rest(variances * df) / np.maximum(others_df, 1), others_df
+
+
+def _sum_of_the_rest(terms: Floats) -> Floats:
+    """Adds what is before and after each term; subtracting a huge one would lose the rest."""
+    padded = np.concatenate([[0.0], terms, [0.0]])
+    sums: Floats = padded.cumsum()[:-2] + padded[::-1].cumsum()[::-1][2:]
+    return sums
+
+
+def _limit(variance: Floats, df: Floats, tail: float) -> Floats:
+    limit: Floats = np.maximum(-special.stdtrit(df, tail), WILD) * np.sqrt(variance)
+    return limit
 
 
 def _medians(values: Floats, counts: NDArray[np.int_]) -> Floats:

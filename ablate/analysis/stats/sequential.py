@@ -105,9 +105,9 @@ def _sides(
     at_zero, burden = np.where(testable, p, np.inf), own.measured.astype(float)
     if not margin:
         never = np.full_like(p, np.inf)
-        return Side(at_zero, at_zero, burden), Side(never, never, np.zeros_like(p))
+        return Side(at_zero, at_zero, burden, alpha), Side(never, never, burden, 0.0)
     size = np.abs(own.mean)
-    at_margin = looks.repeated_p(p_against_margin(own.mean, error, df, margin))
+    at_margin = looks.repeated_p(p_against_margin(own.mean, error, df, margin)) / 2
     inside = np.where(testable & (size < margin), at_margin, np.inf)
     far = (size > FAR * margin) & (at_zero <= alpha)
 
@@ -115,8 +115,8 @@ def _sides(
     horizon = np.minimum(MARGIN_IN_ERRORS * np.sqrt(own.variance) / margin, looks.seeds[-1]) ** 2
     spendable = np.interp(np.maximum(horizon, own.n), looks.seeds, looks.spent)
     return (
-        Side(at_zero, at_zero, np.where(inside <= alpha, spendable, burden)),
-        Side(inside, np.where(far, 0.0, at_margin), burden),
+        Side(at_zero, at_zero, np.where(inside <= alpha / 2, spendable, burden), alpha),
+        Side(inside, np.where(far, 0.0, at_margin), burden, alpha / 2),
     )
 
 

@@ -17,16 +17,18 @@ class Side:
     claim: Floats  # the p-value for the claim; infinite where it can't be made
     release: Floats  # the p-value at which the contrast stops raising the bar for the others
     burden: Floats  # how much it raises that bar until then: 1 for a whole comparison
+    ceiling: float  # the level when no other contrast raises the bar
 
     def next_level(self, at: tuple[Indices, Indices], level: float, alpha: float) -> float:
         """The level left for the contrasts that meet `level`, given those that don't."""
         burdens = self.burden[at]
         held = float(burdens @ (self.release[at] > level))
-        return alpha / max(1.0, min(1 + held, float(np.count_nonzero(burdens))))
+        shares = max(1.0, min(1 + held, float(np.count_nonzero(burdens))))
+        return min(alpha / shares, self.ceiling)
 
     def claims(self, at: tuple[Indices, Indices], alpha: float) -> Flags:
         """Which claims stand, by Hochberg's step-up method."""
-        level = alpha
+        level = self.ceiling
         while (lower := self.next_level(at, level, alpha)) < level:
             level = lower
         return self.claim[at] <= level
@@ -44,7 +46,7 @@ def find_stops(
     rows, looks = np.arange(len(final)), np.arange(final.shape[1])
     ends = final | (looks >= reached[:, None])
     stops = np.zeros(len(final), dtype=int)
-    direction_level = equivalence_level = alpha
+    direction_level, equivalence_level = direction.ceiling, equivalence.ceiling
     while True:
         met = (direction.claim <= direction_level) | (equivalence.claim <= equivalence_level)
         stops = ((met | ends) & (looks >= stops[:, None])).argmax(axis=1)

@@ -47,7 +47,7 @@ class Family:
             values[used @ ~present > 0] = np.nan
             lonely = used @ (count < 2) > 0
             spread[lonely] = row_std[lonely] = np.nan
-        size = np.abs(weights) @ np.abs(filled).max(axis=1, initial=0.0)
+        size = np.abs(weights) @ np.abs(filled).max(axis=1, initial=0.0).clip(max=LARGEST)
         return cls(values, spread, size, row_std, scores, weights)
 
     def leading(self, seeds: int) -> "Family":
