@@ -45,11 +45,11 @@ def _numbering(groups: Sequence[tuple[str, str | None]]) -> list[int]:
 
 def without_retried(table: Table, roles: Roles, runs: list[Run], outcomes: list[str]) -> list[Run]:
     """One run a cell. A retry replaces a failure; two results for one cell are an error."""
+    if len({(run.variant, run.dataset, run.seed) for run in runs}) == len(runs):
+        return runs
     rows: defaultdict[Cell, list[int]] = defaultdict(list)
     for row, run in enumerate(runs):
         rows[run.variant, run.dataset, run.seed].append(row)
-    if len(rows) == len(runs):
-        return runs
     finished = {cell: [r for r in own if runs[r].status == "ok"] for cell, own in rows.items()}
     if repeated := {cell: own for cell, own in finished.items() if len(own) > 1}:
         raise _repeated(table, roles, repeated, outcomes)
@@ -76,9 +76,10 @@ def _repeated(
         if any(len({table.columns[name][row] for row in rows}) > 1 for rows in sample)
     ]
     if apart:
+        both = ",".join([*roles.variant, apart[0]])
         lines.append(
             f"They differ in: {listed(apart)}. Pass such a column as --dataset or --seed, add it "
-            f"to --variant (--variant {','.join([*roles.variant, apart[0]])}), or keep one row of each."
+            f"to --variant (--variant {both}), or keep one row of each."
         )
     else:
         lines.append("No column tells them apart. Keep one row of each, or give each its own seed.")
@@ -93,7 +94,7 @@ def _descriptive(table: Table, roles: Roles, outcomes: list[str]) -> list[str]:
 
 
 def check_replicates(table: Table, roles: Roles, runs: list[Run], outcomes: list[str]) -> None:
-    """Without seed ids, a variant's rows are taken for repeats of it. Says where that's in doubt."""
+    """Without seed ids, a variant's rows are taken for its repeats. Says where that's in doubt."""
     groups = [(run.variant, run.dataset) for run in runs]
     count = len(set(groups))
     if count == len(runs):
@@ -114,9 +115,8 @@ def check_replicates(table: Table, roles: Roles, runs: list[Run], outcomes: list
                 table.notices.append(Notice("possible_seed", message))
             elif values > 1 and cells < len(runs) and "" not in table.columns[name]:
                 mixed.append(f"{name} repeats")
-        elif cells > count and (shared or words.is_setting(name)) and name != FILE:
-            if not words.is_bookkeeping(name) and not words.is_among(name, words.STEP):
-                mixed.append(f"{name} varies")
+        elif cells > count and (shared or words.is_setting(name)) and not _always_varies(name):
+            mixed.append(f"{name} varies")
     if mixed:
         message = (
             f"A variant's rows are taken for independent repeats, although {listed(mixed)} among "
@@ -125,11 +125,15 @@ def check_replicates(table: Table, roles: Roles, runs: list[Run], outcomes: list
         table.notices.append(Notice("mixed_runs", message))
 
 
-def shares_seeds(runs: list[Run], full: str) -> bool:
-    """Whether every variant has a seed in common with the reference."""
+def _always_varies(name: str) -> bool:
+    return name == FILE or words.is_bookkeeping(name) or words.is_among(name, words.STEP)
+
+
+def unpairable(runs: list[Run], full: str) -> list[str]:
+    """The variants that have no seed in common with the reference."""
     reference = {(run.dataset, run.seed) for run in runs if run.variant == full}
     paired = {run.variant for run in runs if (run.dataset, run.seed) in reference}
-    return paired == {run.variant for run in runs}
+    return list(dict.fromkeys(run.variant for run in runs if run.variant not in paired))
 
 
 def renumbered(runs: list[Run]) -> list[Run]:

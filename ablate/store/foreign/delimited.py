@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice, zip_longest
@@ -13,7 +14,9 @@ from ablate.store.foreign.table import Table, check_size, only_summaries
 from ablate.store.results import Notice
 
 _SAMPLE_ROWS = 60
-Line = tuple[int, list[str]]
+_UNIT = re.compile(r"[-%↑↓]?|[a-z]{1,3}|[(\[].{1,12}[)\]]")
+Cells = tuple[str, ...]
+Line = tuple[int, Cells]
 
 
 def read_delimited(source: str, text: str) -> Table:
@@ -30,7 +33,9 @@ def read_delimited(source: str, text: str) -> Table:
     columns: dict[str, Sequence[str]] = {}
     transposed = zip_longest(header, *(cells for _, cells in rows), fillvalue="")
     for position, (heading, *cells) in enumerate(transposed, 1):
-        name = " ".join(heading.split()) or f"column {position}"
+        name = " ".join(heading.split())
+        if not name or name.startswith("Unnamed: "):  # as pandas saves an index
+            name = "index" if all(map(str.isdecimal, cells)) else f"column {position}"
         if heading or any(cells):
             columns[f"{name} (column {position})" if name in columns else name] = cells
     notices = [Notice("skipped_rows", f"Left out notes: {listed(notes, 5)}.")] if notes else []
@@ -55,7 +60,7 @@ def _lines(source: str, text: str, separator: str) -> Iterator[Line]:
     line, odd_quotes = 1, text.count('"') % 2
     try:
         for row in reader:
-            cells = list(map(str.strip, row))
+            cells = tuple(map(str.strip, row))
             if reader.line_num > line and odd_quotes and _swallows_rows(row, separator):
                 raise csv.Error("a quote is never closed")
             if any(cells):
@@ -69,11 +74,11 @@ def _swallows_rows(row: list[str], separator: str) -> bool:
     return any(separator in cell.partition("\n")[2] for cell in row)
 
 
-def _filled(cells: list[str]) -> int:
+def _filled(cells: Cells) -> int:
     return len(cells) - cells.count("")
 
 
-def _has_fraction(cells: list[str]) -> bool:
+def _has_fraction(cells: Cells) -> bool:
     return any(looks_numeric(cell) and not cell.isdigit() for cell in cells)
 
 
@@ -91,7 +96,7 @@ def _header_index(sample: list[Line]) -> int:
     return merits.index(max(merits))
 
 
-def _check_header(source: str, line: int, header: list[str], below: list[str]) -> None:
+def _check_header(source: str, line: int, header: Cells, below: Cells) -> None:
     if _has_fraction(header) and not any(map(words.is_heading, header)):
         raise AblateError(
             f"{source}:{line}: the table starts with values. "
@@ -102,7 +107,7 @@ def _check_header(source: str, line: int, header: list[str], below: list[str]) -
             raise only_summaries(f"{source}:{line}")
 
 
-def _rows(source: str, header: list[str], body: list[Line]) -> tuple[list[Line], list[str]]:
+def _rows(source: str, header: Cells, body: list[Line]) -> tuple[list[Line], list[str]]:
     """The runs, and the places of notes. Headers repeat where files were joined end to end."""
     width = len(header)
     rows, notes = [], []
@@ -112,13 +117,19 @@ def _rows(source: str, header: list[str], body: list[Line]) -> tuple[list[Line],
                 f"{source}:{line}: the row has {len(cells)} cells, but the header has {width}. "
                 "Put quotes round a cell that holds the separator, such as a decimal comma."
             )
-        if width > 1 and not any(cells[1:]) and _is_note(cells[0]):
+        prose = width > 1 and not any(cells[1:]) and _is_note(cells[0])
+        if prose or (line == body[0][0] and _is_units(cells)):
             notes.append(f"{source}:{line}")
         elif cells != header:
             rows.append((line, cells))
     return rows, notes
 
 
+def _is_units(cells: Cells) -> bool:
+    """A second header row, such as `,,%,(s)`."""
+    return not cells[0][:1].isalnum() and all(_UNIT.fullmatch(cell) for cell in cells)
+
+
 def _is_note(cell: str) -> bool:
     """Prose, as opposed to the name of a variant whose values are missing."""
-    return cell.startswith(("#", "*", "(")) or ":" in cell or len(cell.split()) > 4
+    return cell.startswith(("#", "*", "(", "```")) or ":" in cell or len(cell.split()) > 4

@@ -9,9 +9,10 @@ from ablate.errors import AblateError
 from ablate.store.foreign import words
 from ablate.store.foreign.choices import Choices
 from ablate.store.foreign.names import is_variant_name
-from ablate.store.foreign.nesting import Leaf, leaves, record_leaves, too_deep
+from ablate.store.foreign.nesting import leaves, record_leaves
+from ablate.store.foreign.nodes import Leaf, too_deep
 from ablate.store.foreign.numbers import with_plain_numbers
-from ablate.store.foreign.table import Table, check_size, only_summaries, show
+from ablate.store.foreign.table import POSITION, Table, check_size, only_summaries, show
 
 _SPACE = re.compile(r"\s*")
 
@@ -24,7 +25,7 @@ def read_json(source: str, text: str, choices: Choices) -> Table:
             found += record_leaves(document, Leaf((source, line), (), {}))
         else:
             found += leaves(document, Leaf((source, ""), (), {}))
-    if not found:
+    if not any(text for leaf in found for name, text in leaf.fields.items() if name != POSITION):
         if re.search(r'"(?:mean|std)"', text):
             raise only_summaries(source)
         raise AblateError(

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from ablate.store.foreign.numbers import number
+from ablate.store.foreign.words import folded
 from ablate.store.results import Kind, Row
 
 _FULL = re.compile(
@@ -22,7 +23,7 @@ _AND = re.compile(r"\s*[+,&]\s*|[ _]and[ _]|[ _](?=(?:no|without|w/o)[ _])|\s(?=
 
 
 def _folded(name: str) -> str:
-    return " ".join(name.casefold().replace("_", " ").replace("-", " ").split())
+    return folded(name.replace("_", " ").replace("-", " "))
 
 
 def _is_full(name: str) -> bool:

@@ -1,54 +1,36 @@
 """Finds the runs in a JSON document: records, or values under levels of keys."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from ablate.errors import AblateError
 from ablate.store.foreign import words
 from ablate.store.foreign.names import is_variant_name
-from ablate.store.foreign.table import POSITION, Place, show
+from ablate.store.foreign.nodes import (
+    MAX_DEPTH,
+    Leaf,
+    as_text,
+    is_id,
+    is_names,
+    is_scalar,
+    is_values,
+    too_deep,
+)
+from ablate.store.foreign.table import POSITION, show
 
-MAX_DEPTH = 20
 _WRAPPERS = {"results", "runs", "data", "records", "rows", "trials", "experiments", "variants"}
 _WRAPPERS |= {"ablations", "metrics", "per_seed", "values", "scores", "seeds", "datasets"}
 _ASIDES = {"config", "meta", "metadata", "params", "args", "hparams", "settings", "summary"}
-_ASIDES |= {"schema", "notes", "tags", *words.SUMMARY}
+_ASIDES |= {"schema", "notes", "tags"}
 _CONTEXT = words.VARIANT | words.DATASET | words.METRIC_NAME | words.STATE
-
-
-class Leaf(NamedTuple):
-    """A row to be, or on the way down, all that its ancestors say about it."""
-
-    place: Place
-    keys: tuple[str, ...]
-    fields: dict[str, str]
-    seeds: list[str] | None = None
-    depth: int = 0
-
-    def into(self, step: str, *, level: bool = False) -> "Leaf":
-        source, spot = self.place
-        if self.depth >= MAX_DEPTH:
-            raise too_deep(self.place)
-        place = self.place if isinstance(spot, int) else (source, f"{spot}/{step}")
-        keys = (*self.keys, step.strip()) if level else self.keys
-        return Leaf(place, keys, self.fields, self.seeds, self.depth + 1)
-
-    def having(self, fields: dict[str, str]) -> "Leaf":
-        return Leaf(self.place, self.keys, self.fields | fields, self.seeds, self.depth)
-
-
-def too_deep(place: Place) -> AblateError:
-    return AblateError(
-        f"{show(place)}: the JSON is nested more than {MAX_DEPTH} deep. Give a list of records."
-    )
 
 
 def leaves(node: Any, at: Leaf) -> Iterator[Leaf]:
     if isinstance(node, dict):
         yield from _mapping_leaves(node, at)
     elif not isinstance(node, list):
-        yield at.having({"value": _text(node)})
-    elif _is_values(node):
+        yield at.having({"value": as_text(node)})
+    elif is_values(node):
         yield from _side_by_side({"value": node or [None]}, at)
     else:
         for index, item in enumerate(node):
@@ -74,9 +56,9 @@ def record_leaves(record: dict[str, Any], at: Leaf) -> Iterator[Leaf]:
     results = {
         name: items
         for name, items in lists.items()
-        if items is not at.seeds and (words.is_metric(name) or words.key(name) in _WRAPPERS)
+        if items is not at.seeds and (words.is_metric(name) or _is_wrapper(name))
     }
-    if nested := [name for name, items in results.items() if not _is_values(items)]:
+    if nested := [name for name, items in results.items() if not is_values(items)]:
         yield from leaves(results[nested[0]], at.into(nested[0]))
     else:
         named = {"value" if words.is_seed(name) else name: items for name, items in results.items()}
@@ -102,11 +84,11 @@ def _flatten(
         elif isinstance(value, list):
             lists[name] = value
         else:
-            fields[name] = _text(value)
+            fields[name] = as_text(value)
 
 
 def _mapping_leaves(node: dict[str, Any], at: Leaf) -> Iterator[Leaf]:
-    plain = {name: _text(value) for name, value in node.items() if _is_scalar(value)}
+    plain = {name: as_text(value) for name, value in node.items() if is_scalar(value)}
     if any(words.is_seed(name) for name in plain) and any(map(words.is_metric, plain)):
         yield from record_leaves(node, at)
         return
@@ -116,25 +98,42 @@ def _mapping_leaves(node: dict[str, Any], at: Leaf) -> Iterator[Leaf]:
     at = _with_seeds(node, at)
     context = {name: text for name, text in plain.items() if words.key(name) in _CONTEXT}
     at = at.having(context)
-    inner = {
+    entries = _entries({name: value for name, value in node.items() if name not in context}, at)
+    wrappers = [name for name in entries if _is_wrapper(name) and not is_scalar(entries[name])]
+    peers = [name for name in entries if name not in wrappers and not is_scalar(entries[name])]
+    if len(wrappers) == 1 and not any(is_variant_name(n) or words.is_metric(n) for n in peers):
+        own = {name: text for name, text in plain.items() if words.key(name) in {"seed", "fold"}}
+        yield from leaves(entries[wrappers[0]], at.having(own).into(wrappers[0]))
+        return
+    for name, value in entries.items():
+        yield from leaves(value, at.into(name, level=True))
+
+
+def _entries(node: dict[str, Any], at: Leaf) -> dict[str, Any]:
+    """The keys that lead to results: not settings, summaries or remarks."""
+    entries = {
         name: value
         for name, value in node.items()
-        if not _is_scalar(value) and value is not at.seeds and words.key(name) not in _ASIDES
+        if words.key(name) not in _ASIDES and not is_names(value)
+        if at.seeds is None or value is not at.seeds
     }
-    wrappers = [
-        name for name in inner if words.key(name) in _WRAPPERS and not _is_names(inner[name])
-    ]
-    if len(wrappers) == 1:
-        own = {name: text for name, text in plain.items() if words.key(name) in {"seed", "fold"}}
-        yield from leaves(inner[wrappers[0]], at.having(own).into(wrappers[0]))
-        return
-    for name, value in node.items():
-        if name in inner and not _is_names(value):
-            yield from leaves(value, at.into(name, level=True))
-        elif name in plain and name not in context and words.key(name) not in _ASIDES:
-            # Beside lists, a lone value is a remark, unless it stands for a variant.
-            if not inner or is_variant_name(name) or value is None:
-                yield from leaves(value, at.into(name, level=True))
+    summaries = {name for name in entries if words.key(name) in words.SUMMARY}
+    # Among variants, "mean" and "max" are variants too.
+    shapes = {
+        type(value)
+        for name, value in entries.items()
+        if not (name in summaries or _is_wrapper(name))
+        if not (words.numbered(name) or words.is_metric(name) or words.is_spread(name))
+    }
+    entries = {n: v for n, v in entries.items() if n not in summaries or type(v) in shapes}
+    if all(map(is_scalar, entries.values())):
+        return entries
+    # Beside lists, a lone value is a remark, unless it stands for a variant.
+    return {n: v for n, v in entries.items() if not isinstance(v, str | bool) or is_variant_name(n)}
+
+
+def _is_wrapper(name: str) -> bool:
+    return words.key(name) in _WRAPPERS
 
 
 def _as_columns(node: dict[str, Any]) -> dict[str, list[Any]] | None:
@@ -142,14 +141,14 @@ def _as_columns(node: dict[str, Any]) -> dict[str, list[Any]] | None:
     names, rows = node.get("columns"), node.get("data")
     if isinstance(names, list) and isinstance(rows, list):
         if all(isinstance(row, list) and len(row) == len(names) for row in rows):
-            return {_text(name): [row[i] for row in rows] for i, name in enumerate(names)}
+            return {as_text(name): [row[i] for row in rows] for i, name in enumerate(names)}
         return None
-    if any(map(_is_scalar, node.values())):
+    if any(map(is_scalar, node.values())):
         return None
     columns = {n: list(v.values()) if isinstance(v, dict) else v for n, v in node.items()}
-    if not all(map(_is_values, columns.values())) or len(set(map(len, columns.values()))) != 1:
+    if not all(map(is_values, columns.values())) or len(set(map(len, columns.values()))) != 1:
         return None
-    has_names = any(_is_names(cells) and words.is_heading(n) for n, cells in columns.items())
+    has_names = any(is_names(cells) and words.is_heading(n) for n, cells in columns.items())
     has_seeds = any(words.key(name) == "seed" for name in columns)
     return columns if has_names or has_seeds else None
 
@@ -157,9 +156,9 @@ def _as_columns(node: dict[str, Any]) -> dict[str, list[Any]] | None:
 def _with_seeds(node: dict[str, Any], at: Leaf) -> Leaf:
     """Takes up a list of seed ids, which then numbers the lists beside and below it."""
     for name, items in node.items():
-        if isinstance(items, list) and items and words.is_seed(name):
-            if all(isinstance(item, str) and "." not in item for item in items):
-                return at._replace(seeds=items)
+        listed = isinstance(items, list) and items and words.is_seed(name)
+        if listed and all(is_id(item) for item in items):
+            return at._replace(seeds=items)
     return at
 
 
@@ -176,27 +175,4 @@ def _side_by_side(lists: dict[str, list[Any]], at: Leaf) -> Iterator[Leaf]:
     names = [*lists, "seed" if at.seeds else POSITION]
     ids = at.seeds or map(str, range(max(lengths.values())))
     for index, cells in enumerate(zip(*lists.values(), ids, strict=True)):
-        yield at.into(str(index)).having(dict(zip(names, map(_text, cells), strict=True)))
-
-
-def _is_scalar(value: Any) -> bool:
-    return not isinstance(value, dict | list)
-
-
-def _is_values(items: list[Any]) -> bool:
-    return all(map(_is_scalar, items))
-
-
-def _is_names(items: Any) -> bool:
-    """A list of words, such as the names of the variants."""
-    if not isinstance(items, list) or not items:
-        return False
-    return all(
-        isinstance(i, str) and i[:1].isalpha() and i not in {"NaN", "Infinity"} for i in items
-    )
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, str):
-        return value.strip()
-    return str(value).lower() if isinstance(value, bool) else ""
+        yield at.into(str(index)).having(dict(zip(names, map(as_text, cells), strict=True)))

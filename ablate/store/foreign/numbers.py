@@ -11,14 +11,12 @@ ABSENT = frozenset({"", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "none
 _BROKEN = frozenset(
     {"failed", "crashed", "error", "oom", "diverged", "#div/0!", "#num!", "#value!"}
 )
-_POINT = re.compile(
-    r"[-+−]?(?:[1-9]\d{0,2}(?:[, '’\xa0\u202f]\d{3})+|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?\s?%?"
-)
-_COMMA = re.compile(
-    r"[-+−]?(?:[1-9]\d{0,2}(?:[. '’\xa0\u202f]\d{3})+|\d*)(?:,\d*)?(?:[eE][-+]?\d+)?\s?%?"
-)
-_GROUPING = str.maketrans("−", "-", " '’\xa0\u202f")
-_NOT_PLAIN = re.compile(r"\d[, '’\xa0\u202f]\d|−\d")
+_GAPS = " '\u2019\xa0\u202f"  # between groups of digits
+_NUMBER = r"[-+−]?(?:[1-9]\d{0,2}(?:[%s]\d{3})+|\d*)(?:[%s]\d*)?(?:[eE][-+]?\d+)?\s?%%?"
+_POINT = re.compile(_NUMBER % ("," + _GAPS, "."))
+_COMMA = re.compile(_NUMBER % ("." + _GAPS, ","))
+_GROUPING = str.maketrans("−", "-", _GAPS)
+_NOT_PLAIN = re.compile(rf"[,{_GAPS}−]\d")
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)\s*(ms|s|min|m|h|d)\s*")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
@@ -58,7 +56,8 @@ def with_plain_numbers(columns: dict[str, Sequence[str]]) -> dict[str, Sequence[
 def _plain(cell: str, marks: str, usual: str) -> str:
     if not marks:
         return cell
-    mark, cell = usual if marks == ".," else marks, cell.translate(_GROUPING)
+    mark = usual if marks == ".," else marks
+    cell = cell.translate(_GROUPING)
     if mark == ",":
         return cell.replace(".", "").replace(",", ".")
     return cell.replace(",", "") if mark == "." else cell
@@ -76,7 +75,8 @@ def number(cell: str) -> float | None:
 
 def is_numeric(table: Table, column: str) -> bool:
     """Whether most of it is numbers: one mistyped cell doesn't hide a metric."""
-    cells = [cell for cell in table.distinct(column)[:200] if cell.casefold() not in ABSENT]
+    silent = ABSENT | _BROKEN
+    cells = [cell for cell in table.distinct(column)[:200] if cell.casefold() not in silent]
     numbers = sum(number(cell) is not None or looks_numeric(cell) or "±" in cell for cell in cells)
     return bool(cells) and 2 * numbers >= len(cells)
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from ablate.errors import AblateError
+from ablate.errors import AblateError, listed
 from ablate.store.foreign import cells, words
 from ablate.store.foreign.choices import Choices
 from ablate.store.foreign.files import read_table
@@ -82,8 +82,8 @@ def _arranged(
         runs = cells.without_retried(table, roles, runs, outcomes)
     else:
         cells.check_replicates(table, roles, runs, outcomes)
-    if paired and not cells.shares_seeds(runs, variants.rows[0].name):
-        message = f"Some variants share no {roles.seed} with the reference, so no runs are paired."
+    if paired and (apart := cells.unpairable(runs, variants.rows[0].name)):
+        message = f"No runs are paired, as these share no seed with the reference: {listed(apart)}."
         table.notices.append(Notice("seeds_not_shared", message))
         runs, paired = cells.renumbered(runs), False
     return runs + cells.gaps(table.source, runs, paired), paired

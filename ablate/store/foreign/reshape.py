@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from ablate.errors import AblateError
+from ablate.errors import AblateError, listed
 from ablate.store.foreign import words
 from ablate.store.foreign.choices import Choices
 from ablate.store.foreign.names import is_variant_name
 from ablate.store.foreign.numbers import is_numeric
 from ablate.store.foreign.switches import switch_states
 from ablate.store.foreign.table import POSITION, Table, check_size
+from ablate.store.results import Notice
 
 
 def one_row_a_run(table: Table, choices: Choices) -> Table:
@@ -18,10 +19,18 @@ def one_row_a_run(table: Table, choices: Choices) -> Table:
     columns = {name: cells for name, cells in table.columns.items() if name != POSITION}
     values = [name for name in columns if words.key(name) in words.VALUE]
     if choices.metric and not table.find(choices.metric) and len(values) == 1:
-        others = [name for name in columns if name != values[0] and words.is_metric(name)]
-        if not others:  # the file doesn't name its metric, so --metric does
+        roles = {values[0], *choices.variant, choices.seed, choices.dataset}
+        if not any(_is_outcome(table, name) for name in columns if name not in roles):
+            # The file doesn't name its one metric, so --metric does.
             columns[choices.metric] = columns.pop(values[0])
     return Table(table.source, columns, table.places, table.notices)
+
+
+def _is_outcome(table: Table, name: str) -> bool:
+    if words.is_setting(name) or words.is_bookkeeping(name) or _summarizes(name):
+        return False
+    label = words.key(name) in words.VARIANT | words.LABEL | words.SEED
+    return not label and is_numeric(table, name) and not switch_states(table, name)
 
 
 def _without_summary_rows(table: Table) -> Table:
@@ -35,6 +44,10 @@ def _without_summary_rows(table: Table) -> Table:
         found = {cell for cell in table.distinct(column) if cell.casefold().strip(":") in labels}
         if found:
             rows += [row for row, cell in enumerate(table.columns[column]) if cell in found]
+    for seed in table.named(words.SEED):
+        if "" in table.columns[seed]:
+            labelled = enumerate(table.keys([first, seed]))
+            rows += [row for row, (a, b) in labelled if not b and a.casefold() in words.SUMMARY]
     return table.without_rows(rows, "skipped_rows", "rows that summarize others")
 
 
@@ -81,6 +94,9 @@ def _melt_variants(table: Table, choices: Choices) -> Table | None:
     bare = values == rest and not any(words.is_heading(n) or words.is_setting(n) for n in values)
     if not (named or bare):
         return None
+    if summaries := table.named(words.SUMMARY):
+        message = f"Left out columns that seem to summarize the others: {listed(summaries)}."
+        table.notices.append(Notice("skipped_columns", message))
     return _melt(table, "variant", {name: {"value": name} for name in values})
 
 

@@ -62,18 +62,20 @@ def _only(table: Table, candidates: list[str], question: str, questions: list[st
 def _variant(
     table: Table, free: list[str], known: Roles, choices: Choices, questions: list[str]
 ) -> tuple[str, ...]:
-    if len(certain := [name for name in free if words.key(name) in words.VARIANT]) == 1:
+    certain = [n for n in table.named(words.VARIANT) if n in free or not table.distinct(n)]
+    if len(certain) == 1:
         return (certain[0],)
-    free = [n for n in free if len(table.distinct(n)) > 1 and words.key(n) not in words.STATE]
     switches = tuple(name for name in free if switch_states(table, name) and not _is_outcome(name))
-    free = [name for name in free if name not in switches]
+    free = [name for name in free if name not in switches and len(table.distinct(name)) > 1]
+    free = [name for name in free if words.key(name) not in words.STATE]
     texts = [n for n in free if not is_numeric(table, n) and not words.is_bookkeeping(n)]
     run_names = [n for n in free if words.is_among(n, words.RUN_NAME) and not is_numeric(table, n)]
     labels = [
         name
         for name in free
         if words.key(name) in words.VARIANT | words.LABEL
-        or (not is_numeric(table, name) and _holds_variants(table, name, choices))
+        or (name in run_names and len(table.distinct(name)) * 2 <= len(table))
+        or (name in texts + run_names and _holds_variants(table, name, choices))
     ]
     groupings = [(name,) for name in labels] + ([switches] if switches else [])
     if not groupings:
@@ -81,7 +83,8 @@ def _variant(
         groupings = [(name,) for name in run_names or own]
     if chosen := _settle(table, groupings, known):
         return chosen
-    names = list(dict.fromkeys([*labels, *run_names, *texts])) or free
+    names = list(dict.fromkeys([*labels, *run_names, *texts]))
+    names = names or [n for n in free if not words.is_metric(n) and not words.is_time(n)]
     options = [f"one of: {listed(names, 12)}"] if names else []
     if switches:
         options.append(f"the on/off columns: {','.join(switches)}")
@@ -111,9 +114,10 @@ def _settle(table: Table, groupings: list[tuple[str, ...]], known: Roles) -> tup
     if len(groupings) < 2:
         return groupings[0] if groupings else None
     sizes = {columns: len(set(table.keys(columns))) for columns in groupings}
-    # A name for every run groups nothing.
-    sound = [columns for columns in groupings if sizes[columns] < len(table)] or groupings
-    if known.seed and len(sound) > 1:
+    sound = groupings
+    if known.seed and len(table.distinct(known.seed)) > 1:
+        # A name for every run groups nothing; of the rest, the finest leave the fewest repeats.
+        sound = [columns for columns in groupings if sizes[columns] < len(table)] or groupings
         cells = {c: len(set(table.keys([*c, known.seed, known.dataset]))) for c in sound}
         sound = [columns for columns in sound if cells[columns] == max(cells.values())]
     joint = len(set(table.keys([name for columns in sound for name in columns])))

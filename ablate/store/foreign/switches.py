@@ -20,7 +20,7 @@ def _states(cells: Sequence[str]) -> dict[str, bool]:
     """The meaning of those cells that have one."""
     spelled = {cell.casefold() for cell in cells}
     crosses = spelled & {"x", "×"}
-    on, off = (_ON, _OFF | crosses) if spelled & _ON else (_ON | crosses, _OFF)
+    on, off = (_ON, _OFF | crosses) if spelled & _TICKS else (_ON | crosses, _OFF)
     states = {cell: cell.casefold() in on for cell in cells if cell.casefold() in on | off}
     if spelled and spelled <= _TICKS | crosses:
         states.setdefault("", False)
@@ -41,7 +41,7 @@ def switch_states(table: Table, column: str) -> dict[str, bool] | None:
 
 
 def are_switches(table: Table, columns: Sequence[str]) -> bool:
-    """Whether columns that the user chose are switches. One that never changes may be among them."""
+    """Whether the chosen columns are switches. One that never changes may be among them."""
     varied = [name for name in columns if switch_states(table, name)]
     steady = [table.distinct(name) for name in columns if name not in varied]
     return bool(varied) and all(len(cells) == 1 and _states(cells) for cells in steady)
@@ -55,7 +55,7 @@ def negated(column: str) -> str | None:
 
 def describe_switches(
     table: Table, columns: Sequence[str]
-) -> tuple[list[str], list[Row], list[str]]:
+) -> tuple[list[str], list[Row], Sequence[str]]:
     """The components, a row for each setting of them, and the variant of each line."""
     components = [negated(name) or words.bare(name) for name in columns]
     if len(set(components)) < len(components):

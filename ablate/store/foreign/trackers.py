@@ -26,9 +26,10 @@ _SEEDED_NAME = re.compile(r"(.*[^\s_,/-])[\s_,/-]{1,3}(?:seed[ _=-]?|s)(\d{1,20}
 def unfinished(table: Table) -> dict[int, str]:
     """The state of each row whose run didn't finish. Its metrics are from part of the way."""
     for column in table.named(words.STATE):
-        if {cell.casefold() for cell in table.distinct(column)} & (_FINISHED | _UNFINISHED):
-            states = map(str.casefold, table.columns[column])
-            return {row: s for row, s in enumerate(states) if s and s not in _FINISHED}
+        states = {cell: words.folded(cell) for cell in table.distinct(column)}
+        if set(states.values()) & (_FINISHED | _UNFINISHED):
+            bad = {cell: state for cell, state in states.items() if state not in _FINISHED}
+            return {row: bad[cell] for row, cell in enumerate(table.columns[column]) if cell in bad}
     return {}
 
 

@@ -8,6 +8,7 @@ from ablate.store.foreign.names import describe_names, references
 from ablate.store.foreign.roles import Roles
 from ablate.store.foreign.switches import are_switches, describe_switches, negated
 from ablate.store.foreign.table import Table
+from ablate.store.foreign.words import folded
 from ablate.store.results import Notice, Row
 
 MAX_VARIANTS = 5_000
@@ -61,12 +62,14 @@ def _reference(names: list[str], full: str | None, questions: list[str]) -> str 
     if full is None:
         candidates = references(names)
         if len(candidates) != 1:
-            options = listed(candidates or names, 12)
+            options = listed(
+                (f'"{name}"' if "," in name else name for name in candidates or names), 10
+            )
             questions.append(
                 f"Which variant is the full method? Pass --full with one of: {options}."
             )
     else:
-        candidates = [full] if full in names else [n for n in names if _folded(n) == _folded(full)]
+        candidates = [full] if full in names else [n for n in names if folded(n) == folded(full)]
         if len(candidates) != 1:
             questions.append(f'--full "{full}" is no variant. {suggest(full, names)}')
     return candidates[0] if len(candidates) == 1 else None
@@ -81,10 +84,6 @@ def _names(table: Table, roles: Roles) -> Sequence[str]:
     ]
 
 
-def _folded(name: str) -> str:
-    return " ".join(name.casefold().split())
-
-
 def labels(table: Table, column: str, roles: Roles) -> Sequence[str]:
     """A column of names. `Full` and `full` are one, unless both have a run on the same seed."""
     cells = table.columns[column]
@@ -94,7 +93,7 @@ def labels(table: Table, column: str, roles: Roles) -> Sequence[str]:
             "(merged cells are saved empty), or remove the row if it is not a run."
         )
     first: dict[str, str] = {}
-    usual = {name: first.setdefault(_folded(name), name) for name in table.distinct(column)}
+    usual = {name: first.setdefault(folded(name), name) for name in table.distinct(column)}
     if len(first) == len(usual):
         return cells
     merged = [usual[cell] for cell in cells]

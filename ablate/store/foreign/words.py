@@ -1,6 +1,7 @@
 """What columns and keys are usually called."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 from ablate.spec.goals import Goal, known_goal
@@ -38,7 +39,7 @@ _SETTING = _set(
     "strides learning patience threshold smoothing coef seed fold"
 )
 _BOOKKEEPING = _set(
-    "id uuid index idx order column unnamed created updated date timestamp start end user notes "
+    "id uuid index idx order unnamed created updated date timestamp start end user notes "
     "tags sweep gpu rank pid host hostname version commit path uri url source converged stopped"
 )
 _TIME = re.compile(
@@ -63,6 +64,11 @@ def bare(name: str) -> str:
 def key(name: str) -> str:
     """One spelling for `Run Name`, `run-name` and `params.run_name`."""
     return re.sub(r"[\W_]+", "_", bare(name).casefold()).strip("_") or name
+
+
+def folded(cell: str) -> str:
+    """One spelling for a typed value, whatever its case, spacing or final full stop."""
+    return " ".join(unicodedata.normalize("NFKC", cell).casefold().split()).rstrip(".")
 
 
 def _tokens(name: str) -> set[str]:
