@@ -41,6 +41,8 @@ SCENARIOS = [
     *(Scenario(seeds, 1, False) for seeds in (2, 3)),
     Scenario(1, 0, True, (40,) * 10, "10 of 40"),
     Scenario(1, 0, True, (160,) + (6,) * 40, "1 of 160, 40 of 6"),
+    Scenario(1, 0, True, (40,) + (9,) * 40, "1 of 40, 40 of 9"),
+    Scenario(1, 0, True, (80, 60, 40, 20) + (5,) * 40, "80, 60, 40, 20, 40 of 5"),
     Scenario(1, 0.3, True),
 ]
 

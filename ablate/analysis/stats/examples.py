@@ -15,8 +15,10 @@ from ablate.analysis.stats.types import ALPHA, Estimate, Floats
 
 # An error below this share of the largest difference is rounding, not noise.
 ROUNDING = 1e-10
-# Degrees of freedom are matched at this two-sided level: Holm's first step among ten contrasts.
-MATCHED_LEVEL = ALPHA / 10
+# Degrees of freedom are matched at this quantile: Holm's first step among ten contrasts.
+MATCHED_QUANTILE = 1 - ALPHA / 10 / 2
+# Groups are taken as balanced while the usual variance is at least this share of the true one.
+BALANCED_ENOUGH = 0.95
 
 
 def estimate(differences: Floats, groups: NDArray[np.intp] | None) -> Estimate:
@@ -41,8 +43,26 @@ def estimate(differences: Floats, groups: NDArray[np.intp] | None) -> Estimate:
     if variance <= rounding:
         return Estimate(n=seeds, mean=mean, error=None, df=0.0)
 
-    df = _degrees_of_freedom(min(over_seeds / variance, 1.0), seeds - 1, clusters - 1)
+    group_df = _group_df(groups, clusters)
+    df = _degrees_of_freedom(min(over_seeds / variance, 1.0), seeds - 1, group_df)
     return Estimate(n=seeds, mean=mean, error=math.sqrt(variance), df=df)
+
+
+def _group_df(groups: NDArray[np.intp] | None, clusters: int) -> float:
+    """One less than the number of groups, or fewer still where some dominate.
+
+    A dominant group pulls the mean toward itself, which hides its own deviation. The df then
+    makes up for the worst case, in which a group's examples all move together.
+    """
+    if groups is None:
+        return clusters - 1
+    weights = np.bincount(groups) / groups.size
+    squares, cubes = float(np.sum(weights**2)), float(np.sum(weights**3))
+    variance_seen = (1 - 2 * cubes / squares + squares) * clusters / (clusters - 1)
+    if variance_seen >= BALANCED_ENOUGH:
+        return clusters - 1
+    critical = stdtrit(max(1 / squares - 1, 1.0), MATCHED_QUANTILE) / math.sqrt(variance_seen)
+    return float(stdtridf(MATCHED_QUANTILE, critical))
 
 
 def _totals_by_group(values: Floats, groups: NDArray[np.intp] | None) -> Floats:
@@ -73,7 +93,7 @@ def _two_way_variance(shares: Floats, groups: NDArray[np.intp] | None) -> tuple[
     return over_groups + max(over_seeds - counted_twice, 0.0), over_seeds
 
 
-def _degrees_of_freedom(seed_share: float, seed_df: int, group_df: int) -> float:
+def _degrees_of_freedom(seed_share: float, seed_df: int, group_df: float) -> float:
     """The df whose critical value is Banerjee's: the two sources' squared ones, weighted.
 
     Satterthwaite's df trusts a seed variance that came out small by chance, and with two seeds
@@ -81,9 +101,8 @@ def _degrees_of_freedom(seed_share: float, seed_df: int, group_df: int) -> float
     """
     if seed_df == 0 or seed_df >= group_df or seed_share < ROUNDING:
         return float(group_df)
-    quantile = 1 - MATCHED_LEVEL / 2
     critical = math.sqrt(
-        seed_share * stdtrit(seed_df, quantile) ** 2
-        + (1 - seed_share) * stdtrit(group_df, quantile) ** 2
+        seed_share * stdtrit(seed_df, MATCHED_QUANTILE) ** 2
+        + (1 - seed_share) * stdtrit(group_df, MATCHED_QUANTILE) ** 2
     )
-    return float(np.clip(stdtridf(quantile, critical), seed_df, group_df))
+    return float(np.clip(stdtridf(MATCHED_QUANTILE, critical), seed_df, group_df))

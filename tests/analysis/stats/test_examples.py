@@ -124,6 +124,15 @@ def test_false_claims_stay_at_five_percent(seeds, seed_noise, binary):
     assert share_with_a_claim(independent) > 0.3
 
 
+def test_a_dominant_group_makes_no_false_claims():
+    rng, groups = np.random.default_rng(8), np.repeat(np.arange(41), [160] + [6] * 40)
+    studies = [
+        [estimate(rng.normal(size=41)[groups] + rng.normal(size=(1, 400)), groups)]
+        for _ in range(1000)
+    ]
+    assert share_with_a_claim(studies) <= 0.05 + 2 * np.sqrt(0.05 * 0.95 / 1000)
+
+
 @pytest.mark.parametrize(("seeds", "seed_noise"), [(1, 0.0), (3, 0.1)])
 def test_real_effects_are_found(seeds, seed_noise):
     rng = np.random.default_rng(7)
