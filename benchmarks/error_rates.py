@@ -84,7 +84,7 @@ def traps(world: World) -> Iterator[World]:
     inert = null.scores.copy()
     inert[1], inert[2] = inert[0], inert[0] + inert[2] / 50
     yield World("two inert switches", inert)
-    strong = world.with_effects("", [0] + [20] * others)
+    strong = world.with_effects("", [0.0] + [20.0] * others)
     yield strong.scaled("one noisy null among large effects", [1], 5)
     for margin in (0.8, 2):
         yield world.with_effects(f"all at a margin of {margin}σ", [margin, -margin], margin)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from ablate.analysis.stats.moderation import borrowed_df
-from ablate.analysis.stats.types import ALPHA, OWN_EVIDENCE, Test
+from ablate.analysis.stats.types import ALPHA, Test
 
 POWER = 0.8
 CAUTION = 0.15  # the simulated cost of never moderating a variance downward, per share borrowed
@@ -29,7 +29,7 @@ def detectable_effect(noise: float, seeds: int, comparisons: int, test: Test) ->
         total = df + borrowed
         shift = max(
             _shift_to_pass(_critical(total, level), total) * (1 + CAUTION * borrowed / total),
-            _shift_to_pass(_critical(df, OWN_EVIDENCE * ALPHA), df),
+            _shift_to_pass(_critical(df, ALPHA), df),
         )
     return shift * noise / math.sqrt(seeds) if math.isfinite(shift) else None
 

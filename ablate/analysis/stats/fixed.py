@@ -12,7 +12,6 @@ from ablate.analysis.stats.student import half_width, p_against_margin, p_agains
 from ablate.analysis.stats.types import (
     ALPHA,
     INTERVAL_LEVEL,
-    OWN_EVIDENCE,
     Estimate,
     Family,
     Flags,
@@ -31,11 +30,10 @@ def judge(
         moderate(own, family.weights) if test == "moderated" else (own.variance, own.df)
     )
     n, mean, measured, df = own.n[:, 0], own.mean[:, 0], own.measured[:, 0], dfs[:, 0]
-    count = np.maximum(n, 1)
-    evidence = _evidence(n, mean, measured, np.sqrt(variances[:, 0] / count), df)
-    if test == "moderated":
-        own_p = p_against_zero(mean, np.sqrt(own.variance[:, 0] / count), own.df[:, 0])
-        directed, negligible = _step_down(evidence, df, own_p < OWN_EVIDENCE * alpha, margin, alpha)
+    evidence = _evidence(n, mean, measured, own.error(variances)[:, 0], df)
+    if test == "moderated":  # borrowing may ease the correction, but not replace own evidence
+        own_p = p_against_zero(own.mean, own.error(own.variance), own.df)[:, 0]
+        directed, negligible = _step_down(evidence, df, own_p < alpha, margin, alpha)
     else:
         directed, negligible = _holm_and_tost(evidence, df, margin, alpha)
     if test == "two_std":

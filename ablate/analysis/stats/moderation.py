@@ -14,9 +14,7 @@ NOISY = 2.0  # past this multiple of the typical variance, a contrast isn't like
 DOUBT = 0.002  # chance that a contrast's variance is above the bound that its own seeds set
 
 
-def moderate(
-    own: Moments, weights: Floats, *, most: float = MOST_BORROWED
-) -> tuple[Floats, Floats]:
+def moderate(own: Moments, weights: Floats) -> tuple[Floats, Floats]:
     """The moderated variances and their degrees of freedom, as contrasts × looks.
 
     What is lent comes from the first look alone, which every contrast reaches.
@@ -28,7 +26,7 @@ def moderate(
     capped = winsorized(own.variance[lenders, 0] / scale[lenders, 0], df[lenders, 0])
     lent = df[:, :1] * lenders[:, None]
     typical = scale * (capped @ df[lenders, 0] / lent.sum())
-    borrowed = borrowed_df(df, lent.sum() - lent, most)
+    borrowed = borrowed_df(df, lent.sum() - lent)
     pooled = (borrowed * typical + df * own.variance) / (borrowed + df)
     ceiling = own.variance * (df / special.chdtri(np.minimum(df, ENOUGH_DF), 1 - DOUBT))
     likeness = NOISY * typical / np.maximum(own.variance, NOISY * typical + np.finfo(float).tiny)
@@ -43,8 +41,8 @@ def winsorized(variances: Floats, df: Floats) -> Floats:
     return capped
 
 
-def borrowed_df(own: Floats, others: Floats, most: float = MOST_BORROWED) -> Floats:
+def borrowed_df(own: Floats, others: Floats) -> Floats:
     """How many degrees of freedom a contrast borrows, given its own and the others' total."""
-    wanted = np.minimum(own**2, ENOUGH_DF - own).clip(0.0, most)
+    wanted = np.minimum(own**2, ENOUGH_DF - own).clip(0.0, MOST_BORROWED)
     borrowed: Floats = np.minimum(wanted, LENT_SHARE * others)
     return borrowed

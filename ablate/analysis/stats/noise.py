@@ -24,6 +24,11 @@ class Moments:
     def df(self) -> Floats:
         return np.maximum(self.n - 1, 1).astype(float)
 
+    def error(self, variance: Floats) -> Floats:
+        """The standard error of the mean, were this the variance."""
+        error: Floats = np.sqrt(variance / np.maximum(self.n, 1))
+        return error
+
 
 def moments(family: Family, looks: Sequence[int]) -> Moments:
     """Summarize the contrasts at each look. No look depends on the seeds after it."""

@@ -9,9 +9,10 @@ from ablate.analysis.stats.fixed import judge
 from ablate.analysis.stats.judgements import Evidence, judgements
 from ablate.analysis.stats.looks import Looks, plan_looks
 from ablate.analysis.stats.moderation import moderate
-from ablate.analysis.stats.noise import Moments, moments, rounding_error
+from ablate.analysis.stats.noise import Moments, moments
 from ablate.analysis.stats.stopping import Side, find_stops
 from ablate.analysis.stats.student import half_width, p_against_margin, p_against_zero
+from ablate.analysis.stats.ties import noiseless_for_good
 from ablate.analysis.stats.types import (
     ALPHA,
     INTERVAL_LEVEL,
@@ -22,11 +23,8 @@ from ablate.analysis.stats.types import (
     Test,
 )
 
-MOST_BORROWED = 2.0  # degrees of freedom; each early look is another chance for a loan to mislead
 FAR = 2.0  # margins from zero, past which a contrast with a direction isn't at the margin
 MARGIN_IN_ERRORS = 5.0  # once the margin spans this many standard errors, any Δ is decided
-PATIENCE = 10  # the most seeds spent on a contrast that shows no noise
-COINCIDENCE = 1e-3  # the chance of ties on every seed that is small enough to stop at
 
 
 def judge_in_rounds(
@@ -58,18 +56,24 @@ def judge_in_rounds(
     own = moments(family, seeds)
     variance, df = own.variance, own.df
     if test == "moderated":
-        variance, df = moderate(own, family.weights, most=MOST_BORROWED)
-    error = np.sqrt(variance / np.maximum(own.n, 1))
+        variance, df = moderate(own, family.weights)
+    error = own.error(variance)
     p = looks.repeated_p(p_against_zero(own.mean, error, df))
 
     testable = own.measured & (reached >= 0)[:, None]
-    final = _hopeless(family, own, seeds) | (np.array(seeds) == most) | (finished == 0)[:, None]
-    final[(reached < 0) & (finished > 0)] = False
     direction, equivalence = _sides(looks, own, testable, p, error, df, margin, alpha)
-    if test == "two_std":
+    if test == "moderated":
+        own_p = looks.repeated_p(p_against_zero(own.mean, own.error(own.variance), own.df))
+        claim = np.where(own_p < alpha, direction.claim, np.inf)
+        direction = replace(direction, claim=claim, release=claim)
+    elif test == "two_std":
         spreads = np.stack([family.leading(count).row_std for count in seeds], axis=1)
         passes = np.where(testable & (np.abs(own.mean) > 2 * spreads), 0.0, np.inf)
         direction = replace(direction, claim=passes)
+
+    final = noiseless_for_good(family, own, seeds) | (np.array(seeds) == most)
+    final[reached < 0] = False
+    final[finished == 0] = True  # a contrast that was never started holds up no other
     stops, waiting = find_stops(direction, equivalence, final, reached, alpha)
 
     at = np.arange(len(stops)), stops
@@ -118,28 +122,6 @@ def _sides(
         Side(at_zero, at_zero, np.where(inside <= alpha / 2, spendable, burden), alpha),
         Side(inside, np.where(far, 0.0, at_margin), burden, alpha / 2),
     )
-
-
-def _hopeless(family: Family, own: Moments, seeds: tuple[int, ...]) -> Flags:
-    """Where a contrast has shown no noise for so long that more seeds would show none either."""
-    if own.measured.all():
-        return ~own.measured
-    counts = np.array(seeds)
-    tied = (own.n > 1) & (own.n >= _seeds_to_trust_a_tie(family.leading(seeds[0]), own))
-    hopeless: Flags = ~own.measured & (tied | (own.n == 0) | (counts >= PATIENCE))
-    return hopeless
-
-
-def _seeds_to_trust_a_tie(first: Family, own: Moments) -> float:
-    """Two variants can tie by chance, about as often as the metric's step is to its noise."""
-    varying = first.spread > rounding_error(first)
-    if not varying.any():
-        return 0 if first.scores.shape[1] > 1 else PATIENCE
-    stds = np.where(own.measured[:, 0], np.sqrt(own.variance[:, 0]), first.spread)[varying]
-    gaps = np.diff(np.sort(first.scores[np.isfinite(first.scores)]))
-    gaps = gaps[gaps > rounding_error(first)[varying].min()]
-    chance = min(gaps.min(initial=np.inf) / np.median(stds), 0.9)
-    return float(np.log(COINCIDENCE) / np.log(chance))
 
 
 def _wanting(row: Judgement, seeds: int) -> Judgement:

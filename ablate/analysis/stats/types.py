@@ -13,7 +13,6 @@ Outcome = Literal["positive", "negative", "negligible", "inconclusive", "zero", 
 
 ALPHA = 0.05
 INTERVAL_LEVEL = 0.05  # intervals are 95%, whatever a family's alpha is
-OWN_EVIDENCE = 1.4  # a moderated direction also needs a plain paired p under this many alphas
 ROUNDING = 1e-13  # relative differences below this are floating-point error
 LARGEST = 1e140  # deviations are capped here, so that sums of their squares stay finite
 
