@@ -145,6 +145,7 @@ def _side_by_side(new: Results, old: Results, dataset: str | None) -> Results | 
         runs=runs,
         seeds=list(dict.fromkeys(run.seed for run in runs)),
         test="paired",
+        spec={},
         paired=paired,
         deterministic=new.deterministic and old.deterministic,
         example_sets=sets,

@@ -47,10 +47,3 @@ class Digits:
 
 def _decimals(size: float, significant: int) -> int:
     return significant - 1 - math.floor(math.log10(size))
-
-
-def rough(number: float, sign: str = "") -> str:
-    """About three significant digits, for figures whose noise isn't shown."""
-    if number == 0 or not 1e-4 <= abs(number) < 1e9:
-        return f"{number:{sign}.3g}"
-    return f"{number:{sign}.{max(0, _decimals(abs(number), 3))}f}"

@@ -67,8 +67,7 @@ class Evidence:
         }
         self.full = self.row[next(v.name for v in results.variants if v.kind == "full")]
         used = {run.seed for run in runs}
-        # Seeds that no two variants share are run ids, and pair nothing.
-        self.paired = results.paired and (len(self.runs) < 2 or len(used) < len(runs))
+        self.paired = results.paired
         self.seeds = [seed for seed in results.seeds if seed in used]
         self.scores = self._scores()
 
@@ -165,7 +164,13 @@ class Evidence:
         if places:
             found = self._judge([contrasts[place] for place in places], least)
             for place, judgement in zip(places, found, strict=True):
-                judgements[place] = judgement
+                # Between another tool's single runs, a tie is no sign of an inert switch.
+                is_tie = (
+                    self.results.spec is None and judgement.n == 1 and judgement.outcome == "zero"
+                )
+                judgements[place] = (
+                    replace(judgement, outcome="unmeasured") if is_tie else judgement
+                )
         return judgements
 
     def _judge(self, contrasts: list[Contrast], least: int | None) -> list[Judgement]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ablate.analysis.digits import rough
+from ablate.analysis.digits import Digits
 from ablate.analysis.report import PairResult, Report
 from ablate.errors import listed
 from ablate.render.blocks import Block, Cell, Column, Item, Items, Table
@@ -151,13 +151,22 @@ def trade_offs(report: Report) -> Iterator[Block]:
     columns += [Column("fixes"), Column("breaks"), *(Column(name, "extra") for name in costs)]
     for dataset in report.datasets:
         measured = [c for c in report.components if c.dataset == dataset and c.gain is not None]
+        own = [
+            v.secondary | {"seconds": v.seconds or 0}
+            for v in report.variants
+            if v.dataset == dataset
+        ]
+        scales = {name: Digits.fitting((means.get(name) for means in own), []) for name in costs}
         rows = [
             [
                 Cell(c.name),
                 Cell(report.digits_on(dataset).signed(c.gain or 0)),
                 Cell(f"{c.examples.fixed:,}" if c.examples else ""),
                 Cell(f"{c.examples.broken:,}" if c.examples else ""),
-                *(Cell(rough(c.costs[name], "+") if name in c.costs else "") for name in costs),
+                *(
+                    Cell(scales[name].signed(c.costs[name]) if name in c.costs else "")
+                    for name in costs
+                ),
             ]
             for c in measured
         ]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from ablate.analysis.digits import Digits, rough
+from ablate.analysis.digits import Digits
 from ablate.analysis.report import Interval, Report, VariantResult
 from ablate.errors import counted, listed
 from ablate.render.blocks import Cell, Column, Table, Tone
@@ -128,17 +128,17 @@ def variant_table(report: Report, dataset: str | None, title: str, *, ticks: boo
     verdicts, ticked = VerdictCells(report), report.components_declared if ticks else []
     reach = max((abs(end) for v in variants for end in v.interval or [v.delta or 0]), default=0)
     rows = []
-    for variant in variants:
+    secondary = [_secondary_cells(variants, name) for name in report.secondary]
+    for place, variant in enumerate(variants):
         verdict = verdicts.of(variant)
         tone = verdict.tone if verdict.tone in ("good", "bad") else "plain"
-        others = {"seconds": variant.seconds} | variant.secondary
         rows.append(
             [
                 _name(variant),
                 *_ticks(variant, ticked),
                 Cell(str(variant.n), "warning" if variant.failed else "plain"),
                 Cell(_mean(variant, digits), "strong" if variant.kind == "full" else "plain"),
-                *(Cell(_rough(others.get(name))) for name in report.secondary),
+                *(column[place] for column in secondary),
                 Cell(_delta(variant, digits), tone),
                 Cell(_spread_mark(variant), "muted"),
                 interval_cell(variant.interval, digits),
@@ -164,8 +164,10 @@ def variant_table(report: Report, dataset: str | None, title: str, *, ticks: boo
     return Table(title, columns, _grouped(variants, rows), notes).without_empty_columns()
 
 
-def _rough(number: float | None) -> str:
-    return "" if number is None else rough(number)
+def _secondary_cells(variants: list[VariantResult], name: str) -> list[Cell]:
+    means = [v.secondary.get(name, v.seconds if name == "seconds" else None) for v in variants]
+    digits = Digits.fitting(means, [])
+    return [Cell("" if mean is None else digits.value(mean)) for mean in means]
 
 
 def _notes(report: Report, variants: list[VariantResult], marks: str) -> list[str]:
