@@ -1,0 +1,55 @@
+import pytest
+from planted import noisy, results_of
+
+from ablate.analysis.analyse import analyse
+from ablate.analysis.claims import findings_on, regressions
+from ablate.errors import AblateError
+from ablate.spec.model import Claim
+
+
+def truth(cfg):
+    return 0.1 * cfg["good"] - 0.1 * cfg["bad"] + 0.1 * (cfg["x"] or cfg["y"])
+
+
+@pytest.mark.parametrize(("goal", "sign"), [("maximize", 1), ("minimize", -1)])
+@pytest.mark.parametrize(
+    ("claim", "status"),
+    [
+        ({"component": "good"}, "holds"),
+        ({"component": "good", "at_least": 0.05}, "holds"),
+        ({"component": "good", "at_least": 0.1}, "inconclusive"),
+        ({"component": "good", "at_least": 0.2}, "false"),
+        ({"component": "good", "verdict": "negligible"}, "false"),
+        ({"component": "bad"}, "false"),
+        ({"component": "bad", "verdict": "hurts", "at_least": 0.05}, "holds"),
+        ({"component": "x"}, "false"),
+        ({"component": "x", "verdict": "negligible"}, "holds"),
+        ({"component": "absent"}, "missing"),
+        ({"pair": ["y", "x"], "verdict": "redundant", "at_least": 0.05}, "holds"),
+        ({"pair": ["x", "y"], "verdict": "independent"}, "false"),
+    ],
+)
+def test_claims(claim, status, goal, sign):
+    function = noisy(truth, sign=sign)
+    results = results_of(
+        ["good", "bad", "x", "y"], function, goal=goal, pairs=[["x", "y"]], design=[]
+    )
+    (finding,) = findings_on([Claim(**claim)], analyse(results))
+    assert finding.status == status
+
+
+@pytest.mark.parametrize("seeds", [6, [10, 11, 12, 13]])
+@pytest.mark.parametrize(
+    ("shift", "status"),
+    [(0.1, "holds"), (-0.003, "holds"), (-0.01, "inconclusive"), (-0.05, "false")],
+)
+def test_a_regression_must_exceed_the_margin(shift, status, seeds):
+    old = results_of(["a"], noisy(lambda cfg: 0.5))
+    new = results_of(["b"], noisy(lambda cfg: 0.5 + shift), seeds=seeds)
+    assert [finding.status for finding in regressions(new, old, analyse(new))] == [status]
+
+
+def test_results_for_another_goal_are_not_compared():
+    old, new = (results_of(["a"], noisy(len), goal=goal) for goal in ("maximize", "minimize"))
+    with pytest.raises(AblateError, match="different metrics"):
+        list(regressions(new, old, analyse(new)))

@@ -1,0 +1,98 @@
+"""Planted effects must yield their readings, whichever way the metric points."""
+
+import pytest
+from planted import noisy, readings, report_of, verdicts
+
+
+@pytest.fixture(params=[("maximize", 1), ("minimize", -1)], ids=["maximize", "minimize"])
+def study(request):
+    goal, sign = request.param
+
+    def run(components, truth, **fields):
+        return report_of(components, noisy(truth, sign=sign), goal=goal, **fields)
+
+    return run
+
+
+def test_one_component_carries_the_result(study):
+    report = study(["a", "b", "c"], lambda cfg: 0.5 + 0.2 * cfg["a"])
+    assert verdicts(report) == {"a": "helps", "b": "negligible", "c": "negligible"}
+    assert readings(report) == {
+        ("helps", "a"),
+        ("carries_the_result", "a"),
+        ("not_earning_its_place", "b"),
+        ("not_earning_its_place", "c"),
+    }
+
+
+def test_without_a_margin_the_reading_is_only_suggestive(study):
+    report = study(["a", "b", "c"], lambda cfg: 0.5 + 0.2 * cfg["a"], margin=None)
+    assert verdicts(report)["b"] == "inconclusive"
+    assert ("carries_the_result", "a") in readings(report, suggestive=True) - readings(report)
+
+
+def test_needed_together(study):
+    report = study(["a", "b", "c"], lambda cfg: 0.2 * (cfg["a"] and cfg["b"]), pairs=[["a", "b"]])
+    assert {("needed_together", "a", "b"), ("complementary", "a", "b")} <= readings(report)
+
+
+def test_interchangeable(study):
+    pair = {"components": ["b", "a"], "expect": "redundant"}
+    report = study(["a", "b", "c"], lambda cfg: 0.2 * (cfg["a"] or cfg["b"]), pairs=[pair])
+    assert {
+        ("redundant", "a", "b"),
+        ("interchangeable", "a", "b"),
+        ("overturns_single", "a", "b"),
+        ("hypothesis_held", "a", "b"),
+    } <= readings(report)
+    assert report.components[0].interacts_with == ["b"]
+
+
+def test_redundant_components_with_unequal_singles_are_no_choice(study):
+    def truth(cfg):
+        return {(1, 1): 0.2, (1, 0): 0.25, (0, 1): 0.1, (0, 0): 0}[cfg["a"], cfg["b"]]
+
+    report = study(["a", "b"], truth, pairs=[{"components": ["a", "b"], "expect": "complementary"}])
+    kinds = {reading.kind for reading in report.readings}
+    assert {"redundant", "hypothesis_refuted"} <= kinds
+    assert "interchangeable" not in kinds
+    assert [cell.keeps for cell in report.pairs[0].cells if cell.best] == [("a",)]
+
+
+def test_additive_components_are_independent_and_no_more(study):
+    report = study(["a", "b"], lambda cfg: 0.1 * cfg["a"] + 0.1 * cfg["b"], pairs=[["a", "b"]])
+    assert report.pairs[0].verdict == "independent"
+    assert {reading.kind for reading in report.readings} == {"helps"}
+
+
+def test_harmful(study):
+    report = study(["a", "b"], lambda cfg: 0.1 * cfg["a"] - 0.05 * cfg["b"])
+    assert verdicts(report) == {"a": "helps", "b": "hurts"}
+    assert ("harmful", "b") in readings(report)
+
+
+@pytest.mark.parametrize(
+    ("worth", "kind"),
+    [
+        (0.2, "no_better_than_substitute"),
+        (0, "beats_its_substitute"),
+        (0.3, "loses_to_its_substitute"),
+    ],
+)
+def test_substitutes(study, worth, kind):
+    components = {"a": {"with": "real", "without": None, "substitutes": {"random": "random"}}}
+    report = study(components, lambda cfg: {"real": 0.2, "random": worth, None: 0}[cfg["a"]])
+    assert {found for found, *_ in readings(report) if "substitute" in found} == {kind}
+
+
+def test_the_pair_to_run_next_is_suggested(study):
+    report = study(list("abcd"), lambda cfg: 0.1 * (cfg["b"] or cfg["d"]) + 0.1 * cfg["a"])
+    assert [(p.components, p.expect) for p in report.suggested_pairs] == [(("b", "d"), "redundant")]
+
+
+def test_an_inconclusive_row_gets_advice_with_numbers():
+    function = noisy(lambda cfg: 0.01 * cfg["a"], noise=0.02)
+    report = report_of(["a"], function, seeds=3)
+    (advice,) = (reading.text for reading in report.readings if reading.kind == "inconclusive")
+    assert f"about {report.components[0].seeds_to_settle} seeds" in advice
+    assert "seeds: {min: 3, max:" in advice

@@ -1,0 +1,41 @@
+from xml.etree import ElementTree
+
+
+def test_each_exit_code(workspace, study):
+    def check(claim, *options, code):
+        workspace.write(
+            "claims.yaml", f"metric: accuracy\ncomponents: [a, b, c]\nclaims: [{claim}]"
+        )
+        return workspace.ablate(
+            "check", "results.json", "--spec", "claims.yaml", *options, code=code
+        )
+
+    study("claims: [{component: a, verdict: helps, at_least: 0.1}]")
+    workspace.ablate("run")
+    assert "a helps, by at least 0.1" in workspace.ablate("check", "results.json").stdout
+    undecided, false = "{component: b, at_least: 0.1}", "{component: c}"
+    check(undecided, code=4)
+    check(undecided, "--inconclusive", "pass", code=0)
+    check(f"{undecided}, {false}", code=1)
+    check("{component: z}", code=2)
+    check("", code=2)
+    workspace.ablate("check", "--every-component", code=1)
+
+    study("seeds: 4")
+    workspace.ablate("run", "--only", "a")
+    check(false, "--inconclusive", "pass", code=3)
+
+
+def test_a_regression_with_junit_and_a_summary(workspace, study):
+    study("name: a<b")
+    workspace.ablate("run", "--out", "old.json")
+    workspace.ablate("check", "old.json", "--against", "old.json")
+    train = workspace.folder / "train.py"
+    train.write_text(train.read_text().replace("0.5 +", "0.4 +"))
+    workspace.ablate("run")
+    summary = workspace.write("summary.md", "An earlier step.\n")
+    options = ["--against", "old.json", "--junit", "junit.xml", "--github-summary"]
+    workspace.ablate("check", *options, code=1, env={"GITHUB_STEP_SUMMARY": str(summary)})
+    (suite,) = ElementTree.parse(workspace.folder / "junit.xml").getroot()
+    assert (suite.get("name"), suite.get("tests"), suite.get("failures")) == ("a<b", "2", "1")
+    assert summary.read_text().startswith("An earlier step.\n### a&lt;b: 1 of 2 checks hold")

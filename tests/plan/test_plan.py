@@ -1,0 +1,133 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from planted import plan_of
+
+from ablate.errors import AblateError
+from ablate.plan.designs import screening_cells
+
+
+def configs(plan):
+    return {cell.variant.name: cell.config for cell in plan.cells}
+
+
+def trial_ids(plan):
+    return {cell.trial(seed).id for cell, seed in plan.first_slots()}
+
+
+def test_names_and_configs_of_every_form():
+    components = {
+        "citations": None,
+        "dropout": {"with": 0.2, "without": 0, "levels": [0, 0.5]},
+        "reranking": {
+            "with": {"rerank.model": "cross"},
+            "without": {"rerank": {"model": None}},
+            "substitutes": {"random": "shuffle"},
+        },
+    }
+    plan = plan_of(components, config={"rerank": {"depth": 20}}, pairs=[["reranking", "citations"]])
+    found = configs(plan)
+    assert list(found) == [
+        *("full", "without_citations", "without_dropout", "without_reranking", "baseline"),
+        *("only_citations", "only_dropout", "only_reranking", "reranking=random"),
+        *("dropout=0", "dropout=0.5", "without_citations+reranking"),
+    ]
+    full = {"rerank": {"depth": 20, "model": "cross"}, "citations": True, "dropout": 0.2}
+    assert found["full"] == full
+    assert found["reranking=random"] == full | {"rerank": {"depth": 20, "model": "shuffle"}}
+    assert found["only_dropout"] == full | {
+        "rerank": {"depth": 20, "model": None},
+        "citations": False,
+    }
+    assert len(trial_ids(plan)) == 10 * 6  # dropout=0 and the pair repeat other variants
+
+
+def test_patches_apply_in_order_and_lists_replace():
+    plan = plan_of(
+        ["a"],
+        config={"x": [1, 2], "y": 0},
+        scales={"small": {"x": [3], "y": 1}},
+        datasets={"wiki": {"y": 2}},
+    )
+    assert configs(plan)["full"] == {"x": [3], "y": 2, "a": True}
+
+
+def test_prerequisites_go_along():
+    components = {"a": None, "b": {"requires": "a"}, "c": {"requires": "a"}, "d": None}
+    found = configs(plan_of(components))
+    on = {
+        name: "".join(key for key, value in config.items() if value)
+        for name, config in found.items()
+    }
+    assert (on["without_a"], on["without_b+c"], on["only_b"]) == ("d", "ad", "ab")
+
+
+def test_seeds_run_one_after_another():
+    assert [seed for _, seed in plan_of(["a"], seeds=[7, 3], design=[]).first_slots()] == [
+        7,
+        7,
+        3,
+        3,
+    ]
+
+
+def test_an_oversize_plan_is_refused_with_its_count():
+    with pytest.raises(AblateError, match="1,099,511,627,776 variants"):
+        plan_of([f"c{i}" for i in range(40)], design="factorial")
+
+
+@pytest.mark.parametrize("count", [2, 3, 7, 12, 25, 40])
+def test_screening_keeps_main_effects_clear_of_two_way_interactions(count):
+    names = [f"c{i}" for i in range(count)]
+    signs = np.array([[1 - 2 * (n in cell) for n in names] for cell in screening_cells(names)])
+    products = np.array([signs[:, i] * signs[:, j] for i, j in combinations(range(count), 2)])
+    assert len(signs) <= 2 * count + 14
+    assert (signs.T @ signs == len(signs) * np.eye(count)).all()
+    assert not (products @ signs).any()
+
+
+@st.composite
+def structures(draw):
+    names = "abcde"[: draw(st.integers(2, 5))]
+    return {
+        name: {
+            "requires": sorted(draw(st.sets(st.sampled_from(names[:i]), max_size=2))) if i else []
+        }
+        for i, name in enumerate(names)
+    }
+
+
+DESIGNS = ["add_one", "all_pairs", "factorial", "screening"]
+
+
+@given(structures(), st.sets(st.sampled_from(DESIGNS)))
+def test_no_impossible_variant_runs_and_each_question_has_its_cells(components, designs):
+    plan = plan_of(components, design=sorted(designs), seeds=1)
+    for config in configs(plan).values():
+        assert all(
+            config[need] for name in config if config[name] for need in components[name]["requires"]
+        )
+    cells, structure = {variant.off for variant in plan.variants}, plan.structure
+    assert cells >= structure.removal_cells(components)
+    for variant in plan.variants:
+        if variant.kind == "pair":
+            assert cells >= set(structure.pair_cells(*variant.subject))
+        elif variant.kind == "add_one":
+            assert cells >= set(structure.addition(*variant.subject))
+
+
+@given(structures(), st.randoms())
+def test_identity_depends_on_no_name_or_position(components, random):
+    shuffled = dict(random.sample(list(components.items()), len(components)))
+    plan = plan_of(components, design=DESIGNS[:2], seeds=[0, 1])
+    other = plan_of(shuffled, design=DESIGNS[:2], seeds=[1, 0], name="other", margin=0.5)
+    assert trial_ids(plan) == trial_ids(other)
+
+
+def test_identity_tells_types_apart():
+    values = [1, 1.0, True, "1", [1], (1,), {1: 1}, {"1": 1}]
+    ids = {plan_of(["a"], config={"x": value}).cells[0].trial(0).id for value in values}
+    assert len(ids) == len(values)

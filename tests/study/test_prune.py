@@ -1,0 +1,37 @@
+import pytest
+from planted import completer, noisy, plan_of
+
+from ablate.study.prune import Pruner
+
+
+def pruned(components, function, **fields):
+    return Pruner(plan_of(components, **fields), completer(function)).prune()
+
+
+@pytest.mark.parametrize(("goal", "sign"), [("maximize", 1), ("minimize", -1)])
+def test_of_two_that_cover_for_each_other_exactly_one_goes(goal, sign):
+    function = noisy(
+        lambda cfg: 0.2 * (cfg["a"] or cfg["b"]) + 0.1 * cfg["c"] - 0.1 * cfg["d"], sign=sign
+    )
+    pruning = pruned(list("abcd"), function, goal=goal)
+    assert pruning.dropped in (["a", "d"], ["b", "d"])
+    assert pruning.config == {name: name in pruning.kept for name in "abcd"}
+    assert pruning.verification.standing == "better"
+    assert pruning.verification_seeds == [6, 7, 8, 9, 10, 11]
+
+
+def test_small_losses_do_not_add_up_past_the_margin():
+    pruning = pruned(list("abcdef"), noisy(lambda cfg: 0.004 * sum(cfg.values()), noise=0.0002))
+    assert len(pruning.dropped) == 2
+
+
+def test_a_result_that_fresh_seeds_refute_drops_nothing():
+    function = noisy(lambda cfg: 0)
+    pruning = pruned(["a"], lambda cfg, seed: function(cfg, seed) + (seed > 5) * cfg["a"])
+    assert (pruning.verification.standing, pruning.dropped) == ("worse", [])
+
+
+def test_a_removal_that_fails_on_a_seed_is_not_made():
+    function = noisy(lambda cfg: -0.1 * cfg["a"])
+    pruning = pruned(["a"], lambda cfg, seed: function(cfg, seed) if seed or cfg["a"] else None)
+    assert (pruning.dropped, pruning.failed) == ([], 1)
