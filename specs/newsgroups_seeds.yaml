@@ -1,0 +1,16 @@
+# The same study with shuffled folds, so that each Δ has an estimate of its noise.
+entry: ../examples/newsgroups.py:score_shuffled
+call: keywords
+metric: accuracy
+seeds: 5
+components:
+  bigrams: {without: {ngram_range: !tuple [1, 1]}}
+  stopwords: {without: {stop_words: null}}
+  lowercase: {without: false}
+  sublinear_tf: {without: false}
+  min_df: {without: 1}
+pairs:
+  - components: [stopwords, min_df]
+    expect: redundant
+    because: both trim the vocabulary
+design: leave_one_out
