@@ -4,6 +4,8 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from importlib import import_module
+from threading import Thread
 from typing import TYPE_CHECKING, Protocol, Self
 
 from ablate.errors import counted, listed
@@ -138,6 +140,8 @@ class Executor:
             record_criteria(self.store, self.spec)
             runner = Runner(self.spec, self.store, self._options, self)
             self._runner = self._stack.enter_context(runner)
+            # numpy and scipy take longer to import than a short study takes to run.
+            Thread(target=import_module, args=["ablate.analysis.analyse"]).start()
         self.progress.expect(trials, cached, self._jobs)
         self._records.update(self._runner.run(trials, deadline))
 

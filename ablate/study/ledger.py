@@ -1,5 +1,6 @@
 """The trials that a study has called for so far, and what became of them."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -108,14 +109,14 @@ class Ledger:
         return self._example_sets.index(found), [examples.scores[index] for index in order]
 
     def _notices(self) -> list[Notice]:
-        by_kind: dict[str, dict[str, None]] = {}
+        by_kind: dict[str, Counter[str]] = defaultdict(Counter)
         for record in self.records.values():
             for caution in record.cautions:
-                by_kind.setdefault(caution.kind, {})[caution.message] = None
+                by_kind[caution.kind][caution.message] += 1
         return [
-            Notice(kind, message)
-            for kind, messages in by_kind.items()
-            for message in sorted(messages)[:_MOST_NOTICES_OF_A_KIND]
+            Notice(kind, f"{'A trial' if count == 1 else f'Each of {count:,} trials'} {message}.")
+            for kind, counts in by_kind.items()
+            for message, count in sorted(counts.items())[:_MOST_NOTICES_OF_A_KIND]
         ]
 
     @cached_property

@@ -42,7 +42,7 @@ class Publisher:
     def publish(self) -> Results:
         results = self._write()
         if self._executor.ran:
-            with suppress(OSError):  # on a full disk, the results matter more
+            with suppress(AblateError):  # on a full disk, the results matter more
                 remember_ablations(self._executor.store, results)
         return results
 
