@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 PUBLISHED = {
     "full": ["0.8883"],
     "without_bigrams": ["0.8861", "-0.0022"],
@@ -32,7 +34,6 @@ def test_the_published_figures(project):
     assert {rows[name][-1] for name in PUBLISHED if name != "full"} == {"unmeasured"}
 
 
-@pytest.mark.slow
 def test_five_seeds(project, shared_data):
     output = project.ablate("run", "specs/newsgroups_seeds.yaml", "--jobs", 2).stdout
     for finding in ("stopwords helps", "min_df hurts", "are redundant", "keeps stopwords alone"):
@@ -46,7 +47,6 @@ def test_five_seeds(project, shared_data):
     )
 
 
-@pytest.mark.slow
 def test_two_data_sets_at_small_scale(project):
     project.ablate("run", "specs/newsgroups_datasets.yaml", "--jobs", 2)
     report = project.json("report")

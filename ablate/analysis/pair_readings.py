@@ -1,0 +1,87 @@
+"""What pairs show, and what that does to their members' single verdicts."""
+
+from collections.abc import Iterator
+
+from ablate.analysis.digits import Digits
+from ablate.analysis.evidence import difference
+from ablate.analysis.questions import Questions
+from ablate.analysis.reasoner import UNDECIDED, Reasoner, Support, joined
+from ablate.analysis.report import PairResult, Reading, VariantResult
+from ablate.analysis.stats.types import Judgement
+from ablate.analysis.verdicts import turned
+
+_MOST_PAIRS_HINTED = 10
+_OUTCOMES = {"held": "held", "refuted": "was refuted", "open": "is still open"}
+# Between a pair's cells (both, no a, no b, neither): a's worth beside b and alone, b's likewise,
+# and one single against the other.
+_SIDES = [(0, 1), (2, 3), (0, 2), (1, 3), (1, 2)]
+
+
+class PairReader(Reasoner):
+    def __init__(
+        self,
+        questions: Questions,
+        digits: Digits,
+        variants: list[VariantResult],
+        pairs: list[PairResult],
+    ) -> None:
+        super().__init__(questions, digits, variants)
+        self.pairs = pairs
+
+    def readings(self) -> Iterator[Reading]:
+        measured = [pair for pair in self.pairs if pair.cells]
+        shown = [pair for pair in measured if pair.verdict in ("redundant", "complementary")]
+        hinted = [
+            pair
+            for pair in sorted(measured, key=lambda pair: -abs(pair.interaction or 0))
+            if pair.verdict in UNDECIDED and abs(pair.interaction or 0) > self.small
+        ]
+        for pair in shown + hinted[: max(0, _MOST_PAIRS_HINTED - len(shown))]:
+            yield from self._interaction(pair)
+        for pair in self.pairs:
+            if pair.hypothesis:
+                because = f" ({pair.because})" if pair.because else ""
+                text = (
+                    f"The hypothesis that {joined(pair.components)} are {pair.expect}{because} "
+                    f"{_OUTCOMES[pair.hypothesis]}."
+                )
+                yield self.reading(f"hypothesis_{pair.hypothesis}", pair.components, text)
+
+    def _interaction(self, pair: PairResult) -> Iterator[Reading]:
+        sign, signed, names = self.evidence.sign, self.digits.signed, pair.components
+        support: Support = "suggested" if pair.verdict in UNDECIDED else "shown"
+        kind = "redundant" if sign * (pair.interaction or 0) < 0 else "complementary"
+        best = next(cell.keeps for cell in pair.cells if cell.best)
+        keeps = {0: "neither", 2: "both"}.get(len(best)) or f"{best[0]} alone"
+        text = (
+            f"{joined(names)} {'are' if support == 'shown' else 'may be'} {kind}: removing both "
+            f"gives Δ {signed(pair.delta or 0)}, where the singles add up to "
+            f"{signed(pair.sum_of_singles or 0)}. The best cell keeps {keeps}."
+        )
+        yield self.reading(kind, names, text, support)
+
+        rows = self.questions.pair_rows[names]
+        judged = self.evidence.judge([difference(rows[i], rows[j]) for i, j in _SIDES])
+        *gains, singles = (turned(judgement, sign) for judgement in judged)
+        roles = [self._role(gain) for gain in gains]
+        for name, other, at in ((*names, 0), (*names[::-1], 2)):
+            (before, first), (after, second) = roles[at : at + 2]
+            if before != after:
+                text = (
+                    f"The pair overturns {name}'s single: it {before} beside {other} "
+                    f"({signed(gains[at].mean or 0)}), but {after} once {other} is gone "
+                    f"({signed(gains[at + 1].mean or 0)})."
+                )
+                yield self.reading("overturns_single", [name, other], text, support, first, second)
+        each_covers = kind == "redundant" and roles[1][0] == roles[3][0] == "helps"
+        if each_covers and (alike := self.alike(singles, pair.interaction or 0)):
+            text = f"{joined(names)} are interchangeable: keep at least one; which is a choice."
+            parts = support, alike, roles[1][1], roles[3][1]
+            yield self.reading("interchangeable", names, text, *parts)
+
+    def _role(self, gain: Judgement) -> tuple[str, Support]:
+        size = gain.mean or 0
+        is_directed = gain.outcome in ("positive", "negative")
+        if is_directed or abs(size) > self.small:
+            return "helps" if size > 0 else "hurts", "shown" if is_directed else "suggested"
+        return "does little", self.alike(gain, 0) or "suggested"
