@@ -13,9 +13,9 @@ from ablate.analysis.readings import Reader
 from ablate.analysis.report import Failure, Report, TrialCounts, VariantResult
 from ablate.analysis.verdicts import component_results, other_means, pair_results, variant_results
 from ablate.analysis.warnings import dataset_warnings, study_warnings
-from ablate.errors import AblateError, counted
+from ablate.errors import AblateError, counted, suggest
 from ablate.spec.model import Test
-from ablate.store.results import Results, Run
+from ablate.store.results import Notice, Results, Run
 
 _SECONDARY_SHOWN = 3
 _TESTS = {
@@ -46,6 +46,7 @@ def analyse(results: Results, test: Test | None = None) -> Report:
         datasets=[evidence.dataset for evidence in datasets],
         components_declared=[part.name for part in results.components],
         secondary=[],
+        adaptive=results.least_seeds is not None,
         digits=[],
         provenance=results.provenance,
         trials=trials,
@@ -68,6 +69,11 @@ def analyse(results: Results, test: Test | None = None) -> Report:
     report.secondary = (
         returned[:_SECONDARY_SHOWN] if results.secondary is None else results.secondary
     )
+    if absent := [name for name in report.secondary if name not in [*returned, "seconds"]]:
+        words = f'No trial returned "{absent[0]}", which secondary names.'
+        report.warnings.append(
+            Notice("unknown_secondary", f"{words} {suggest(absent[0], returned)}")
+        )
     report.checklist = checklist_of(report, results)
     if results.latest_for is not None:
         _narrow(report, set(results.latest_for))
@@ -104,7 +110,7 @@ def _add_dataset(report: Report, evidence: Evidence) -> None:
     report.effects += effects_of(questions)
     report.readings += Reader(questions, digits, variants, components, pairs).readings()
     report.suggested_pairs += suggested_pairs(questions)
-    report.warnings += dataset_warnings(evidence, variants)
+    report.warnings += dataset_warnings(evidence, variants, components)
 
 
 def _digits(variants: list[VariantResult]) -> Digits:
@@ -132,10 +138,9 @@ def _method(results: Results, datasets: list[Evidence]) -> str:
         scored += f" in {counted(examples.group_count, 'group')}" if examples.group_count else ""
         scored += f" on {datasets[0].dataset}" if len(datasets) > 1 else ""
         covered = "the choice of examples and seeds" if most > 1 else "the choice of examples only"
-        return (
-            f"n = {n} of {scored}. 95% intervals cover {covered}; verdicts come from t tests "
-            "paired by example and seed, with Holm's correction."
-        )
+        test = "t tests paired by example and seed, with Holm's correction"
+        test = _TESTS["two_std"] if results.test == "two_std" else test
+        return f"n = {n} of {scored}. 95% intervals cover {covered}; verdicts come from {test}."
     if results.deterministic:
         return "The study is deterministic: one run each, and Δs are exact."
     if most < 2:

@@ -9,6 +9,8 @@ from ablate.analysis.warnings import criteria_changes
 from ablate.errors import counted, listed
 from ablate.store.results import Results
 
+_NO_REASON, _UNSETTLED = "No reason found for", "Not settled"
+
 
 def checklist_of(report: Report, results: Results) -> list[Question]:
     spec = shlex.quote(results.spec_path or "study.yaml")
@@ -75,40 +77,46 @@ def _pairs(report: Report, spec: str) -> Answer:
     tally = ", ".join(f"{verdicts.count(v)} {v}" for v in dict.fromkeys(verdicts))
     answer = f"{counted(len(verdicts), 'pair')} measured: {tally}."
     if set(verdicts) <= {"inconclusive", "unmeasured"}:
-        return answer, f"{_more_evidence(report)}, then ablate run {spec}"
+        return answer, _more_evidence(report, spec)
     return answer, None
 
 
 def _idle(report: Report, spec: str) -> Answer:
-    measured = [c for c in report.components if c.gain is not None]
-    covering = {name for p in report.pairs if p.verdict == "redundant" for name in p.components}
-    helping = {c.name for c in measured if c.verdict == "helps"}
-    rest = [c for c in measured if c.name not in helping]
-    if not measured:
+    verdicts: dict[str, set[str]] = {}
+    for component in report.components:
+        if component.gain is not None:
+            verdicts.setdefault(component.name, set()).add(component.verdict)
+    if not verdicts:
         return "No component has been measured.", f"ablate run {spec}"
-    if not rest:
-        return "There is none: each component helps.", None
-    harmful = {c.name: None for c in rest if c.verdict == "hurts"}
-    idle = {c.name: None for c in rest if c.verdict in ("negligible", "identical")}
-    unsettled = {c.name: None for c in rest if c.name not in harmful | idle}
-    groups = {
-        "Covers for another": [name for name in idle if name in covering],
-        "No reason found for": [name for name in idle if name not in covering] + list(harmful),
-        "Not settled": list(unsettled),
-    }
-    answer = " ".join(f"{words}: {listed(names)}." for words, names in groups.items() if names)
-    if groups["No reason found for"]:
+    covering = {name for p in report.pairs if p.verdict == "redundant" for name in p.components}
+    needed = {r.components[0] for r in report.readings if r.kind == "prerequisite"}
+    groups: dict[str, list[str]] = {}
+    for name, found in verdicts.items():
+        if "helps" in found:
+            reason = "Helps on only some data sets" if len(found) > 1 else ""
+        elif name in needed:
+            reason = "Needed by another"
+        elif name in covering and "hurts" not in found:
+            reason = "Covers for another"
+        else:
+            reason = _UNSETTLED if found & {"inconclusive", "unmeasured"} else _NO_REASON
+        if reason:
+            groups.setdefault(reason, []).append(name)
+    answer = " ".join(f"{reason}: {listed(names)}." for reason, names in groups.items())
+    if _NO_REASON in groups:
         return answer, f"ablate prune {spec}"
-    if not unsettled:
-        return answer, None
-    margin = "" if report.metric.margin else "set metric.margin, "
-    return answer, f"{margin}{_more_evidence(report)}, then ablate run {spec}"
+    if _UNSETTLED in groups:
+        return answer, _more_evidence(report, spec)
+    return answer or "There is none: each component helps.", None
 
 
-def _more_evidence(report: Report) -> str:
+def _more_evidence(report: Report, spec: str) -> str:
+    steps = [] if report.metric.margin else ["set metric.margin"]
     if report.metric.per_example:
-        return "add examples"
-    return f"set {adaptive_seeds(report.components)}"
+        steps.append("add examples")
+    elif not report.exact and not (report.adaptive and report.trials.missing):
+        steps.append(f"set {adaptive_seeds(report.components)}")
+    return f"{' and '.join(steps)}, then ablate run {spec}" if steps else f"ablate run {spec}"
 
 
 def _criteria(results: Results, spec: str) -> Answer:
@@ -120,4 +128,6 @@ def _criteria(results: Results, spec: str) -> Answer:
         return f"{answer} When that was fixed is not recorded.", f"ablate run {spec}"
     if changes := criteria_changes(results):
         return f"{answer} No: {'; '.join(changes)}.", None
+    if first.after_results:
+        return f"{answer} No: some trials had run before it was recorded.", None
     return f"{answer} Yes, it was recorded before the first trial, on {first.recorded[:10]}.", None

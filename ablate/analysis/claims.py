@@ -31,11 +31,12 @@ def exit_code(findings: Sequence[Finding], *, inconclusive_passes: bool) -> Exit
 
 
 def completeness(report: Report) -> Finding:
-    trials = report.trials
-    evidence = f"{trials.ok:,} ok, {trials.failed:,} failed, {trials.missing:,} missing"
-    return Finding(
-        "every trial ran", "missing" if trials.failed or trials.missing else "holds", evidence
+    counts = [part.trials for part in (report, report.confirmation) if part]
+    ok, failed, missing = (
+        sum(getattr(c, key) for c in counts) for key in ("ok", "failed", "missing")
     )
+    evidence = f"{ok:,} ok, {failed:,} failed, {missing:,} missing"
+    return Finding("every trial ran", "missing" if failed or missing else "holds", evidence)
 
 
 def findings_on(claims: Sequence[Claim], report: Report) -> Iterator[Finding]:
@@ -47,7 +48,11 @@ def findings_on(claims: Sequence[Claim], report: Report) -> Iterator[Finding]:
         if not names:
             raise AblateError("The results name no components, so none can be checked.")
         for dataset in [claim.dataset] if claim.dataset else report.datasets:
-            yield from (_finding(claim, name, dataset, report) for name in names)
+            for name in names:
+                yield _finding(claim, name, dataset, report)
+                rerun = report.confirmation
+                if rerun and any(component.name == name for component in rerun.components):
+                    yield _finding(claim, name, dataset, rerun)
 
 
 def _finding(claim: Claim, name: str | None, dataset: str | None, report: Report) -> Finding:
@@ -55,6 +60,7 @@ def _finding(claim: Claim, name: str | None, dataset: str | None, report: Report
     words += f" {'is ' if claim.verdict == 'negligible' else ''}{claim.verdict}"
     words += f", by at least {claim.at_least:g}" if claim.at_least else ""
     words += f" on {dataset}" if dataset else ""
+    words += f" at scale {report.scale}" if report.scale else ""
     sign = 1 if report.metric.goal == "maximize" else -1
     found: list[tuple[str, float | None, Interval | None]]
     if claim.pair:

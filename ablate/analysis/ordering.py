@@ -10,23 +10,28 @@ from ablate.errors import counted, listed
 _MOST_RANKED = 250
 
 
-def ordering_of(datasets: list[Evidence]) -> Ordering | None:
-    """A reversal needs two variants to differ, in opposite directions, on two data sets."""
-    names = [
-        variant.name
-        for variant in datasets[0].variants
-        if variant.kind in ("full", "single", "other")
-        and all(variant.name in e.row and e.counts[e.row[variant.name]] for e in datasets)
-    ][:_MOST_RANKED]
+def ordering_of(every_dataset: list[Evidence]) -> Ordering | None:
+    """Compares the variants that have results on each of the data sets that have any."""
+    kinds = ("full", "single", "other")
+    wanted = [row.name for row in every_dataset[0].results.variants if row.kind in kinds]
+    present = [{n for n in wanted if n in e.row and e.counts[e.row[n]]} for e in every_dataset]
+    datasets = [e for e, own in zip(every_dataset, present, strict=True) if len(own) > 1]
+    names = [n for n in wanted if all(n in own for own in present if len(own) > 1)][:_MOST_RANKED]
     if len(datasets) < 2 or len(names) < 2:
         return None
+    ordering = _compared(datasets, names)
+    omitted = [name for name in wanted if name not in names]
+    omitted += (str(evidence.dataset) for evidence in every_dataset if evidence not in datasets)
+    if omitted:
+        ordering.text += f" Not compared: {listed(omitted)}."
+    return ordering
+
+
+def _compared(datasets: list[Evidence], names: list[str]) -> Ordering:
+    """A reversal needs two variants to differ, in opposite directions, on two data sets."""
     worth = [{n: e.sign * (e.means[e.row[n]] or 0) for n in names} for e in datasets]
     pairs = list(combinations(names, 2))
-    swapped = [
-        (a, b)
-        for a, b in pairs
-        if any(means[a] > means[b] for means in worth) and any(m[a] < m[b] for m in worth)
-    ]
+    swapped = [(a, b) for a, b in pairs if len({(m[a] > m[b]) - (m[a] < m[b]) for m in worth}) > 1]
     # Corrected for every pair that could have swapped, not only for those that did.
     level = ALPHA / (len(pairs) * (len(datasets) - 1))
     judged = [e.judge([difference(e.row[a], e.row[b]) for a, b in swapped]) for e in datasets]
@@ -42,7 +47,7 @@ def ordering_of(datasets: list[Evidence]) -> Ordering | None:
         str(evidence.dataset): sorted(names, key=lambda name: -means[name])
         for evidence, means in zip(datasets, worth, strict=True)
     }
-    swaps = f"{len(swapped):,} of {counted(len(pairs), 'pair')} of variants swap places"
+    swaps = f"{len(swapped):,} of {counted(len(pairs), 'pair')} of variants swap places or tie"
     if reversals:
         first = reversals[0]
         text = (

@@ -58,6 +58,7 @@ class PairReader(Reasoner):
             f"gives Δ {signed(pair.delta or 0)}, where the singles add up to "
             f"{signed(pair.sum_of_singles or 0)}. The best cell keeps {keeps}."
         )
+        text += f" All four cells have {joined(pair.also_off)} off." if pair.also_off else ""
         yield self.reading(kind, names, text, support)
 
         rows = self.questions.pair_rows[names]

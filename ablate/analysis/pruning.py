@@ -41,6 +41,7 @@ class Pruning:
     steps: list[Step]
     verification: Comparison | None  # against full; where it is "worse", nothing is dropped
     verification_seeds: list[int]
+    scale: str | None
     margin: float | None
     config: Config
     failed: int

@@ -52,30 +52,38 @@ class Reader(Reasoner):
         return "suggested" if is_large else None
 
     def _singles(self) -> Iterator[Reading]:
-        ranked = sorted(self.components.values(), key=lambda component: -(component.gain or 0))
-        for component in ranked:
-            name, gain = component.name, component.gain or 0
+        rows = {v.subject[0]: v for v in self.variants if v.kind == "single"}
+        for component in sorted(self.components.values(), key=lambda c: -(c.gain or 0)):
+            name, gain, row = component.name, component.gain or 0, rows.get(component.name)
             size, undecided = self.digits.value(abs(gain)), component.verdict in UNDECIDED
-            others = joined(component.interacts_with)
-            proviso = f" That is with {others} in place." if others else ""
+            joint = row and row.delta and -self.evidence.sign * row.delta
+            support: Support = "suggested" if undecided else "shown"
             if component.verdict == "helps":
-                text = f"{name} helps: removing it costs {size}.{proviso}"
-                yield self.reading("helps", [name], text)
-            elif component.verdict == "hurts":
-                text = f"{name} hurts: removing it gains {size}.{proviso}"
-                yield self.reading("harmful", [name], text)
-            elif component.verdict == "negligible":
-                text = f"{name} is not earning its place: its effect is inside the margin.{proviso}"
-                yield self.reading("not_earning_its_place", [name], text)
+                kind, text = "helps", f"{name} helps: removing it costs {size}."
             elif undecided and gain > self.small:
-                text = f"{name} may help: the mean is worse by {size} without it.{proviso}"
-                yield self.reading("helps", [name], text, "suggested")
+                kind, text = "helps", f"{name} may help: the mean is worse by {size} without it."
+            elif row and joint and component.also_off and joint > self.small:
+                kind, support = "prerequisite", "shown" if row.verdict == "worse" else "suggested"
+                text = (
+                    f"{name} is needed by {joined(component.also_off)}: removing them together "
+                    f"costs {self.digits.value(joint)}. Its own worth: {self.digits.signed(gain)}."
+                )
+            elif component.verdict == "hurts":
+                kind, text = "harmful", f"{name} hurts: removing it gains {size}."
             elif undecided and gain < -self.small:
-                text = f"{name} may do harm: the mean is better by {size} without it.{proviso}"
-                yield self.reading("harmful", [name], text, "suggested")
-            elif undecided and abs(gain) <= self.small and not others:
+                kind, text = (
+                    "harmful",
+                    f"{name} may do harm: the mean is better by {size} without it.",
+                )
+            elif component.verdict == "negligible":
+                kind = "not_earning_its_place"
+                text = f"{name} is not earning its place: its effect is inside the margin."
+            elif undecided and not component.interacts_with:
+                kind = "not_earning_its_place"
                 text = f"{name} may not earn its place: the mean moves by {size}."
-                yield self.reading("not_earning_its_place", [name], text, "suggested")
+            else:
+                continue
+            yield self.reading(kind, [name], text + _provisos(component), support)
 
     def _against_baseline(self) -> Iterator[Reading]:
         evidence, questions = self.evidence, self.questions
@@ -102,13 +110,31 @@ class Reader(Reasoner):
             for name, answer in questions.additions.items()
             if name in helping and (alike := self.alike(answer.judgement, lead.mean))
         }
-        if len(names := list(idle_alone)) > 1:
+        groups = self._mutual_needs(list(idle_alone), lead.mean)
+        for names in groups:
             text = (
                 f"{joined(names)} are needed together: each alone stays at the baseline, "
                 f"while full is better by {self.digits.value(lead.mean)}."
             )
-            parts = [*idle_alone.values(), *(helping[name] for name in names), leads]
-            yield self.reading("needed_together", names, text, *parts)
+            parts = [support[name] for support in (idle_alone, helping) for name in names]
+            yield self.reading("needed_together", names, text, *parts, leads)
+        if rest := [name for name in idle_alone if all(name not in names for names in groups)]:
+            text = f"Of no use alone, but helpful beside other components: {joined(rest)}."
+            parts = [support[name] for support in (idle_alone, helping) for name in rest]
+            yield self.reading("needs_others", rest, text, *parts)
+
+    def _mutual_needs(self, idle_alone: list[str], lead: float) -> list[Sequence[str]]:
+        """Which of the components that do nothing alone need each other, not a third."""
+        measured = [p for p in self.pair_reader.pairs if set(p.components) <= set(idle_alone)]
+        alone = {name: component.gain_alone or 0 for name, component in self.components.items()}
+        gaps = {name: (c.gain or 0) - alone[name] for name, c in self.components.items()}
+        # If they need just each other, each one's removal undoes all that the parts add jointly.
+        joint = lead - sum(alone.values())
+        partners = [name for name, gap in gaps.items() if gap > 0.75 * joint]
+        is_refuted = any(pair.verdict in ("independent", "redundant") for pair in measured)
+        if len(idle_alone) > 1 and set(partners) >= set(idle_alone) and not is_refuted:
+            return [idle_alone]
+        return [pair.components for pair in measured if pair.verdict == "complementary"]
 
     def _substitutes(self) -> Iterator[Reading]:
         for variant in self.variants:
@@ -119,7 +145,7 @@ class Reader(Reasoner):
             component = self.components.get(name)
             helps = component and self._helps(component)
             alike = component and self.alike(answer.judgement, component.gain or 0)
-            if helps and alike:
+            if helps and alike and variant.verdict not in ("better", "worse"):
                 text = (
                     f"{name} is no better than its substitute ({variant.name}): "
                     "something is needed there, but not this component."
@@ -165,6 +191,8 @@ class Reader(Reasoner):
         results, names = self.evidence.results, [component.name for component in open_rows]
         if self.evidence.examples:
             remedy = "More examples, or more groups of them, would narrow the intervals."
+        elif any(answer.judgement.seeds_wanted for answer in self.questions.removals.values()):
+            remedy = "The rounds are not over: ablate run goes on with them."
         elif results.least_seeds:
             remedy = "That is where the rounds ended. A higher seeds.max makes a new, longer test."
         elif results.spec is None:
@@ -181,3 +209,14 @@ class Reader(Reasoner):
             for c in open_rows
         ]
         yield self.reading("inconclusive", names, f"Not settled: {joined(labels)}. {remedy}")
+
+
+def _provisos(component: ComponentResult) -> str:
+    text = ""
+    if component.also_off:
+        text += f" That is with {joined(component.also_off)} off on both sides."
+    if component.interacts_with:
+        text += f" That is with {joined(component.interacts_with)} in place."
+    if component.decided_at:
+        text += f" The verdict came at {component.decided_at} seeds."
+    return text

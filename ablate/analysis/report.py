@@ -71,6 +71,7 @@ class ComponentResult:
     dataset: str | None
     verdict: ComponentVerdict
     n: int
+    decided_at: int | None  # with adaptive seeds, if the verdict came before the last of them
     gain: float | None
     interval: Interval | None
     p: float | None
@@ -105,6 +106,7 @@ class PairResult:
     p: float | None
     seeds_to_settle: int | None
     cells: list[PairCell]  # both, only the second, only the first, neither
+    also_off: tuple[str, ...]  # their dependents, off in all four cells
     expect: str | None
     because: str | None
     hypothesis: Literal["held", "refuted", "open"] | None
@@ -184,6 +186,7 @@ class Report:
     datasets: list[str | None]
     components_declared: list[str]
     secondary: list[str]  # the secondary metrics to show
+    adaptive: bool
     digits: list[Digits]  # one for each data set
     provenance: Provenance
     trials: TrialCounts

@@ -108,14 +108,20 @@ def variant_results(questions: Questions, others: list[dict[str, float]]) -> lis
     return results
 
 
+def _latest(answer: Answer, evidence: Evidence) -> Judgement:
+    """A verdict from the round that decided it, with figures from any seeds bought since."""
+    decided = answer.judgement
+    if not evidence.results.least_seeds or len(evidence.by_seed(answer.contrast)) <= decided.n:
+        return decided
+    (now,) = evidence.judge([answer.contrast])
+    return replace(decided, n=now.n, mean=now.mean, interval=now.interval, p=now.p)
+
+
 def _compare_with_full(result: VariantResult, answer: Answer, evidence: Evidence) -> None:
-    judgement = figures = answer.judgement
+    judgement = _latest(answer, evidence)
     result.seed_deltas = evidence.by_seed(answer.contrast)
-    if len(result.seed_deltas) > judgement.n and not evidence.examples:
-        # Its own rounds stopped early, and other questions bought more seeds.
-        (figures,) = evidence.judge([answer.contrast])
-    result.delta, result.interval, result.p = figures.mean, figures.interval, figures.p
-    result.within_spread = evidence.within_spread(answer.contrast, figures.mean)
+    result.delta, result.interval, result.p = judgement.mean, judgement.interval, judgement.p
+    result.within_spread = evidence.within_spread(answer.contrast, judgement.mean)
     result.verdict = _ROW_VERDICTS[turned(judgement, evidence.sign).outcome]
     result.seeds_to_settle = judgement.seeds_to_settle
 
@@ -126,13 +132,14 @@ def component_results(
     evidence, results = questions.evidence, []
     amounts = {part.name: part.amounts for part in evidence.results.components}
     for name, answer in questions.removals.items():
-        gain = turned(answer.judgement, -evidence.sign)
+        gain = turned(_latest(answer, evidence), -evidence.sign)
         kept, removed = (others[r] for r in evidence.rows_of(evidence.structure.removal(name)))
         result = ComponentResult(
             name=name,
             dataset=evidence.dataset,
             verdict=COMPONENT_VERDICTS[gain.outcome],
             n=gain.n,
+            decided_at=answer.judgement.n if answer.judgement.n < gain.n else None,
             gain=gain.mean,
             interval=gain.interval,
             p=gain.p,
@@ -156,7 +163,7 @@ def pair_results(questions: Questions) -> list[PairResult]:
         if pair.components not in questions.interactions:
             continue
         answer = questions.interactions[pair.components]
-        judgement, verdict = answer.judgement, pair_verdict(answer.judgement, evidence)
+        judgement, verdict = _latest(answer, evidence), pair_verdict(answer.judgement, evidence)
         means = _cell_means(questions.pair_rows[pair.components], judgement, evidence)
         best = max(means, key=lambda mean: evidence.sign * mean, default=None)
         a, b = pair.components
@@ -174,6 +181,7 @@ def pair_results(questions: Questions) -> list[PairResult]:
                 p=judgement.p,
                 seeds_to_settle=judgement.seeds_to_settle,
                 cells=[PairCell(keeps, mean, mean == best) for keeps, mean in cells],
+                also_off=evidence.structure.ordered(evidence.structure.pair_cells(a, b)[0]),
                 expect=pair.expect,
                 because=pair.because,
                 hypothesis=_hypothesis(pair.expect, verdict),
@@ -189,8 +197,7 @@ def _cell_means(rows: list[int], judgement: Judgement, evidence: Evidence) -> li
     if not evidence.paired:
         return [evidence.means[row] or 0.0 for row in rows]
     seeds = [four for four in evidence.scores[rows].T.tolist() if math.isfinite(sum(four))]
-    used = seeds[: judgement.n] if evidence.results.least_seeds else seeds
-    return [fmean(cell) for cell in zip(*used, strict=True)]
+    return [fmean(cell) for cell in zip(*seeds, strict=True)]
 
 
 def _hypothesis(expect: str | None, verdict: str) -> Literal["held", "refuted", "open"] | None:

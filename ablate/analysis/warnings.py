@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ablate.analysis.evidence import Evidence
-from ablate.analysis.report import TrialCounts, VariantResult
+from ablate.analysis.report import ComponentResult, TrialCounts, VariantResult
 from ablate.analysis.stats.outliers import outlying_seeds
 from ablate.errors import counted, listed
 from ablate.store.results import Notice, Results, Run
@@ -51,6 +51,7 @@ def criteria_changes(results: Results) -> list[str]:
         return []
     compared = [
         ("the metric", first.metric, metric.name),
+        ("the goal", first.goal, metric.goal),
         ("the margin", first.margin, metric.margin),
     ]
     expected = {"+".join(sorted(p.components)): p.expect for p in results.pairs if p.expect}
@@ -65,12 +66,16 @@ def criteria_changes(results: Results) -> list[str]:
     ]
 
 
-def dataset_warnings(evidence: Evidence, variants: list[VariantResult]) -> Iterator[Notice]:
+def dataset_warnings(
+    evidence: Evidence, variants: list[VariantResult], components: list[ComponentResult]
+) -> Iterator[Notice]:
     where = f" on {evidence.dataset}" if evidence.dataset else ""
     if names := [v.name for v in variants if v.failed and v.n]:
         words = "failed on some seeds, and the seeds that survived are a biased sample"
         yield Notice("survivors", f"{listed(names)} {words}{where}.")
-    inert = [v.name for v in variants if v.verdict == "identical" and not v.same_as]
+    wired = {(c.name,) for c in components if c.interacts_with}  # as their pairs show
+    alike = [v for v in variants if v.verdict == "identical" and not v.same_as]
+    inert = [v.name for v in alike if v.subject not in wired and (v.kind != "add_one" or not wired)]
     if inert:
         words = "The switch is inert, or isn't wired up."
         yield Notice("identical", f"Equal to full on every seed{where}: {listed(inert)}. {words}")

@@ -122,7 +122,9 @@ def check(
         say("GITHUB_STEP_SUMMARY is not set, so no summary is written.")
     choices = Choices(tuple(variant or ()), seed, metric, dataset, full, goal, margin)
     old = _load([against], choices) if against else None
-    analysed, findings = hold(_load(files, choices), spec, old, every_component=every_component)
+    analysed, findings = hold(
+        _load(files, choices), spec, old, choices, every_component=every_component
+    )
     passes = inconclusive == "pass"
     table = gate.findings_table(analysed.name, findings)
     terminal.show([table, sections.warnings(analysed)], sys.stdout)
@@ -154,8 +156,11 @@ def _load(files: list[Path], choices: "Choices", scale: str | None = None) -> "R
 
 
 def _protect(out: Path | None, inputs: list[Path]) -> None:
-    """A report holds no raw values, so it must never replace a file that does."""
+    """A report holds no raw values, so it must never replace results or their source."""
     from ablate.store.results_file import looks_like_results
 
-    if out and (out.resolve() in [path.resolve() for path in inputs] or looks_like_results(out)):
-        raise AblateError(f"{out}: holds results, which writing there would destroy. Name another.")
+    if out is None:
+        return
+    is_source = out.suffix in (".yaml", ".yml", ".py") and out.exists()
+    if is_source or out.resolve() in [path.resolve() for path in inputs] or looks_like_results(out):
+        raise AblateError(f"{out}: is part of a study, which a report would destroy. Name another.")

@@ -114,7 +114,11 @@ def _alternatives(switches: list[Switch], structure: Structure, kind: str) -> It
 
 
 def _same(first: Patch, second: Patch) -> bool:
-    return first == second and all(canonical(first[k]) == canonical(second[k]) for k in first)
+    """Zero is none of a thing however it is spelled, but 1 and 1.0 can mean different things."""
+    same_types = (
+        not first[key] or canonical(first[key]) == canonical(second[key]) for key in first
+    )
+    return first == second and all(same_types)
 
 
 def _pairs(pairs: list[tuple[str, ...]], structure: Structure) -> Iterator[Variant]:

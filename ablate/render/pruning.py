@@ -59,6 +59,7 @@ def pruning_blocks(name: str, pruning: Pruning) -> list[Block]:
         on = (
             f"{counted(len(seeds), 'fresh seed')} ({listed(seeds, 3)})" if seeds[1:] else "one seed"
         )
+        on += f" at scale {pruning.scale}" if pruning.scale else ""
         items.append(Item(f"{_VERIFIED[pruning.verification.standing]}, on {on}."))
     if pruning.margin is None:
         items.append(Item("With no margin, only harmful or inert components can be dropped."))

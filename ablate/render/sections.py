@@ -108,6 +108,7 @@ def pair_tables(report: Report) -> Iterator[Table]:
         )
         note = f"Interaction {digits.signed(pair.interaction or 0)}"
         note += f" {digits.interval(pair.interval)}." if pair.interval else "."
+        note += f" All four cells have {listed(pair.also_off)} off." if pair.also_off else ""
         yield Table(
             f"{a} × {b}{on(pair.dataset)}: {pair.verdict}",
             [Column("", "text"), Column(f"with {b}"), Column(f"without {b}")],

@@ -2,38 +2,54 @@
 
 import csv
 import io
+from collections.abc import Iterator
 
 from ablate.analysis.report import Report
-from ablate.render.variant_tables import VerdictCells
+from ablate.render.sections import related_reports
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def as_csv(report: Report) -> str:
-    """One row for each variant and data set."""
-    secondary = list({name: None for variant in report.variants for name in variant.secondary})
-    verdicts = VerdictCells(report)
-    header = ["variant", "dataset", "metric", "n", "mean", "std", "delta"]
-    header += ["interval_low", "interval_high", "p", "within_spread", "verdict", "seconds"]
-    rows: list[list[object]] = [[*header, *(f"mean_{name}" for name in secondary)]]
-    for v in report.variants:
-        verdict = verdicts.of(v)
-        word = (
-            v.verdict
-            if v.same_as and verdict.short == "same trials"
-            else verdict.short or verdict.text
-        )
-        rows.append(
-            [
-                *(v.name, v.dataset, report.metric.name, v.n, v.mean, v.std, v.delta),
-                *(v.interval or (None, None)),
-                *(v.p, v.within_spread, word and word.removesuffix(" †"), v.seconds),
-                *(v.secondary.get(name) for name in secondary),
-            ]
-        )
+    """One row for each variant and data set. `part` names any scale or version beside the main."""
+    rows = [
+        row for part, one in [("", report), *related_reports(report)] for row in _rows(part, one)
+    ]
+    header = list({key: None for row in rows for key in row})
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_as_text, row) for row in rows)
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows([_as_text(row.get(key)) for key in header] for row in rows)
     return text.getvalue()
+
+
+def _rows(part: str, report: Report) -> Iterator[dict[str, object]]:
+    components = {(c.dataset, "single", frozenset([c.name])): c for c in report.components}
+    pairs = {(p.dataset, "pair", frozenset(p.components)): p for p in report.pairs}
+    for v in report.variants:
+        key = v.dataset, v.kind, frozenset(v.subject)
+        subject = components.get(key) or pairs.get(key)
+        low, high = v.interval or (None, None)
+        yield {
+            "variant": v.name,
+            "dataset": v.dataset,
+            "metric": report.metric.name,
+            "n": v.n,
+            "mean": v.mean,
+            "std": v.std,
+            "delta": v.delta,
+            "interval_low": low,
+            "interval_high": high,
+            "p": v.p,
+            "within_spread": v.within_spread,
+            "against_full": v.verdict,
+            "verdict": subject.verdict if subject else None,
+            "also_off": ", ".join(subject.also_off) if subject else None,
+            "scale": report.scale,
+            "part": part,
+            "seconds": v.seconds,
+            **{f"mean_{name}": mean for name, mean in v.secondary.items()},
+        }
 
 
 def _as_text(value: object) -> object:

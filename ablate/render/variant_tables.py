@@ -51,6 +51,8 @@ class VerdictCells:
     """A single's verdict is on its component, a pair's on its interaction, any other's on Δ."""
 
     def __init__(self, report: Report) -> None:
+        self._report = report
+        self._sign = 1 if report.metric.goal == "maximize" else -1
         self._components = {(c.dataset, c.name): c for c in report.components}
         self._pairs = {(pair.dataset, frozenset(pair.components)): pair for pair in report.pairs}
 
@@ -63,12 +65,24 @@ class VerdictCells:
         if variant.kind == "single" and (component := self._components.get((dataset, about[0]))):
             mark = " †" if component.interacts_with else ""
             subject = f"{component.name} " if component.verdict in ("helps", "hurts") else ""
-            return verdict_cell(component.verdict, component.seeds_to_settle, subject, mark)
+            cell = verdict_cell(component.verdict, component.seeds_to_settle, subject, mark)
+            if component.also_off and component.gain is not None:
+                return self._own(cell, variant, -self._sign * component.gain)
+            return cell
         if variant.kind == "pair" and (pair := self._pairs.get((dataset, frozenset(about)))):
-            return verdict_cell(pair.verdict, pair.seeds_to_settle)
+            cell = verdict_cell(pair.verdict, pair.seeds_to_settle)
+            if pair.also_off and pair.delta is not None:
+                return self._own(cell, variant, pair.delta)
+            return cell
         if variant.same_as:
             return Cell(f"same as {variant.same_as}", "muted", short="same trials")
         return verdict_cell(variant.verdict or "", None)
+
+    def _own(self, cell: Cell, variant: VariantResult, delta: float) -> Cell:
+        """Where dependents go too, the row's Δ is not the effect that the verdict is on."""
+        joint = verdict_cell(variant.verdict or "")
+        own = f"own Δ {self._report.digits_on(variant.dataset).signed(delta)}: {cell.short}"
+        return Cell(joint.text, joint.tone, joint.text, detail=own)
 
 
 def verdict_cell(verdict: str, seeds: int | None = None, subject: str = "", mark: str = "") -> Cell:
@@ -159,7 +173,7 @@ def variant_table(report: Report, dataset: str | None, title: str, *, ticks: boo
         Column("", "bar"),
         Column("verdict", "text"),
     ]
-    marks = "".join(row[-4].text + row[-1].text[-12:] for row in rows)
+    marks = "".join(row[-4].text + row[-1].text + (row[-1].detail or "") for row in rows)
     notes = _notes(report, variants, marks)
     return Table(title, columns, _grouped(variants, rows), notes).without_empty_columns()
 
@@ -192,7 +206,7 @@ def datasets_table(report: Report, title: str, *, ticks: bool = False) -> Table:
             return Cell()
         digits, verdict = report.digits_on(dataset), verdicts.of(variant)
         parts = _delta(variant, digits), _spread_mark(variant), verdict.short or verdict.text
-        detail = " ".join(filter(None, parts))
+        detail = "; ".join(filter(None, [" ".join(filter(None, parts)), verdict.detail]))
         return Cell(_mean(variant, digits), verdict.tone, detail=detail or None)
 
     rows = [

@@ -23,7 +23,9 @@ Seed = Annotated[int, Field(ge=0, lt=2**32, strict=True)]
 Size = Annotated[float, Field(gt=0, strict=True)]
 
 
-def _short_form(short: type, expand: Callable[[Any], Any], accepted: Any) -> BeforeValidator:
+def _short_form(
+    short: type | tuple[type, ...], expand: Callable[[Any], Any], accepted: Any
+) -> BeforeValidator:
     return BeforeValidator(
         lambda value: expand(value) if isinstance(value, short) else value,
         json_schema_input_type=accepted,
@@ -146,7 +148,9 @@ class Spec(Section):
         ),
     ]
     pairs: list[
-        Annotated[Pair, _short_form(list, lambda two: {"components": two}, Pair | list[str])]
+        Annotated[
+            Pair, _short_form((list, tuple), lambda two: {"components": two}, Pair | list[str])
+        ]
     ] = []
     design: Annotated[list[Design], _short_form(str, lambda one: [one], Design | list[Design])] = [
         "leave_one_out",

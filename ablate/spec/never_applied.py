@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterator
+from itertools import product
 
 from ablate.errors import suggest
 from ablate.spec.command import WHOLE_CONFIG, Command
@@ -23,7 +24,7 @@ from ablate.spec.patch import (
     value_at,
 )
 from ablate.spec.problems import Problem, place
-from ablate.spec.switches import Switch, full_config, switches_of
+from ablate.spec.switches import Switch, full_config, own_key_of, switches_of
 
 Written = list[tuple[KeyPath, Patch]]  # patches, each with its place in the spec
 
@@ -57,7 +58,7 @@ def _changes(config: Config, patch: Patch) -> bool:
 
 def _idle_switch(switch: Switch, spec: Spec, full: Config) -> Iterator[Problem]:
     name, here = switch.name, ("components", switch.name)
-    own_key = key_path(name, spec.config)
+    own_key = own_key_of(name, spec.config)
     current = value_at(spec.config, own_key)
     if switch.is_bare and current is not ABSENT and not isinstance(current, bool):
         cause = f"would replace the config's {shown(current)[:40]} with true or false"
@@ -107,12 +108,19 @@ def _contested_keys(switches: list[Switch], settings: Written) -> Iterator[Probl
 
 
 def _equal_settings(settings: Written, config: Config) -> Iterator[Problem]:
-    first: dict[tuple[str, str], KeyPath] = {}
-    for where, patch in settings:
-        twin = first.setdefault((where[0], canonical(patched(config, patch))), where)
-        if twin != where:
-            message = f"{place(where)} gives the same config as {place(twin)}. Make them differ."
-            yield Problem(where, message)
+    """Two scales must differ on every data set, and two data sets at every scale."""
+    nothing: Written = [((), {})]
+    scales, datasets = (
+        [s for s in settings if s[0][0] == key] or nothing for key in ("scales", "datasets")
+    )
+    first: dict[str, tuple[KeyPath, KeyPath]] = {}
+    for (scale, scale_patch), (dataset, patch) in product(scales, datasets):
+        twin = first.setdefault(canonical(patched(config, scale_patch, patch)), (scale, dataset))
+        where, other = (scale, twin[0]) if scale != twin[0] else (dataset, twin[1])
+        if where != other:
+            proviso = " once a data set's patch is applied" if where == scale and patch else ""
+            cause = f"gives the same config as {place(other)}{proviso}"
+            yield Problem(where, f"{place(where)} {cause}. Make them differ.")
 
 
 def _misspelt_keys(written: Written, config: Config) -> Iterator[Problem]:

@@ -10,6 +10,7 @@ from ablate.spec.patch import (
     KeyPath,
     Patch,
     as_patch,
+    dotted,
     key_path,
     patched,
     shown,
@@ -55,9 +56,15 @@ def full_config(spec: Spec, switches: list[Switch], *settings: Config) -> Config
     return patched(spec.config, *patches, *(switch.on for switch in switches))
 
 
+def own_key_of(name: str, config: Config) -> KeyPath:
+    """Dots in a component's name reach into the config only where it has that branch."""
+    path = key_path(name, config)
+    return path if path[0] in config else (name,)
+
+
 def _switch(name: str, component: Component, config: Config) -> Switch:
     given = component.model_fields_set
-    own_key = key_path(name, config)
+    own_key = own_key_of(name, config)
 
     def patch_of(value: Any, key: KeyPath) -> Patch:
         return as_patch(value, config) if isinstance(value, dict) else {key: value}
@@ -76,7 +83,10 @@ def _switch(name: str, component: Component, config: Config) -> Switch:
     ]
     for index, value in enumerate(component.levels):
         patch = patch_of(value, varied)
-        label = ",".join(map(shown, patch.values()))
+        is_amount = list(patch) == [varied]
+        label = ",".join(
+            shown(v) if is_amount else f"{dotted(k)}:{shown(v)}" for k, v in patch.items()
+        )
         alternatives.append(Alternative("level", label, patch, ("levels", index)))
     return Switch(name, on, off, tuple(alternatives), is_bare)
 

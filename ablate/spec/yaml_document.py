@@ -4,6 +4,7 @@ PyYAML only parses. Values are built here, so its own loaders, which users' code
 they are.
 """
 
+import json
 import math
 import re
 from collections.abc import Iterator
@@ -57,7 +58,22 @@ def read_document(path: Path) -> Document:
         raise AblateError(f"{path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise AblateError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from None
-    return parse_document(text, str(path))
+    parse = _parse_json if path.suffix.lower() == ".json" else parse_document
+    return parse(text, str(path))
+
+
+def _parse_json(text: str, file: str) -> Document:
+    """As `json.dump` writes it, which YAML would misread: Infinity, and surrogate pairs."""
+    try:
+        value = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise AblateError(f"{file}:{error.lineno}: is not valid JSON: {error.msg}.") from None
+    except (RecursionError, ValueError):
+        raise AblateError(f"{file}: is nested too deeply, or has an overlong number.") from None
+    # YAML supplies the lines, the limits and the repeated keys.
+    document = parse_document(re.sub(r"\\u(?=[dD][89a-fA-F])", "u", text), file)
+    document.value = value
+    return document
 
 
 def parse_document(text: str, file: str) -> Document:

@@ -107,8 +107,10 @@ class Criteria:
 
     recorded: str
     metric: str
+    goal: Goal
     margin: float | None
     hypotheses: dict[str, str]  # "a+b": the expected verdict
+    after_results: bool  # some trials were stored already, by a study of another name
 
 
 @dataclass(frozen=True)

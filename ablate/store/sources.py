@@ -51,8 +51,20 @@ def rechosen(results: Results, choices: Choices) -> Results:
             "These seeds were chosen in rounds for the recorded metric and margin, so verdicts on "
             "any other would lose their error rate. Change the spec, and run it again."
         )
+
+    def alike(others: list[Results]) -> list[Results]:
+        fitting = [o for o in others if any(metric.name in run.metrics for run in o.runs)]
+        same = Choices(metric=metric.name, goal=metric.goal, margin=metric.margin)
+        return [rechosen(other, same) for other in fitting if not other.least_seeds]
+
+    confirmation = alike([results.confirmation] if results.confirmation else [])
     return replace(
-        results, metric=metric, runs=runs, confirmation=None, other_scales=[], earlier=[]
+        results,
+        metric=metric,
+        runs=runs,
+        confirmation=next(iter(confirmation), None),
+        other_scales=alike(results.other_scales),
+        earlier=alike(results.earlier),
     )
 
 

@@ -9,7 +9,7 @@ from ablate.errors import AblateError, counted
 from ablate.plan.plan import Cell, Plan, Slot
 from ablate.plan.variants import TIERS
 from ablate.spec.units import show_duration
-from ablate.study.timing import Timing
+from ablate.study.timing import Timing, wall_time
 
 LEAST_SEEDS = 3
 
@@ -26,6 +26,13 @@ class Caps:
     def need_timing(self) -> bool:
         return self.seconds is not None or self.money is not None
 
+    def wall_seconds(self, plan: Plan, jobs: int) -> float:
+        """When time or money runs out, with every job busy."""
+        seconds, price = math.inf if self.seconds is None else self.seconds, plan.spec.cost.per_hour
+        if self.money is not None and price is None:
+            raise AblateError("--max-cost needs a price. Add cost: {per_hour: ...} to the spec.")
+        return min(seconds, self.money / price * 3600 / jobs) if self.money and price else seconds
+
 
 @dataclass(frozen=True)
 class Allowance:
@@ -35,23 +42,18 @@ class Allowance:
     seconds: float = math.inf
 
     @classmethod
-    def of(cls, caps: Caps, plan: Plan, jobs: int) -> "Allowance":
-        seconds = math.inf if caps.seconds is None else caps.seconds * jobs
-        if caps.money is not None:
-            price = plan.spec.cost.per_hour
-            if price is None:
-                raise AblateError(
-                    "--max-cost needs a price. Add cost: {per_hour: ...} to the spec."
-                )
-            seconds = min(seconds, caps.money / price * 3600 if price else math.inf)
-        return cls(math.inf if caps.runs is None else caps.runs, seconds)
+    def of(cls, caps: Caps, plan: Plan, jobs: int, timing: Timing) -> "Allowance":
+        wall, trial = caps.wall_seconds(plan, jobs), timing.seconds(plan.cells[0])
+        if caps.seconds is not None and jobs > 1 and trial:
+            wall = min(wall, caps.seconds // trial * trial)  # jobs fill up in whole waves
+        return cls(math.inf if caps.runs is None else caps.runs, wall * jobs)
 
     def less(self, runs: int, seconds: float) -> "Allowance":
         return Allowance(self.runs - runs, self.seconds - seconds)
 
     @property
     def is_overdrawn(self) -> bool:
-        return self.runs < 0 or self.seconds < -1e-9
+        return self.runs < 0 or self.seconds < -1e-6
 
 
 class Fitter:
@@ -112,7 +114,8 @@ def _groups(plan: Plan) -> Iterator[list[Cell]]:
 def _minimum(plan: Plan, runs: int, seconds: float, jobs: int) -> str:
     needs = counted(runs, "run")
     if seconds:
-        needs += f", about {show_duration(seconds / jobs)} at {counted(jobs, 'job')}"
+        wall = show_duration(wall_time([seconds / runs] * runs, jobs))
+        needs += f", about {wall} at {counted(jobs, 'job')}"
         if price := plan.spec.cost.per_hour:
             needs += f", costing {seconds / 3600 * price:.2f}"
     seeds = counted(len(plan.first_seeds[:LEAST_SEEDS]), "seed")

@@ -57,7 +57,7 @@ class Executor:
         self._stack.callback(progress.close)
         self._runner: Runner | None = None
         self._records: dict[str, Record] = {}
-        self._began = time.monotonic()
+        self._began = 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -106,14 +106,15 @@ class Executor:
     ) -> tuple[list[Trial], float | None]:
         """The trials that fit, and the time at which to stop whatever they turn out to take."""
         plan, caps = ledger.plan, self.selection.caps
-        allowance = Allowance.of(caps, plan, self._jobs)
-        deadline = self._began + allowance.seconds / self._jobs
+        self._began = self._began or time.monotonic()
+        deadline = self._began + caps.wall_seconds(plan, self._jobs)
         timing = self._timing(ledger)
         if caps.need_timing and timing.source is None:
             self.progress.say("Timing one trial to fit the budget.")
             self._run(wanted[:1], 0, deadline)
             timing, wanted = self._timing(ledger), wanted[1:]
-        spent = (time.monotonic() - self._began) * self._jobs
+        allowance = Allowance.of(caps, plan, self._jobs, timing)
+        spent = (time.monotonic() - self._began) * self._jobs if self.ran else 0.0
         ids = {trial.id for trial in wanted}
         fitter = Fitter(ids, timing, allowance.less(self.ran, spent))
         if len(slots) == len(ledger.slots):
@@ -137,7 +138,7 @@ class Executor:
         if self._runner is None:
             from ablate.run.runner import Runner
 
-            record_criteria(self.store, self.spec)
+            record_criteria(self.store, self.spec, after_results=cached > 0)
             runner = Runner(self.spec, self.store, self._options, self)
             self._runner = self._stack.enter_context(runner)
             # numpy and scipy take longer to import than a short study takes to run.

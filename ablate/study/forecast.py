@@ -50,7 +50,9 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
     chosen = needed
     can_fit = prices.timing.source or not selection.caps.need_timing
     if selection.caps != Caps() and can_fit:
-        fitter = Fitter(needed, prices.timing, Allowance.of(selection.caps, plan, jobs))
+        fitter = Fitter(
+            needed, prices.timing, Allowance.of(selection.caps, plan, jobs, prices.timing)
+        )
         fit_first_round(plan, fitter, jobs)
         fitter.take([slot for slot in slots if slot[1] not in plan.first_seeds])
         chosen = needed & {trial.id for trial in distinct_trials(fitter.taken)}

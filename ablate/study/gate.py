@@ -16,14 +16,19 @@ from ablate.store.sources import rechosen
 
 
 def hold(
-    results: Results, spec_path: Path | None, old: Results | None, *, every_component: bool
+    results: Results,
+    spec_path: Path | None,
+    old: Results | None,
+    choices: Choices,
+    *,
+    every_component: bool,
 ) -> tuple[Report, list[Finding]]:
     if spec_path:
         spec = load_spec(spec_path, needs_entry=False)
         claims, metric = list(spec.claims), spec.metric
-        results = rechosen(
-            results, Choices(metric=metric.name, goal=metric.goal, margin=metric.margin)
-        )
+        if choices.metric in (None, metric.name):  # options win over the spec
+            goal, margin = choices.goal or metric.goal, choices.margin or metric.margin
+            results = rechosen(results, Choices(metric=metric.name, goal=goal, margin=margin))
     else:
         try:
             claims = [Claim.model_validate(c) for c in (results.spec or {}).get("claims", [])]

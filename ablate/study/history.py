@@ -25,17 +25,25 @@ def recorded_criteria(store: TrialStore, spec: Spec) -> Criteria | None:
     return Criteria(**fields) if fields else None
 
 
-def record_criteria(store: TrialStore, spec: Spec) -> None:
+def record_criteria(store: TrialStore, spec: Spec, *, after_results: bool) -> None:
     """Called before a trial runs. Only a study's first call counts."""
     if recorded_criteria(store, spec) is None:
         hypotheses = {"+".join(sorted(p.components)): str(p.expect) for p in spec.pairs if p.expect}
-        criteria = Criteria(now(), spec.metric.name, spec.metric.margin, hypotheses)
+        metric = spec.metric
+        criteria = Criteria(
+            now(), metric.name, metric.goal, metric.margin, hypotheses, after_results
+        )
         store.write_note(note_name("criteria", spec.name), asdict(criteria))
 
 
 def _ablated(results: Results) -> set[str]:
     """The components whose single has run to its end."""
-    unfinished = {run.variant for run in results.runs if run.status in ("missing", "left_out")}
+    first_round = set(results.seeds[: results.least_seeds])
+    unfinished = {
+        run.variant
+        for run in results.runs
+        if run.status in ("missing", "left_out") and run.seed in first_round
+    }
     measured = {run.variant for run in results.runs if run.status == "ok"} - unfinished
     singles = [row for row in results.variants if row.kind == "single" and row.name in measured]
     return {row.subject[0] for row in singles} if "full" in measured else set()

@@ -42,13 +42,16 @@ class Pruner:
         off = _FULL if verification and verification.standing == "worse" else self._off
         figures = [step.against_previous for step in self._steps] + [*filter(None, [verification])]
         widths = [(f.interval[1] - f.interval[0]) / 2 for f in figures if f.interval]
-        full = full_config(self._plan.spec, [*self._plan.switches.values()])
+        spec, datasets = self._plan.spec, [*self._plan.spec.datasets.values()]
+        settings = [spec.scales.get(self._plan.scale or "", {}), *(datasets * (len(datasets) == 1))]
+        full = full_config(spec, [*self._plan.switches.values()], *settings)
         return Pruning(
             kept=[name for name in structure.names if name not in off],
             dropped=list(structure.ordered(off)),
             steps=self._steps,
             verification=verification,
             verification_seeds=fresh,
+            scale=self._plan.scale,
             margin=self._plan.spec.metric.margin,
             config=patched(full, self._plan.patch_of(self._variant(off))),
             failed=len(self._failed),

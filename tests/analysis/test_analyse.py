@@ -159,3 +159,25 @@ def test_run_inline_stores_and_prints_nothing(workspace, monkeypatch, capsys):
     fields = ablate.run_inline(spec, noisy(additive)).to_dict()
     assert [component["verdict"] for component in fields["components"]] == ["helps", "hurts"]
     assert (list(workspace.folder.iterdir()), *capsys.readouterr()) == ([spec], "", "")
+
+
+def test_an_effect_has_one_size_though_its_verdict_came_early():
+    function = noisy(lambda cfg: 0.2 * cfg["a"] + 0.1 * cfg["b"], noise=0.01)
+    report = report_of(["a", "b"], function, seeds={"min": 3, "max": 20}, pairs=[["a", "b"]])
+    component, single = report.components[0], row(report, "without_a")
+    assert component.decided_at < component.n == single.n
+    assert (component.gain, component.interval[0]) == (-single.delta, -single.interval[1])
+
+
+def test_a_reversal_survives_a_data_set_on_which_all_fails():
+    function = noisy(lambda cfg: 0.1 * cfg["a"] * cfg["s"] + 0.2 * cfg["b"])
+    datasets = {"x": {"s": 1}, "y": {"s": -1}, "z": {"s": math.nan}}
+    report = report_of(["a", "b"], function, datasets=datasets)
+    assert report.ordering.verdict == "reversed"
+    assert report.ordering.text.endswith("Not compared: z.")
+    assert report.checklist[4].answer == "Helps on only some data sets: a."
+
+
+def test_a_misspelt_secondary_metric_is_named():
+    report = report_of(["a"], lambda cfg: {"score": cfg["a"], "latency": 1}, secondary="latncy")
+    assert any('Did you mean "latency"?' in warning.message for warning in report.warnings)

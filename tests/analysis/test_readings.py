@@ -1,7 +1,11 @@
 """Planted effects must yield their readings, whichever way the metric points."""
 
+import re
+
 import pytest
 from planted import noisy, readings, report_of, verdicts
+
+from ablate.render.formats import render
 
 
 @pytest.fixture(params=[("maximize", 1), ("minimize", -1)], ids=["maximize", "minimize"])
@@ -96,3 +100,33 @@ def test_an_inconclusive_row_gets_advice_with_numbers():
     (advice,) = (reading.text for reading in report.readings if reading.kind == "inconclusive")
     assert f"about {report.components[0].seeds_to_settle} seeds" in advice
     assert "seeds: {min: 3, max:" in advice
+
+
+def test_a_prerequisite_of_what_helps_is_never_the_one_to_drop(study):
+    report = study(
+        {"a": None, "b": {"requires": "a"}}, lambda cfg: 0.2 * cfg["b"] - 0.05 * cfg["a"]
+    )
+    assert verdicts(report)["a"] == "hurts"
+    assert {kind for kind, *names in readings(report) if names == ["a"]} == {"prerequisite"}
+    assert report.checklist[4].answer == "Needed by another: a."
+    table = render(report, "table")
+    assert re.search(r"without_a .* worse\nalso off: b +own Δ [-+]0\.0[45]\d*: hurts", table)
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [
+        lambda cfg: cfg["c"] * (0.1 + 0.1 * cfg["a"] + 0.1 * cfg["b"]),
+        lambda cfg: 0.2 * cfg["a"] * cfg["c"] + 0.1 * cfg["b"] * cfg["d"],
+    ],
+)
+def test_needing_a_third_is_not_needing_each_other(study, truth):
+    kinds = {reading.kind for reading in study(list("abcd"), truth).readings}
+    assert "needs_others" in kinds
+    assert "needed_together" not in kinds
+
+
+def test_an_established_lead_over_a_substitute_wins_over_a_hint(study):
+    components = {"a": {"with": 0.2, "without": 0, "substitutes": {"cheap": 0.175}}}
+    report = study(components, lambda cfg: cfg["a"], margin=None)
+    assert [r.kind for r in report.readings if "substitute" in r.kind] == ["beats_its_substitute"]

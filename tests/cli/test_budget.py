@@ -42,3 +42,10 @@ def test_a_run_stops_at_the_cap_when_the_estimate_was_wrong(workspace, study):
     workspace.write("train.py", "import time\ndef evaluate(cfg, seed):\n    time.sleep(600)")
     assert "Stopped at the cap" in workspace.ablate("run", "--max-time", "1s").stderr
     assert {run["status"] for run in workspace.results()["runs"]} == {"left_out"}
+
+
+def test_run_accepts_just_the_budgets_that_plan_does(workspace, study):
+    study("cost: {per_run: 1h, per_hour: 2}")
+    workspace.ablate("plan", "--max-time", "90m", "--jobs", 8, code=2)
+    workspace.ablate("run", "--max-time", "12h", "--max-cost", 24)
+    assert seeds_run(workspace) == dict.fromkeys(SINGLES, 3)

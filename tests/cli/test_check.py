@@ -17,6 +17,7 @@ def test_each_exit_code(workspace, study):
     check(undecided, code=4)
     check(undecided, "--inconclusive", "pass", code=0)
     check(f"{undecided}, {false}", code=1)
+    check("{component: b}", "--margin", 0.5, code=1)
     check("{component: z}", code=2)
     check("", code=2)
     workspace.ablate("check", "--every-component", code=1)
@@ -39,3 +40,14 @@ def test_a_regression_with_junit_and_a_summary(workspace, study):
     (suite,) = ElementTree.parse(workspace.folder / "junit.xml").getroot()
     assert (suite.get("name"), suite.get("tests"), suite.get("failures")) == ("a<b", "2", "1")
     assert summary.read_text().startswith("An earlier step.\n### a&lt;b: 1 of 2 checks hold")
+
+
+def test_a_claim_must_survive_its_confirmation(workspace, study):
+    study("scales: {small: {n: 1}, big: {n: 2}}", "claims: [{component: b}]", components="[a, b]")
+    code = "def evaluate(cfg, seed):\n    return seed / 99 + cfg['a'] + cfg['b'] * (cfg['n'] == 1)"
+    workspace.write("train.py", code)
+    workspace.ablate("run")
+    workspace.ablate("check")
+    workspace.ablate("confirm")
+    assert "b helps at scale big" in workspace.ablate("check", code=1).stdout
+    assert ",big," in workspace.ablate("report", "--format", "csv", "--margin", 0.5).stdout

@@ -154,6 +154,9 @@ def test_criteria_that_change_after_the_fact_are_reported(workspace, study):
     output = workspace.ablate("run").stdout
     assert "the margin was 0.01 and is now 0.06" in output
     assert "a+b was redundant and is now independent" in output
+    assert "the goal was maximize" in workspace.ablate("report", "--goal", "minimize").stdout
+    study("name: renamed", "seeds: 4", margin=0.06)
+    assert "some trials had run before it was recorded" in workspace.ablate("run").stdout
 
 
 def test_confirm_reruns_the_top_components_at_full_scale_on_fresh_seeds(workspace, study):

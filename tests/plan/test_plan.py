@@ -131,3 +131,18 @@ def test_identity_tells_types_apart():
     values = [1, 1.0, True, "1", [1], (1,), {1: 1}, {"1": 1}]
     ids = {plan_of(["a"], config={"x": value}).cells[0].trial(0).id for value in values}
     assert len(ids) == len(values)
+
+
+def test_a_level_of_zero_takes_dependents_along_however_it_is_spelled():
+    components = {"a": {"with": 0.2, "without": 0.0, "levels": [0]}, "b": {"requires": "a"}}
+    assert configs(plan_of(components))["a=0"] == {"a": 0, "b": False}
+
+
+def test_dotted_names_patched_levels_and_tuples():
+    components = {
+        "llama3.1": None,
+        "a": {"without": {"x": 0, "y": 0}, "levels": [{"x": 5}, {"y": 5}]},
+    }
+    found = configs(plan_of(components, pairs=[("llama3.1", "a")]))
+    assert found["full"] == {"llama3.1": True}
+    assert {"a=x:5", "a=y:5", "without_llama3.1+a"} <= found.keys()

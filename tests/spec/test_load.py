@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -76,6 +78,7 @@ def test_all_faults_come_at_once_in_line_order(load):
         ("components: [a]\ndatasets: {x: {a: 1}}", "belongs to the component"),
         ("components: [a]\nscales: {x: {k: 1}, y: {k: 1}}", "same config"),
         ("components: [a]\nseeds: [1, 2, 1]", "already listed on line 4"),
+        ("components: [a]\nscales: {x: {k: 1}, y: {k: 2}}\ndatasets: {d: {k: 3}}", "same config"),
         ("components: [a]\nseeds: true", "a count"),
         ("components: [a]\nseeds: {min: 5, max: 4}", "below min"),
         ("components: [a]\ntimeout: soon", "not a duration"),
@@ -122,8 +125,9 @@ def test_sound_specs_load(load, rest):
 
 
 def test_a_config_file_is_read_and_blamed_by_its_own_lines(load, workspace):
-    workspace.write("base.json", '{"lr": 1e-3}')
-    assert load(HEAD + "components: [a]\nconfig: base.json").config == {"lr": 0.001}
+    config = {"lr": 1e-3, "clip": float("inf"), "prompt": "😀"}
+    workspace.write("base.json", json.dumps(config, indent="\t"))
+    assert load(HEAD + "components: [a]\nconfig: base.json").config == config
     workspace.write("base.yaml", "lr: 1\nseed: 7")
     assert faults(load, HEAD + "components: [a]\nconfig: base.yaml")[0].startswith("base.yaml:2:")
 

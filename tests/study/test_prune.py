@@ -35,3 +35,8 @@ def test_a_removal_that_fails_on_a_seed_is_not_made():
     function = noisy(lambda cfg: -0.1 * cfg["a"])
     pruning = pruned(["a"], lambda cfg, seed: function(cfg, seed) if seed or cfg["a"] else None)
     assert (pruning.dropped, pruning.failed) == ([], 1)
+
+
+def test_the_config_is_the_one_that_was_verified():
+    pruning = pruned(["a"], noisy(len), config={"epochs": 7}, scales={"small": {"epochs": 2}})
+    assert pruning.config == {"epochs": 2, "a": False}
