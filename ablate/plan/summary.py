@@ -1,0 +1,50 @@
+"""A priced plan, as `plan` and `status` show it."""
+
+from dataclasses import dataclass
+
+from ablate.plan.plan import Change
+from ablate.spec.patch import Config
+
+
+@dataclass(frozen=True)
+class Spending:
+    """Trials by state, and the wall time and money for those to run; None where unknown."""
+
+    name: str
+    total: int
+    cached: int
+    stale: int
+    failed: int
+    running: int
+    to_run: int
+    seconds: float | None
+    money: float | None
+
+
+@dataclass(frozen=True)
+class PlannedVariant:
+    name: str
+    dataset: str | None
+    kind: str
+    tier: str
+    config: Config
+    changes: list[Change]
+    same_as: str | None  # the variant whose trials it shares
+    runs: Spending
+
+
+@dataclass(frozen=True)
+class Forecast:
+    name: str
+    scale: str | None
+    seeds: list[int]
+    most_seeds: int  # above len(seeds) where they are adaptive
+    jobs: int
+    variants: list[PlannedVariant]
+    tiers: list[Spending]
+    runs: Spending
+    all_pairs: Spending
+    left_out: list[str]  # variants that the budget cuts short
+    stale_reasons: dict[str, int]
+    timed_from: str | None
+    detectable: float | None
