@@ -20,7 +20,9 @@ from scipy import special
 
 from ablate.analysis.stats.fixed import judge
 from ablate.analysis.stats.sequential import judge_in_rounds
-from ablate.analysis.stats.types import ALPHA, Family, Floats, Judgement, Test
+from ablate.analysis.stats.types import ALPHA, Family, Floats, Judgement
+from ablate.analysis.stats.weights import Weights
+from ablate.spec.model import Test
 
 POOL = 5000  # seeds in a simulated table
 TESTS: tuple[Test, ...] = ("moderated", "paired")
@@ -118,7 +120,7 @@ def studies(
     world: World, seeds: int | tuple[int, int], test: Test, count: int
 ) -> list[list[Judgement]]:
     """Studies on resampled seeds: a fixed number of them, or adaptive from least to most."""
-    rng, weights, results = np.random.default_rng(0), world.weights, []
+    rng, weights, results = np.random.default_rng(0), Weights.of_matrix(world.weights), []
     most = seeds if isinstance(seeds, int) else seeds[1]
     least = seeds if isinstance(seeds, int) else seeds[0]
     for _ in range(count):
@@ -127,7 +129,7 @@ def studies(
         if least == most:
             results.append(judge(family, test=test, margin=world.margin))
         else:
-            done = np.full(len(weights), most)
+            done = np.full(len(weights.starts), most)
             results.append(
                 judge_in_rounds(
                     family, done, least=least, most=most, test=test, margin=world.margin

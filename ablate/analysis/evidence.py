@@ -12,6 +12,7 @@ from ablate.analysis.stats.fixed import decide, judge
 from ablate.analysis.stats.sequential import judge_in_rounds
 from ablate.analysis.stats.types import ALPHA, Family, Floats, Judgement, Outcome
 from ablate.analysis.stats.unpaired import welch
+from ablate.analysis.stats.weights import Weights
 from ablate.plan.structure import Off, Structure
 from ablate.store.results import Results, Run
 
@@ -195,10 +196,7 @@ class Evidence:
     def _family(self, contrasts: list[Contrast]) -> Family:
         rows = sorted({row for contrast in contrasts for row in contrast})
         column = {row: index for index, row in enumerate(rows)}
-        weights = np.zeros((len(contrasts), len(rows)))
-        for place, contrast in enumerate(contrasts):
-            for row, weight in contrast.items():
-                weights[place, column[row]] = weight
+        weights = Weights.of([{column[row]: w for row, w in c.items()} for c in contrasts])
         return Family.of(self.scores[rows], weights)
 
     def _judge_estimates(self, contrasts: list[Contrast]) -> list[Judgement]:

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import special
 
 from ablate.analysis.stats.moderation import borrowed_df
-from ablate.analysis.stats.types import ALPHA, Test
+from ablate.analysis.stats.types import ALPHA
+from ablate.spec.model import Test
 
 POWER = 0.8
 CAUTION = 0.15  # the simulated cost of never moderating a variance downward, per share borrowed

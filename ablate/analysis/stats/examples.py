@@ -61,7 +61,8 @@ def _group_df(groups: NDArray[np.intp] | None, clusters: int) -> float:
     variance_seen = (1 - 2 * cubes / squares + squares) * clusters / (clusters - 1)
     if variance_seen >= BALANCED_ENOUGH:
         return clusters - 1
-    critical = stdtrit(max(1 / squares - 1, 1.0), MATCHED_QUANTILE) / math.sqrt(variance_seen)
+    effective = max(1 / squares - 1, 1.0)
+    critical = float(stdtrit(effective, MATCHED_QUANTILE)) / math.sqrt(variance_seen)
     return float(stdtridf(MATCHED_QUANTILE, critical))
 
 

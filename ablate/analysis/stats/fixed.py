@@ -17,8 +17,8 @@ from ablate.analysis.stats.types import (
     Flags,
     Floats,
     Judgement,
-    Test,
 )
+from ablate.spec.model import Test
 
 
 def judge(

@@ -5,6 +5,7 @@ from scipy import special
 
 from ablate.analysis.stats.noise import Moments
 from ablate.analysis.stats.types import Floats
+from ablate.analysis.stats.weights import Weights
 
 MOST_BORROWED = 4.0  # degrees of freedom
 ENOUGH_DF = 8  # a contrast borrows only what it lacks of this
@@ -14,7 +15,7 @@ NOISY = 2.0  # past this multiple of the typical variance, a contrast isn't like
 DOUBT = 0.002  # chance that a contrast's variance is above the bound that its own seeds set
 
 
-def moderate(own: Moments, weights: Floats) -> tuple[Floats, Floats]:
+def moderate(own: Moments, weights: Weights) -> tuple[Floats, Floats]:
     """The moderated variances and their degrees of freedom, as contrasts × looks.
 
     What is lent comes from the first look alone, which every contrast reaches.
@@ -22,7 +23,7 @@ def moderate(own: Moments, weights: Floats) -> tuple[Floats, Floats]:
     df, lenders = own.df, own.measured[:, 0]
     if lenders.sum() < 2 or df.min() >= ENOUGH_DF:
         return own.variance, df
-    scale = (weights**2).sum(axis=1, keepdims=True)
+    scale = weights.total(weights.values**2)[:, None]
     capped = winsorized(own.variance[lenders, 0] / scale[lenders, 0], df[lenders, 0])
     lent = df[:, :1] * lenders[:, None]
     typical = scale * (capped @ df[lenders, 0] / lent.sum())

@@ -20,8 +20,8 @@ from ablate.analysis.stats.types import (
     Flags,
     Floats,
     Judgement,
-    Test,
 )
+from ablate.spec.model import Test
 
 FAR = 2.0  # margins from zero, past which a contrast with a direction isn't at the margin
 MARGIN_IN_ERRORS = 5.0  # once the margin spans this many standard errors, any Δ is decided
@@ -66,10 +66,6 @@ def judge_in_rounds(
         own_p = looks.repeated_p(p_against_zero(own.mean, own.error(own.variance), own.df))
         claim = np.where(own_p < alpha, direction.claim, np.inf)
         direction = replace(direction, claim=claim, release=claim)
-    elif test == "two_std":
-        spreads = np.stack([family.leading(count).row_std for count in seeds], axis=1)
-        passes = np.where(testable & (np.abs(own.mean) > 2 * spreads), 0.0, np.inf)
-        direction = replace(direction, claim=passes)
 
     final = noiseless_for_good(family, own, seeds) | (np.array(seeds) == most)
     final[reached < 0] = False
@@ -84,7 +80,6 @@ def judge_in_rounds(
         equivalence.claims(at, alpha) & ~waiting,
         margin=margin,
         level=float(looks.nominal_levels(alpha / len(stops)).max()),
-        by_p=test != "two_std",
     )
     unfinished = bool(waiting.any())
     for i, (stop, waits, last) in enumerate(zip(stops, waiting, reached, strict=True)):

@@ -6,9 +6,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from ablate.analysis.stats.weights import Weights
+
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
-Test = Literal["moderated", "paired", "two_std"]
 Outcome = Literal["positive", "negative", "negligible", "inconclusive", "zero", "unmeasured"]
 
 ALPHA = 0.05
@@ -26,27 +27,27 @@ class Family:
     size: Floats  # the magnitude of the raw values behind each contrast, to tell rounding error
     row_std: Floats  # root mean square of the variants' stds, for the 2·std rule
     scores: Floats  # variants × seeds; NaN where a trial failed or is missing
-    weights: Floats  # contrasts × variants
+    weights: Weights
 
     @classmethod
-    def of(cls, scores: Floats, weights: Floats) -> "Family":
+    def of(cls, scores: Floats, weights: Weights) -> "Family":
         """The contrasts `weights @ scores`, each over the seeds that all its variants have."""
-        scores, weights = np.asarray(scores, dtype=float), np.asarray(weights, dtype=float)
+        scores, used = np.asarray(scores, dtype=float), weights.variants
         present = np.isfinite(scores)
         filled = np.where(present, scores, 0.0)
-        used = (weights != 0).astype(float)
         count = present.sum(axis=1)
         centre = filled.sum(axis=1) / np.maximum(count, 1)
         squares = (((filled - centre[:, None]) * present).clip(-LARGEST, LARGEST) ** 2).sum(axis=1)
         variance = squares / np.maximum(count - 1, 1)
-        values = weights @ filled
-        spread = np.sqrt(weights**2 @ variance)
-        row_std = np.sqrt(used @ variance / np.maximum(used.sum(axis=1), 1))
+        values = weights.total(weights.values[:, None] * filled[used])
+        spread = np.sqrt(weights.total(weights.values**2 * variance[used]))
+        row_std = np.sqrt(weights.total(variance[used]) / weights.total(np.ones(len(used))))
         if scores.shape[1] < 2 or not present.all():
-            values[used @ ~present > 0] = np.nan
-            lonely = used @ (count < 2) > 0
+            values[weights.total(~present[used]) > 0] = np.nan
+            lonely = weights.total(count[used] < 2) > 0
             spread[lonely] = row_std[lonely] = np.nan
-        size = np.abs(weights) @ np.abs(filled).max(axis=1, initial=0.0).clip(max=LARGEST)
+        largest = np.abs(filled).max(axis=1, initial=0.0).clip(max=LARGEST)
+        size = weights.total(np.abs(weights.values) * largest[used])
         return cls(values, spread, size, row_std, scores, weights)
 
     def leading(self, seeds: int) -> "Family":
