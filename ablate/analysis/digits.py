@@ -18,7 +18,7 @@ class Digits:
         cls, means: Iterable[float | None], deltas: Iterable[float | None], *noises: list[float]
     ) -> "Digits":
         """Two digits of the finest typical noise; without noise, four of the values themselves."""
-        size = max((abs(mean) for mean in means if mean), default=1.0)
+        size = median_low([abs(mean) for mean in means if mean] or [1.0])
         finest = _decimals(size, _MOST_SIGNIFICANT)
 
         def typical(values: Iterable[float | None]) -> list[int]:
@@ -42,7 +42,7 @@ class Digits:
         if self.decimals <= _MOST_FIXED_DECIMALS and abs(number) < 1e12:
             return f"{number + 0.0:{sign}.{self.decimals}f}"
         places = self.decimals + math.floor(math.log10(abs(number))) if number else 0
-        return f"{number + 0.0:{sign}.{min(max(places, 0), _MOST_SIGNIFICANT)}e}"
+        return f"{number + 0.0:{sign}.{max(places, 0) if places < _MOST_SIGNIFICANT else 3}e}"
 
 
 def _decimals(size: float, significant: int) -> int:

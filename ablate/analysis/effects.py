@@ -7,6 +7,7 @@ from itertools import combinations
 from ablate.analysis.evidence import Contrast, less, weighted
 from ablate.analysis.questions import Questions
 from ablate.analysis.report import Effect, EffectKind, SuggestedPair
+from ablate.analysis.stats.types import LARGEST
 from ablate.analysis.verdicts import COMPONENT_VERDICTS, pair_verdict, turned
 from ablate.plan.designs import factorial_cells, screening_cells
 
@@ -63,7 +64,9 @@ def effects_of(questions: Questions) -> Iterator[Effect]:
                     judgement.mean,
                     judgement.interval,
                     judgement.p,
-                    size / 4 * judgement.mean**2 if size else None,
+                    size / 4 * judgement.mean**2
+                    if size and abs(judgement.mean) < LARGEST
+                    else None,
                 )
 
 

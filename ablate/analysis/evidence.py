@@ -1,5 +1,6 @@
 """One data set's raw values, and the one estimator behind every question: a contrast."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -115,8 +116,9 @@ class Evidence:
     @cached_property
     def stds(self) -> list[float | None]:
         centres = np.array([mean or 0.0 for mean in self.means])
-        squares = np.nansum((self.scores - centres[:, None]) ** 2, axis=1)
-        stds = np.sqrt(squares / np.maximum(np.array(self.counts) - 1, 1))
+        deviations = np.nan_to_num(self.scores - centres[:, None])
+        lengths = np.hypot.reduce(deviations, axis=1, initial=0.0)  # squares could overflow
+        stds = lengths / np.sqrt(np.maximum(np.array(self.counts) - 1, 1))
         stds[stds <= 1e-13 * np.abs(centres)] = 0.0  # rounding error
         return [std if n > 1 else None for std, n in zip(stds.tolist(), self.counts, strict=True)]
 
@@ -149,7 +151,7 @@ class Evidence:
         stds = [std for row in contrast if (std := self.stds[row]) is not None]
         if mean is None or len(stds) < len(contrast) or not any(stds):
             return None
-        return bool(abs(mean) < 2 * (sum(std**2 for std in stds) / len(stds)) ** 0.5)
+        return bool(abs(mean) < 2 * math.hypot(*stds) / math.sqrt(len(stds)))
 
     def judge(self, contrasts: Sequence[Contrast], *, in_rounds: bool = False) -> list[Judgement]:
         """Judge contrasts as one family. `in_rounds` is for those that steer adaptive seeds."""

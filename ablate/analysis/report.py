@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from pydantic_core import to_jsonable_python
+
 from ablate.analysis.digits import Digits
 from ablate.plan.variants import Kind
 from ablate.spec.model import Test
@@ -209,16 +211,5 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON report."""
-        fields: dict[str, Any] = plain(self)
+        fields: dict[str, Any] = to_jsonable_python(self)
         return fields
-
-
-_SCALARS = frozenset((str, float, int, bool, type(None)))
-
-
-def plain(value: Any) -> Any:
-    """Dataclasses as JSON types; several times faster than `dataclasses.asdict`."""
-    if isinstance(value, list | tuple):
-        return [item if type(item) in _SCALARS else plain(item) for item in value]
-    items = value.items() if isinstance(value, dict) else vars(value).items()
-    return {key: item if type(item) in _SCALARS else plain(item) for key, item in items}

@@ -129,7 +129,7 @@ def prune(
     scheduler: Scheduler = None,
 ) -> None:
     """Find and verify the simplest method that is as good."""
-    from ablate.render.pruning import pruning_blocks, pruning_fields
+    from ablate.render.pruning import pruning_blocks
     from ablate.render.terminal import show
     from ablate.render.to_json import as_json
     from ablate.run.options import RunOptions
@@ -139,7 +139,7 @@ def prune(
     with _executor(study, RunOptions(job_count(jobs), backend, scheduler=scheduler)) as executor:
         pruning = Pruner(study, executor.complete).prune()
     if output_format == "json":
-        emit(as_json(pruning_fields(pruning)))
+        emit(as_json(pruning))
     else:
         show(pruning_blocks(study.spec.name, pruning), sys.stdout)
     raise Exit(ExitCode.TRIALS_FAILED if pruning.failed else ExitCode.DONE)
@@ -158,7 +158,7 @@ def _show_forecast(
     options: "RunOptions",
     output_format: str = "table",
 ) -> None:
-    from ablate.render.forecast import forecast_fields, plan_blocks
+    from ablate.render.forecast import plan_blocks
     from ablate.render.terminal import show
     from ablate.render.to_json import as_json
     from ablate.run.options import resolve_jobs
@@ -167,7 +167,7 @@ def _show_forecast(
 
     priced = forecast(TrialStore(study.spec), study, selection, resolve_jobs(study.spec, options))
     if output_format == "json":
-        emit(as_json(forecast_fields(priced)))
+        emit(as_json(priced))
     else:
         show(plan_blocks(priced), sys.stdout)
 

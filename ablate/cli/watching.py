@@ -18,7 +18,7 @@ def status(
     jobs: Jobs = None,
 ) -> None:
     """Show which trials are done, running, failed or stale."""
-    from ablate.render.forecast import forecast_fields, status_blocks
+    from ablate.render.forecast import status_blocks
     from ablate.render.terminal import show
     from ablate.render.to_json import as_json
     from ablate.run.options import RunOptions, resolve_jobs
@@ -30,7 +30,7 @@ def status(
     at_once = resolve_jobs(study.spec, RunOptions(job_count(jobs)))
     priced = forecast(TrialStore(study.spec), study, Selection(), at_once)
     if output_format == "json":
-        emit(as_json(forecast_fields(priced)))
+        emit(as_json(priced))
     else:
         show(status_blocks(priced), sys.stdout)
 

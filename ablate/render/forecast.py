@@ -1,32 +1,14 @@
 """What `plan` and `status` show."""
 
-from dataclasses import asdict
 from itertools import groupby
-from typing import Any
 
 from ablate.errors import counted, listed
 from ablate.plan.summary import Forecast, PlannedVariant, Spending
 from ablate.render.blocks import Block, Cell, Column, Item, Items, Table, Tone
-from ablate.render.to_json import json_config
 from ablate.spec.units import show_duration
 
 _MOST_LISTED = 400
 _MOST_CHANGES = 8
-
-
-def forecast_fields(forecast: Forecast) -> dict[str, Any]:
-    variants = [
-        vars(v)
-        | {
-            "config": json_config(v.config),
-            "changes": [*map(vars, v.changes)],
-            "runs": vars(v.runs),
-        }
-        for v in forecast.variants
-    ]
-    spending = {name: asdict(getattr(forecast, name)) for name in ("runs", "all_pairs")}
-    tiers = [asdict(tier) for tier in forecast.tiers]
-    return vars(forecast) | spending | {"variants": variants, "tiers": tiers}
 
 
 def _title(forecast: Forecast) -> str:

@@ -33,7 +33,7 @@ def render(report: Report, name: str, *, ticks: bool = False, plot: str = "fores
         case "markdown":
             return markdown.markdown(sections.document(report, ticks=ticks))
         case "json":
-            return to_json.as_json(report.to_dict())
+            return to_json.as_json(report)
         case "csv":
             return to_csv.as_csv(report)
         case "latex":

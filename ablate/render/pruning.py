@@ -1,7 +1,6 @@
 """What `prune` shows."""
 
 import sys
-from dataclasses import asdict
 from typing import Any
 
 import yaml
@@ -9,7 +8,6 @@ import yaml
 from ablate.analysis.pruning import Comparison, Pruning
 from ablate.errors import counted, listed
 from ablate.render.blocks import Block, Cell, Column, Item, Items, Table, Verbatim
-from ablate.render.to_json import json_config
 from ablate.render.variant_tables import interval_cell
 
 _VERIFIED = {
@@ -28,10 +26,6 @@ class _ConfigDumper(yaml.SafeDumper):
 _ConfigDumper.add_representer(
     tuple, lambda dumper, items: dumper.represent_sequence("!tuple", items, flow_style=True)
 )
-
-
-def pruning_fields(pruning: Pruning) -> dict[str, Any]:
-    return asdict(pruning) | {"config": json_config(pruning.config)}
 
 
 def pruning_blocks(name: str, pruning: Pruning) -> list[Block]:

@@ -1,18 +1,8 @@
 """JSON for programs."""
 
-import json
-import math
-from typing import Any
+from pydantic_core import to_json
 
 
-def as_json(fields: dict[str, Any]) -> str:
-    return json.dumps(fields, indent=2, allow_nan=False) + "\n"
-
-
-def json_config(value: Any) -> Any:
-    """A config as strict JSON, in which an infinite value has to be text."""
-    if isinstance(value, dict):
-        return {key: json_config(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [json_config(inner) for inner in value]
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+def as_json(value: object) -> str:
+    """Dataclasses too. A config's infinite value becomes text, as JSON has no such number."""
+    return to_json(value, indent=2, inf_nan_mode="strings").decode() + "\n"

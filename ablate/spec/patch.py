@@ -11,6 +11,8 @@ Patch = dict[KeyPath, Any]
 
 ABSENT: Any = object()
 _CONTAINERS = (dict, list, tuple)
+_PLAIN = {bool, int, str}
+_TAGS = ("!tuple", "!map", "!float", "!object")
 
 
 def leaves(config: Mapping[Any, Any], prefix: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
@@ -92,8 +94,8 @@ def tagged(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else {"!float": str(value)}
     if isinstance(value, dict):
-        if all(isinstance(key, str) and key[:1] != "!" for key in value):
-            return {key: tagged(inner) for key, inner in value.items()}
+        if {*map(type, value)} <= {str} and value.keys().isdisjoint(_TAGS):
+            return {k: v if type(v) in _PLAIN else tagged(v) for k, v in value.items()}
         return {"!map": [[tagged(key), tagged(inner)] for key, inner in value.items()]}
     if isinstance(value, list | tuple):
         items = [tagged(item) for item in value]

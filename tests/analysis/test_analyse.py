@@ -1,6 +1,7 @@
 import json
 import math
 import random
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy import stats
 import ablate
 from ablate.analysis.analyse import analyse
 from ablate.analysis.digits import Digits
+from ablate.render.formats import render
 
 
 def additive(cfg):
@@ -181,3 +183,17 @@ def test_a_reversal_survives_a_data_set_on_which_all_fails():
 def test_a_misspelt_secondary_metric_is_named():
     report = report_of(["a"], lambda cfg: {"score": cfg["a"], "latency": 1}, secondary="latncy")
     assert any('Did you mean "latency"?' in warning.message for warning in report.warnings)
+
+
+def test_a_wildly_diverged_run_is_flagged_and_breaks_no_format():
+    function = noisy(additive)
+
+    def diverging(cfg, seed):
+        return 1e200 if seed == 1 and cfg["b"] and not cfg["a"] else function(cfg, seed)
+
+    report = report_of(["a", "b"], diverging, pairs=[["a", "b"]], design="factorial")
+    assert verdicts(report) == {"a": "inconclusive", "b": "hurts"}
+    assert "outlying_seed" in warning_kinds(report)
+    for name in ("table", "json", "latex", "csv"):
+        assert not re.search(r"\b(inf|Infinity|nan|NaN)\b", render(report, name))
+    assert re.search(r"\nfull +6 +0\.05\d\d", render(report, "table"))
