@@ -192,7 +192,7 @@ def test_a_wildly_diverged_run_is_flagged_and_breaks_no_format():
         return 1e200 if seed == 1 and cfg["b"] and not cfg["a"] else function(cfg, seed)
 
     report = report_of(["a", "b"], diverging, pairs=[["a", "b"]], design="factorial")
-    assert verdicts(report) == {"a": "inconclusive", "b": "hurts"}
+    assert verdicts(report) == {"a": "unmeasured", "b": "hurts"}
     assert "outlying_seed" in warning_kinds(report)
     for name in ("table", "json", "latex", "csv"):
         assert not re.search(r"\b(inf|Infinity|nan|NaN)\b", render(report, name))

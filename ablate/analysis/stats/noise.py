@@ -54,7 +54,8 @@ def moments(family: Family, looks: Sequence[int]) -> Moments:
             spread = family.leading(looks[look]).spread
             rows = constant[:, look] & (spread > tiny[:, 0])
             variance[rows, look], measured[rows, look] = spread[rows] ** 2, True
-        variance[~measured] = 1.0
+    measured &= np.abs(mean) < LARGEST / np.maximum(n, 1)  # a capped variance would be too small
+    variance[~measured] = 1.0
     return Moments(n, mean, variance, measured)
 
 

@@ -140,8 +140,8 @@ def test_small_effects_on_a_large_metric_are_not_taken_for_rounding():
 def test_an_exploded_run_spoils_only_its_own_row(test):
     family = removals([1.0, 1.1, 0.9], [1e200, 1.0, 1.2], [9.0, 9.2, 9.1], [5.0, 5.0, 5.1])
     rows = judge(family, test=test, margin=0.1)
-    assert outcomes(rows)[1:] == ["negative", "negative"]
-    assert all(math.isfinite(bound) for row in rows for bound in row.interval)
+    assert outcomes(rows) == ["unmeasured", "negative", "negative"]
+    assert all(math.isfinite(bound) for row in rows[1:] for bound in row.interval)
 
 
 def test_two_std_goes_by_the_variants_spreads_with_the_paired_figures():
