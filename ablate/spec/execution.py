@@ -61,8 +61,30 @@ class Cost(Section):
 
 
 class Slurm(Section):
-    """Resources for `--backend slurm`."""
+    """Resources for `--backend slurm`. Each job runs one trial at a time."""
+
+    partition: str | None = None
+    account: str | None = None
+    cpus: Count | None = Field(None, description="CPUs for each job.")
+    gpus: Annotated[str, Field(pattern=r"^([\w.-]+:)?\d+$")] | None = Field(
+        None, description="GPUs for each job, as 1 or a100:2. By default, the spec's gpus."
+    )
+    memory: Annotated[str, Field(pattern=r"^\d+ ?([KMGTkmgt]i?[Bb]?)?$")] | None = Field(
+        None, description="Memory for each job, as 16G. A bare number is in megabytes."
+    )
+    time: Duration | None = Field(None, description="Each job's limit; by default, the site's.")
+    options: list[Annotated[str, Field(pattern="^-")]] = Field(
+        [], description="Further sbatch options, as --qos=long."
+    )
+    setup: list[str] = Field([], description="Shell lines to run first, as module load cuda.")
+    max_jobs: Count = Field(100, description="The most jobs in the queue at once.")
+    pack: Count | None = Field(None, description="Trials in each job; by default, as fits.")
 
 
 class Dask(Section):
     """Settings for `--backend dask`."""
+
+    scheduler: str | None = Field(None, description="Its address, as tcp://10.0.0.1:8786.")
+    folder: str | None = Field(None, description="The spec's folder on the workers, if elsewhere.")
+    resources: dict[str, float] = Field({}, description="What each trial takes, as {GPU: 1}.")
+    max_jobs: Count = Field(100, description="The most trials handed to the cluster at once.")

@@ -1,0 +1,1 @@
+"""Running trials. Back ends only decide where: all of them use the same worker."""

@@ -1,0 +1,48 @@
+"""A spec and its trials in the worker's terms, which are plain JSON."""
+
+import os
+import time
+
+from ablate.errors import AblateError
+from ablate.plan.trial import Trial
+from ablate.run.worker.messages import Request, Setup
+from ablate.spec.command import Command
+from ablate.spec.model import Spec
+from ablate.spec.patch import tagged
+
+
+def setup_for(spec: Spec, fresh_interpreters: bool) -> Setup:
+    hash_seed = os.environ.get("PYTHONHASHSEED", "")
+    return Setup(
+        folder=str(spec.folder),
+        spec_file=spec.path.name if spec.path else None,
+        entry=spec.entry,
+        keywords=spec.call == "keywords",
+        pattern=spec.output.pattern if spec.output else None,
+        examples_of=spec.metric.name if spec.metric.per_example else None,
+        inputs=spec.inputs,
+        cache=spec.cache,
+        timeout=spec.timeout,
+        fresh=fresh_interpreters,
+        hash_seed=hash_seed if hash_seed.isdecimal() else "0",
+        began=time.time_ns(),
+    )
+
+
+class Requests:
+    def __init__(self, spec: Spec) -> None:
+        self._command = Command.parse(spec.command) if spec.command else None
+        self._output = Command((spec.output.file,)) if spec.output and spec.output.file else None
+
+    def of(self, trial: Trial) -> Request:
+        request = Request(
+            trial=trial.id, label=trial.label, seed=trial.seed, config=tagged(trial.config)
+        )
+        try:
+            if self._command:
+                request["command"] = self._command.render(trial.config, trial.seed)
+            if self._output:
+                request["output_file"] = "".join(self._output.render(trial.config, trial.seed))
+        except KeyError as error:
+            raise AblateError(f"{trial.label} has no config key {error} to fill in.") from None
+        return request

@@ -1,0 +1,118 @@
+"""Finding the user's function, and the convention for calling it."""
+# Importing pathlib would add to every worker's start-up.
+# ruff: noqa: PTH111, PTH113, PTH118, PTH119, PTH120
+
+import importlib.machinery
+import importlib.util
+import inspect
+import os
+import sys
+from collections.abc import Callable
+from types import CoroutineType, ModuleType
+from typing import Any
+
+from ablate.errors import suggest
+
+
+class BrokenEntryError(Exception):
+    """The entry names nothing that can be called."""
+
+
+class Entry:
+    def __init__(self, function: Callable[..., Any], keywords: bool) -> None:
+        self._function = function
+        self._keywords = keywords
+        try:
+            self._signature: inspect.Signature | None = inspect.signature(function)
+        except (TypeError, ValueError):
+            self._signature = None
+        self._takes_seed = bool(self._signature and "seed" in self._signature.parameters)
+
+    def call(self, config: dict[Any, Any], seed: int) -> Any:
+        positional, named = self._arguments(config, seed)
+        returned = self._function(*positional, **named)
+        if type(returned) is CoroutineType:
+            import asyncio
+
+            return asyncio.run(returned)
+        return returned
+
+    def mismatch(self, config: dict[Any, Any], seed: int) -> str | None:
+        """Why the function can't take these arguments, if it can't."""
+        positional, named = self._arguments(config, seed)
+        try:
+            if self._signature:
+                self._signature.bind(*positional, **named)
+        except TypeError as error:
+            name = getattr(self._function, "__name__", "function")
+            call = f"{name}({'**' * self._keywords}cfg{', seed=seed' * self._takes_seed})"
+            remedy = (
+                "Match its parameters to the config's keys, or remove call: keywords"
+                if self._keywords
+                else "If it takes the config's keys as parameters, set call: keywords"
+            )
+            return f"{name}{self._signature} can't be called as {call}: {error}. {remedy}"
+        return None
+
+    def _arguments(self, config: Any, seed: int) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        named = {"seed": seed} if self._takes_seed else {}
+        return ((), {**config, **named}) if self._keywords else ((config,), named)
+
+
+def entry_file(entry: str, folder: str) -> str | None:
+    """The file of `file.py:function`; None for `package.module:function`."""
+    place = entry.rpartition(":")[0]
+    if not place.endswith(".py") and "/" not in place:
+        return None
+    return os.path.normpath(os.path.join(folder, os.path.expanduser(place)))
+
+
+def extend_import_path(entry: str, folder: str) -> None:
+    """Let the user's code import its siblings, its package, and what lies beside the spec."""
+    file = entry_file(entry, folder)
+    folders = [os.path.dirname(file), _package_of(file)[0], folder] if file else [folder]
+    sys.path[:] = dict.fromkeys([*folders, *sys.path])
+
+
+def import_entry(entry: str, folder: str) -> Callable[..., Any]:
+    place, _, name = entry.rpartition(":")
+    extend_import_path(entry, folder)
+    file = entry_file(entry, folder)
+    if file and not os.path.isfile(file):
+        raise BrokenEntryError(f"entry: there is no file {place} in {folder}")
+    found: Any = _import_file(file) if file else importlib.import_module(place)
+    for part in name.split("."):
+        if not hasattr(found, part):
+            own = [key for key, value in vars(found).items() if inspect.isfunction(value)]
+            raise BrokenEntryError(f'entry: {place} has no function "{part}". {suggest(part, own)}')
+        found = getattr(found, part)
+    if not callable(found):
+        raise BrokenEntryError(f"entry: {name} in {place} is not a function")
+    return found  # type: ignore[no-any-return]
+
+
+def _package_of(file: str) -> tuple[str, list[str]]:
+    """The folder that holds the file's outermost package, and the packages down from there."""
+    top = os.path.dirname(file)
+    packages: list[str] = []
+    while os.path.isfile(f"{top}/__init__.py") and os.path.basename(top).isidentifier():
+        top, package = os.path.split(top)
+        packages.insert(0, package)
+    return top, packages
+
+
+def _import_file(file: str) -> ModuleType:
+    packages = _package_of(file)[1]
+    name = ".".join([*packages, os.path.basename(file).removesuffix(".py").replace(".", "_")])
+    if name.partition(".")[0] in sys.stdlib_module_names:
+        name = f"_entry_{name.replace('.', '_')}"
+    elif packages:
+        importlib.import_module(".".join(packages))
+        if name in sys.modules:
+            return sys.modules[name]
+    loader = importlib.machinery.SourceFileLoader(name, file)
+    spec = importlib.util.spec_from_loader(name, loader)
+    assert spec
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    loader.exec_module(module)
+    return module

@@ -1,0 +1,85 @@
+"""What the driver and the worker say to each other, one JSON value on a line."""
+
+import errno
+import sys
+from typing import Any, NotRequired, TypedDict
+
+from ablate.store.trials.layout import Document
+
+TRIAL_DIR = "ABLATE_TRIAL_DIR"
+
+
+class Setup(TypedDict):
+    """What all of a study's trials share."""
+
+    folder: str
+    spec_file: str | None
+    entry: str | None
+    keywords: bool
+    pattern: str | None
+    examples_of: str | None  # the metric that is returned example by example
+    inputs: list[str]
+    cache: list[str]
+    timeout: float | None
+    fresh: bool
+    hash_seed: str
+    began: int  # when the run began, in ns
+
+
+class Request(TypedDict):
+    trial: str
+    label: str
+    seed: int
+    config: Any  # in the form of `ablate.spec.patch.tagged`
+    command: NotRequired[list[str]]
+    output_file: NotRequired[str]
+
+
+def launcher(module: str, function: str) -> list[str]:
+    """A command that calls into the worker, with nothing of the user's on the import path."""
+    top = __file__.rsplit("/", 4)[0]
+    code = (
+        f"import sys; sys.path.append({top!r}); from ablate.run.worker.{module} import {function}; "
+        f"sys.path.pop(); {function}()"
+    )
+    return [sys.executable, "-P", "-c", code]
+
+
+def failure(name: str, error: str, details: str | None = None) -> Document:
+    return {"name": name, "trial": name.split(".")[1], "error": error, "traceback": details or None}
+
+
+def unwritable(error: OSError) -> str:
+    place = f" ({error.filename})" if error.filename else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"the disk is full{place}. Finished trials are kept: free some space and run again"
+    return f"trials can't be run or stored: {error.strerror or error}{place}"
+
+
+def untagged(value: Any) -> Any:
+    if isinstance(value, list):
+        return [untagged(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "!tuple" in value:
+        return tuple(untagged(value["!tuple"]))
+    if "!map" in value:
+        return {untagged(key): untagged(inner) for key, inner in value["!map"]}
+    if "!float" in value:
+        return float(value["!float"])
+    return {key: untagged(inner) for key, inner in value.items()}
+
+
+def filled(value: Any, trial_dir: str) -> Any:
+    """A copy that shares no container with the original, with `{trial_dir}` filled in."""
+    kind = type(value)
+    if kind is str:
+        return value.replace("{trial_dir}", trial_dir)
+    if kind is dict:
+        return {key: v if type(v) in _PLAIN else filled(v, trial_dir) for key, v in value.items()}
+    if kind is list or kind is tuple:
+        return kind(filled(item, trial_dir) for item in value)
+    return value
+
+
+_PLAIN = {bool, int, float}

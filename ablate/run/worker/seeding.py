@@ -1,0 +1,100 @@
+"""The global generators of `random`, NumPy and torch.
+
+Neither library is imported here, since the user's code may set variables that they read at
+import. One that is imported later is seeded at that moment.
+"""
+
+import random
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+IMPORT_SEED = 0
+
+_seed = IMPORT_SEED
+
+
+def seed_everything(seed: int) -> None:
+    global _seed
+    _seed = seed
+    random.seed(seed)
+    for name, seed_library in _LIBRARIES.items():
+        if module := sys.modules.get(name):
+            seed_library(module)
+
+
+def _seed_numpy(numpy_random: Any) -> None:
+    numpy_random.seed(_seed)
+
+
+def _seed_torch(torch: Any) -> None:
+    accelerated = torch.version.cuda or torch.version.hip or getattr(torch.version, "xpu", None)
+    if accelerated or sys.platform == "darwin":
+        torch.manual_seed(_seed)
+    else:
+        torch.default_generator.manual_seed(_seed)  # the same, a hundred times faster
+
+
+_LIBRARIES = {"numpy.random": _seed_numpy, "torch": _seed_torch}
+
+
+class SeedOnImport:
+    """An entry for `sys.meta_path`."""
+
+    @staticmethod
+    def find_spec(
+        name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name in _LIBRARIES else None
+        if spec is None or spec.loader is None:
+            return None
+        execute = spec.loader.exec_module
+
+        def execute_and_seed(module: ModuleType) -> None:
+            execute(module)
+            _LIBRARIES[name](module)
+
+        spec.loader.exec_module = execute_and_seed  # type: ignore[method-assign]
+        return spec
+
+
+def drew_numbers() -> bool:
+    """Whether any generator has been used since it was seeded."""
+
+    def draw() -> list[float]:
+        numpy_random, torch = map(sys.modules.get, _LIBRARIES)
+        return [
+            random.random(),
+            numpy_random.random() if numpy_random else 0,
+            torch.rand(1).item() if torch else 0,
+        ]
+
+    drawn = draw()
+    seed_everything(_seed)
+    return drawn != draw()
+
+
+@contextmanager
+def borrowed() -> Iterator[None]:
+    """Allow seeding in the caller's own process, and put its generators back afterwards."""
+    numpy_random, torch = map(sys.modules.get, _LIBRARIES)
+    saved: list[tuple[Any, Any]] = [(random.setstate, random.getstate())]
+    if numpy_random:
+        saved.append((numpy_random.set_state, numpy_random.get_state()))
+    if torch:
+        saved.append((torch.set_rng_state, torch.get_rng_state()))
+        if torch.cuda.is_initialized():
+            saved.append((torch.cuda.set_rng_state_all, torch.cuda.get_rng_state_all()))
+    finder = SeedOnImport()
+    sys.meta_path.insert(0, finder)
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(finder)
+        for restore, state in saved:
+            restore(state)
+        if not numpy_random and "numpy.random" in sys.modules:
+            sys.modules["numpy.random"].seed()

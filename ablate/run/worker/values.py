@@ -1,0 +1,107 @@
+"""Sorting what a trial returned into numbers, per-example scores, and what is neither."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from ablate.store.trials.layout import BARE, Document
+
+DEEPEST = 3
+
+Columns = tuple[list[str], list[float], list[str] | None]
+
+
+class _UnusableError(Exception):
+    """The message completes a sentence that starts with the metric's name."""
+
+
+def values_of(returned: Any, examples_of: str | None) -> Document:
+    """Every number is kept, so that the spec's metric can change without a rerun."""
+    if type(returned) is float and math.isfinite(returned):
+        return {"metrics": {BARE: returned}}
+    if hasattr(returned, "_asdict"):
+        returned = returned._asdict()
+    elif hasattr(returned, "__dataclass_fields__"):
+        returned = {name: getattr(returned, name) for name in returned.__dataclass_fields__}
+    values: Document = {}
+    _collect(values, returned if _is_mapping(returned) else {BARE: returned}, "", examples_of)
+    return values
+
+
+def _is_mapping(value: Any) -> bool:
+    return type(value) is dict or isinstance(value, Mapping)
+
+
+def _collect(values: Document, mapping: Any, prefix: str, examples_of: str | None) -> None:
+    for key, value in mapping.items():
+        name = f"{prefix}{key}"
+        nested = type(value) is not float and _is_mapping(value)
+        leads_to_examples = (examples_of or "").startswith(f"{name}.")
+        try:
+            if examples_of and not leads_to_examples and (nested or type(value) is list):
+                columns = _examples(value)
+                values.setdefault("means", {})[name] = math.fsum(columns[1]) / len(columns[1])
+                if name in (examples_of, BARE):
+                    values["examples"] = {name: columns}
+            elif nested and name.count(".") < DEEPEST:
+                _collect(values, value, f"{name}.", examples_of)
+            else:
+                values.setdefault("metrics", {})[name] = _number(value)
+        except _UnusableError as reason:
+            values.setdefault("unusable", {})[name] = str(reason)
+
+
+def _number(value: Any) -> float:
+    if type(value) is not float:
+        value = _as_float(value)
+    if not math.isfinite(value):
+        raise _UnusableError("is NaN" if math.isnan(value) else "is infinite")
+    return value  # type: ignore[no-any-return]
+
+
+def _as_float(value: Any) -> float:
+    if value is None:
+        raise _UnusableError("is None. Is a return statement missing?")
+    if isinstance(value, list | tuple):
+        raise _UnusableError(
+            f"is a {type(value).__name__}, which is never averaged on a guess. "
+            "Return one number, or set per_example: true"
+        )
+    try:
+        single = value.item() if hasattr(value, "item") else value  # tensors and NumPy's scalars
+        if isinstance(single, str | bytes):
+            raise _UnusableError(f"is the text {single[:40]!r}, not a number")
+        return float(single)
+    except (TypeError, ValueError, RuntimeError, OverflowError):
+        shape = f" of shape {tuple(value.shape)}" if hasattr(value, "shape") else ""
+        raise _UnusableError(f"is a {type(value).__name__}{shape}, not one number") from None
+
+
+def _examples(value: Any) -> Columns:
+    groups = None
+    if _is_mapping(value):
+        pairs = list(value.items())
+    elif all(_is_mapping(row) and "id" in row and "score" in row for row in value):
+        pairs = [(row["id"], row["score"]) for row in value]
+        if any(row.get("group") is not None for row in value):
+            if lone := [row["id"] for row in value if row.get("group") is None]:
+                raise _UnusableError(f'has groups, but none for the example "{lone[0]}"')
+            groups = [_text(row["group"]) for row in value]
+    else:
+        raise _UnusableError('must be a list of {"id": ..., "score": ...}, or map ids to scores')
+    if not pairs:
+        raise _UnusableError("has no examples")
+    scores: dict[str, float] = {}
+    for key, score in pairs:
+        example = _text(key)
+        if example in scores:
+            raise _UnusableError(f'has the example "{example}" twice')
+        try:
+            scores[example] = _number(score)
+        except _UnusableError as reason:
+            raise _UnusableError(f'for the example "{example}" {reason}') from None
+    return list(scores), list(scores.values()), groups
+
+
+def _text(key: Any) -> str:
+    return str(key.item() if hasattr(key, "item") else key)
