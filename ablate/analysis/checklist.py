@@ -93,7 +93,7 @@ def _idle(report: Report, spec: str) -> Answer:
     groups: dict[str, list[str]] = {}
     for name, found in verdicts.items():
         if "helps" in found:
-            reason = "Helps on only some data sets" if len(found) > 1 else ""
+            reason = "Shown to help on only some data sets" if len(found) > 1 else ""
         elif name in needed:
             reason = "Needed by another"
         elif name in covering and "hurts" not in found:

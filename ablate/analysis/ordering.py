@@ -58,7 +58,7 @@ def _compared(datasets: list[Evidence], names: list[str]) -> Ordering:
         text += f" Also reversed: {cases}." if cases else ""
         return Ordering("reversed", orders, reversals, text)
     if not swapped:
-        text = f"The ordering holds: the means rank the same on all {len(datasets)} data sets."
+        text = "The ordering holds: the means rank the same on each data set."
         return Ordering("holds", orders, [], text)
     if any(j.p is not None for found in judged for j in found) or datasets[0].is_exact:
         text = f"No reversal is established: {swaps}, but within noise or the margin."

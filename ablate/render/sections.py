@@ -19,6 +19,12 @@ _MOST_FINDINGS = 60
 _MOST_PAIR_TABLES = 10
 _EXAMPLES_SHOWN = 5
 _LEAST_SECONDS = 0.05  # shorter trials are timed too roughly to compare
+# Suggestive readings of singles add little to the table, so each kind gets one line.
+_HINTS = {
+    "helps": "May help",
+    "harmful": "May do harm",
+    "not_earning_its_place": "May not earn a place",
+}
 _EFFECT_TITLES = {
     "main": ("Main effects", "On minus off, averaged over every setting of the others."),
     "interaction": (
@@ -65,8 +71,14 @@ def main_tables(report: Report, title: str, *, ticks: bool = False) -> list[Tabl
 def findings(report: Report, title: str = "Findings") -> Items:
     items = [Item(report.ordering.text)] if report.ordering else []
     where: dict[tuple[bool, str], list[str | None]] = {}
+    hints: dict[tuple[str | None, str], list[str]] = {}
     for reading in sorted(report.readings, key=lambda reading: reading.suggestive):
-        where.setdefault((reading.suggestive, reading.text), []).append(reading.dataset)
+        if reading.suggestive and reading.kind in _HINTS:
+            hints.setdefault((reading.dataset, reading.kind), []).extend(reading.components)
+        else:
+            where.setdefault((reading.suggestive, reading.text), []).append(reading.dataset)
+    for (dataset, kind), names in hints.items():
+        where.setdefault((True, f"{_HINTS[kind]}: {listed(names, 20)}."), []).append(dataset)
     for (is_suggestive, text), datasets in where.items():
         lead = f"On {listed(datasets)}: " if len(report.datasets) > 1 else ""
         items.append(

@@ -3,12 +3,12 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from threading import Thread
 from typing import TYPE_CHECKING, Protocol, Self
 
-from ablate.errors import counted, listed
+from ablate.errors import AblateError, counted, listed
 from ablate.plan.plan import Plan, Slot
 from ablate.plan.trial import Trial
 from ablate.run.options import Listener, RunOptions, resolve_jobs
@@ -16,7 +16,7 @@ from ablate.spec.model import Spec
 from ablate.store.record import Record
 from ablate.store.trials import Lookup, TrialStore
 from ablate.study.budget import Allowance, Fitter, fit_first_round
-from ablate.study.history import record_criteria
+from ablate.study.history import record_criteria, record_startup
 from ablate.study.ledger import Ledger, distinct_trials
 from ablate.study.selection import Selection
 from ablate.study.timing import Timing
@@ -58,6 +58,7 @@ class Executor:
         self._runner: Runner | None = None
         self._records: dict[str, Record] = {}
         self._began = 0.0
+        self._launched = time.monotonic() - time.process_time()
 
     def __enter__(self) -> Self:
         return self
@@ -172,6 +173,10 @@ class Executor:
         self.progress.started(trial)
 
     def finished(self, trial: Trial, record: Record) -> None:
+        if not self.ran and self._options.backend == "local":
+            with suppress(AblateError):  # the runner reports a full disk
+                waited = time.monotonic() - self._launched - record.wall_seconds
+                record_startup(self.store, self.spec, max(waited, 0.0))
         self.ran += 1
         self._records[trial.id] = record
         self.progress.finished(trial, record)

@@ -1,7 +1,7 @@
 """What a plan would run, what is stored already, and what the rest would cost."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from statistics import median, stdev
 
@@ -10,6 +10,7 @@ from ablate.plan.summary import Forecast, PlannedVariant, Spending
 from ablate.plan.variants import TIERS
 from ablate.store.trials import Lookup, TrialStore
 from ablate.study.budget import Allowance, Caps, Fitter, fit_first_round
+from ablate.study.history import startup_seconds
 from ablate.study.ledger import distinct_trials
 from ablate.study.selection import Selection
 from ablate.study.stored import stored_ledger
@@ -76,6 +77,9 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
     cut = needed - chosen
     pairs = sum(plan.structure.can_pair(*pair) for pair in combinations(plan.switches, 2))
     pair_runs = pairs * len(plan.datasets) * len(plan.first_seeds)
+    total = spending("total", plan.cells)
+    if total.seconds and prices.timing.is_measured:
+        total = replace(total, seconds=total.seconds + startup_seconds(store, plan.spec))
     return Forecast(
         name=plan.spec.name,
         scale=plan.scale,
@@ -86,7 +90,7 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
             _planned(plan, cell, owners, spending(cell.label, [cell])) for cell in plan.cells
         ],
         tiers=[spending(tier, cells) for tier, cells in by_tier.items() if cells],
-        runs=spending("total", plan.cells),
+        runs=total,
         all_pairs=prices.spending("all pairs", ["missing"] * pair_runs, plan.cells[:1] * pair_runs),
         left_out=list({owners[id_].label: None for id_ in owners if id_ in cut}),
         stale_reasons=dict(Counter(str(f.reason) for f in lookups.values() if f.state == "stale")),

@@ -1,4 +1,4 @@
-"""What a study remembers beside its trials: drop criteria, and ablations of earlier code."""
+"""What a study remembers beside its trials: drop criteria, start-up time, earlier ablations."""
 
 import hashlib
 from dataclasses import asdict, replace
@@ -34,6 +34,15 @@ def record_criteria(store: TrialStore, spec: Spec, *, after_results: bool) -> No
             now(), metric.name, metric.goal, metric.margin, hypotheses, after_results
         )
         store.write_note(note_name("criteria", spec.name), asdict(criteria))
+
+
+def startup_seconds(store: TrialStore, spec: Spec) -> float:
+    """How long the last run took to get its first trial going."""
+    return float(store.read_note(note_name("startup", spec.name)) or 0.0)
+
+
+def record_startup(store: TrialStore, spec: Spec, seconds: float) -> None:
+    store.write_note(note_name("startup", spec.name), round(seconds, 3))
 
 
 def _ablated(results: Results) -> set[str]:

@@ -29,6 +29,7 @@ class Timing:
         self._structure = plan.structure
         per_run = plan.spec.cost.per_run
         self._declared = per_run.get(plan.scale or "") if isinstance(per_run, dict) else per_run
+        self.is_measured = bool(samples)
         self.source = "stored trials" if samples else "cost.per_run" if self._declared else None
 
     def seconds(self, cell: Cell) -> float:

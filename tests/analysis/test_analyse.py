@@ -177,7 +177,7 @@ def test_a_reversal_survives_a_data_set_on_which_all_fails():
     report = report_of(["a", "b"], function, datasets=datasets)
     assert report.ordering.verdict == "reversed"
     assert report.ordering.text.endswith("Not compared: z.")
-    assert report.checklist[4].answer == "Helps on only some data sets: a."
+    assert report.checklist[4].answer == "Shown to help on only some data sets: a."
 
 
 def test_a_misspelt_secondary_metric_is_named():
