@@ -103,6 +103,9 @@ class LocalBackend:
             if event := self._receive(key.data):
                 yield event
 
+    def running_attempts(self) -> list[str]:
+        return [slot.name for slot in self._busy_slots()]
+
     def reload(self) -> None:
         for worker in list(self._workers):
             self._retire(worker)

@@ -1,5 +1,6 @@
 """Handing trials to a back end: in what order, how often, and when to stop."""
 
+import math
 import os
 import signal
 import threading
@@ -7,6 +8,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 from typing import Self
 
 from ablate.errors import AblateError, counted
@@ -18,7 +20,7 @@ from ablate.run.local import LocalBackend
 from ablate.run.options import Listener, RunOptions, resolve_jobs
 from ablate.run.requests import Requests, setup_for
 from ablate.run.resources import gpu_slots, thread_limits, usable_cpus
-from ablate.run.worker.messages import unwritable
+from ablate.run.worker.messages import Setup, unwritable
 from ablate.spec.model import Spec
 from ablate.store.record import Record
 from ablate.store.trials import TrialStore
@@ -71,7 +73,8 @@ class Runner:
                 self._say_once(f"Waiting for another run of these trials ({rival.owner}).")
                 time.sleep(0.2)
         except (HaltError, OSError) as error:
-            self.halted = str(error) if isinstance(error, HaltError) else unwritable(error)
+            reason = str(error) if isinstance(error, HaltError) else unwritable(error)
+            self.halted = f"Stopped early: {reason.rstrip('.')}."
             backend.abandon()
         return records
 
@@ -169,10 +172,23 @@ class Runner:
                 "Put it under {trial_dir}, or use --jobs 1."
             )
         setup = setup_for(spec, self._options.fresh_interpreters)
-        backend: Backend
-        backend = LocalBackend(setup, self._local_environments())
+        backend = self._backend_for(setup)
         self._cleanup.callback(backend.close)
         return backend
+
+    def _backend_for(self, setup: Setup) -> Backend:
+        common = self._spec, self._store, setup, self.jobs
+        if self._options.backend == "slurm":
+            from ablate.run.slurm.backend import SlurmBackend
+
+            return SlurmBackend(*common, self._listener.say)
+        if self._options.backend == "dask":
+            if not find_spec("distributed"):
+                raise AblateError("--backend dask needs the dask extra: pip install distributed")
+            from ablate.run.dask.backend import DaskBackend
+
+            return DaskBackend(*common, self._options.scheduler)
+        return LocalBackend(setup, self._local_environments())
 
     def _local_environments(self) -> list[dict[str, str]]:
         environment = {**os.environ, **thread_limits(os.environ, usable_cpus() // self.jobs)}
@@ -180,7 +196,7 @@ class Runner:
             return [environment] * self.jobs
         if not (slots := gpu_slots(self._spec.gpus)):
             raise AblateError(
-                f"gpus: each trial needs {counted(int(-(-self._spec.gpus // 1)), 'GPU')}, and "
+                f"gpus: each trial needs {counted(math.ceil(self._spec.gpus), 'GPU')}, and "
                 "fewer are visible. Check CUDA_VISIBLE_DEVICES, or remove gpus from the spec."
             )
         return [{**environment, "CUDA_VISIBLE_DEVICES": slot} for slot in slots[: self.jobs]]

@@ -38,6 +38,7 @@ class TrialStore:
     def __init__(self, spec: Spec) -> None:
         self.root = spec.folder / FOLDER
         self.layout = Layout(str(self.root))
+        self.study = spec.name
         self._metric = spec.metric
         self._versions = Versions(spec, self.layout)
         self._records: dict[str, Record] = {}  # by attempt; their files never change
@@ -93,11 +94,12 @@ class TrialStore:
 
     def running(self) -> set[str]:
         """The trials that some run has started or queued, and that have not ended."""
+        from ablate.store.trials.batches import queued_claims
         from ablate.store.trials.claims import live_claims
 
         return {
             trial
-            for claim in live_claims(self.layout)
+            for claim in [*live_claims(self.layout), *queued_claims(self.layout)]
             for trial, names in self.attempts_at(claim.trials)
             if not names or stamp_of(names[0]) < claim.since
         }

@@ -1,0 +1,1 @@
+"""`--backend dask`: tasks that run the worker, and send its records back through Dask."""

@@ -1,0 +1,157 @@
+"""On the driver: one task for each trial, and a copy of each record in the driver's store."""
+
+import os
+import queue
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import distributed
+
+from ablate.errors import AblateError, listed
+from ablate.run.backend import Event, HaltError
+from ablate.run.dask import task
+from ablate.run.worker.messages import Request, Setup, failure
+from ablate.spec.command import Command
+from ablate.spec.execution import Dask
+from ablate.spec.model import Spec
+from ablate.store.trials import TrialStore
+from ablate.store.trials.layout import Document, attempt_name, stamp
+
+_dask: Any = distributed  # most of it has no type annotations
+
+
+class DaskBackend:
+    def __init__(
+        self, spec: Spec, store: TrialStore, setup: Setup, jobs: int, address: str | None
+    ) -> None:
+        self._settings = spec.dask or Dask.model_construct()
+        self._store, self._most_jobs = store, jobs
+        self._setup: Setup = {**setup, "folder": self._settings.folder or setup["folder"]}
+        self._session = stamp()
+        self._topic = f"ablate-{self._session}"
+        self._futures: dict[str, tuple[Any, Request]] = {}
+        self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._started: set[str] = set()
+        self._mismatched: set[str] = set()
+        address = address or self._settings.scheduler or os.environ.get("DASK_SCHEDULER_ADDRESS")
+        if not address:
+            raise AblateError("--backend dask needs --scheduler ADDRESS, or dask.scheduler.")
+        try:
+            self._client = _dask.Client(address, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise AblateError(f"No Dask scheduler answers at {address}: {error}") from None
+        try:
+            self._check_workers(spec)
+        except BaseException:
+            self._client.close()
+            raise
+        self._client.subscribe_topic(self._topic, lambda event: self._inbox.put(event[1]))
+
+    def has_room(self) -> bool:
+        return len(self._futures) < self._most_jobs
+
+    def submit(self, request: Request) -> None:
+        future = self._client.submit(
+            partial(task.run_trial, self._setup, request, self._session, self._topic),
+            key=f"ablate-{request['trial']}{stamp()}",
+            resources=self._settings.resources or None,
+        )
+        self._futures[request["trial"]] = future, request
+        future.add_done_callback(lambda done: self._inbox.put((request["trial"], done)))
+
+    def wait(self, timeout: float | None) -> Iterator[Event]:
+        try:
+            news = self._inbox.get(timeout=min(5.0, 5.0 if timeout is None else timeout))
+        except queue.Empty:
+            if self._client.status == "closed":
+                raise HaltError("the connection to the Dask scheduler was lost") from None
+            return
+        if isinstance(news, dict):
+            self._copy_log(news)
+        trial = news.get("trial") if isinstance(news, dict) else news[0]
+        if trial not in self._futures:
+            return
+        if trial not in self._started:
+            self._started.add(trial)
+            yield Event(trial)
+        has_ended = isinstance(news, tuple) and news[1].key == self._futures[trial][0].key
+        if has_ended and (attempt := self._collect(*self._futures.pop(trial))):
+            self._started.discard(trial)
+            yield Event(trial, attempt)
+
+    def reload(self) -> None:
+        with suppress(OSError, RuntimeError):
+            self._client.run(task.release, self._session, on_error="ignore")
+        self._session = stamp()
+
+    def abandon(self) -> None:
+        if self._futures and self._client.status == "running":
+            self._client.cancel([future for future, _ in self._futures.values()])
+        self._futures.clear()
+        self._started.clear()
+
+    def close(self) -> None:
+        self.abandon()
+        if self._client.status == "running":
+            self.reload()
+        self._client.close()
+
+    def _check_workers(self, spec: Spec) -> None:
+        """Fail before any trial runs. Each record is then checked against all that it used."""
+        words = Command.parse(spec.command).words[1:] if spec.command else []
+        named = [(spec.entry or "").rpartition(":")[0], *words]
+        files = [
+            n for n in named if not Path(n).is_absolute() and (spec.folder / n[:200]).is_file()
+        ]
+        ours = task.describe(str(spec.folder), files)
+        try:
+            workers = self._client.run(task.describe, self._setup["folder"], files)
+        except Exception as error:
+            raise AblateError(f"The Dask workers need ablate installed: {error}") from None
+        for worker, theirs in workers.items():
+            if differing := [name for name in ours if theirs.get(name) != ours[name]]:
+                raise AblateError(
+                    f"The Dask worker {worker} differs from this machine in: {listed(differing)}. "
+                    f"Copy the project to {self._setup['folder']} there, or set dask.folder."
+                )
+
+    def _collect(self, future: Any, request: Request) -> Document | None:
+        """The stored attempt, or None if the trial had to be submitted again."""
+        try:
+            result = future.result()
+        except _dask.KilledWorker:
+            name = attempt_name(request["label"], request["seed"], request["trial"])
+            result = {"attempt": failure(name, "several Dask workers died while running it")}
+        except Exception as error:
+            raise HaltError(
+                f"Dask could not run a trial: {type(error).__name__}: {error}"
+            ) from None
+        if "halt" in result:
+            raise HaltError(f"on a Dask worker, {result['halt']}")
+        attempt: Document = result["attempt"]
+        self._copy_log(result)
+        if result.get("version"):
+            code = self._store.layout.save_version(result["version"])
+            if "error" not in attempt and (change := self._store.change_since(code)):
+                # Once, it may be an edit that a warm worker had not seen.
+                if request["trial"] in self._mismatched:
+                    raise HaltError(f"a Dask worker differs from this machine, where {change}")
+                self._mismatched.add(request["trial"])
+                self.reload()
+                self.submit(request)
+                return None
+        self._store.save(attempt)
+        return attempt
+
+    def _copy_log(self, piece: Document) -> None:
+        """Written in place, which changes nothing if the worker shares this disk."""
+        if piece.get("log"):
+            log = Path(f"{self._store.layout.attempt(piece['name'])}.log")
+            log.parent.mkdir(parents=True, exist_ok=True)
+            log.touch()
+            with log.open("r+b") as file:
+                file.seek(piece["at"])
+                file.write(piece["log"])
