@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from distributed import get_worker
-from distributed.worker import thread_state
+from distributed.utils import thread_state
 
 import ablate
 from ablate.run.backend import HaltError

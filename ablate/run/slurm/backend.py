@@ -162,7 +162,7 @@ class SlurmBackend:
         is_history = job.is_adopted and not job.read
         for line in lines:
             trial, _, name = line.decode().strip().partition(" ")
-            attempt = name and read_json(f"{self._store.layout.attempt(name)}.json")
+            attempt = read_json(f"{self._store.layout.attempt(name)}.json") if name else {}
             if attempt is None:
                 return  # a network disk may show the record a little later
             job.read += len(line)

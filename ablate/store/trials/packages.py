@@ -41,7 +41,7 @@ def _modules(metadata: str) -> set[str]:
     for listing in ("top_level.txt", "RECORD"):
         try:
             with open(f"{metadata}/{listing}", "rb") as file:  # noqa: PTH123
-                names = set(re.findall(rb"\n(\w+)", b"\n" + file.read()))
+                names = set(re.findall(rb"\n(\w+)(?=[/.\s])", b"\n" + file.read() + b"\n"))
         except OSError:
             continue
         if names:

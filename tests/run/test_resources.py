@@ -1,0 +1,26 @@
+from ablate.run import advice
+from ablate.run.resources import cgroup_quotas, thread_limits, usable_cpus
+
+
+def test_cgroup_quotas_of_both_versions_and_of_parents(workspace):
+    workspace.write("jobs/cpu.max", "250000 100000")
+    workspace.write("jobs/one/cpu.max", "max 100000")
+    workspace.write("cpu,cpuacct/cpu.cfs_quota_us", "50000")
+    workspace.write("cpu,cpuacct/cpu.cfs_period_us", "100000")
+    assert list(cgroup_quotas(workspace.folder, "0::/jobs/one\n3:cpu,cpuacct:/\n2:memory:/")) == [
+        3,
+        1,
+    ]
+
+
+def test_the_users_thread_count_is_not_overridden():
+    assert thread_limits({"OMP_NUM_THREADS": "8"}, 2) == {}
+
+
+def test_idle_cores_suggest_jobs(study):
+    study.define("def run(cfg): return 1")
+    adviser = advice.Adviser(study.spec, study.store, alone=True)
+    for _ in range(2):
+        adviser.observe({"wall_seconds": 30, "cpu_seconds": 29, "wrote": ["best.pt"]})
+    expected = [True] if usable_cpus() > 1 else []
+    assert ["--jobs" in text and "best.pt" in text for text in adviser.sentences()] == expected

@@ -1,0 +1,34 @@
+import pytest
+
+from ablate.spec.command import Command
+
+CONFIG = {"lr": 0.1, "name": "a b; $x", "on": True, "off": False, "no": None, "net": {"w": [1, 2]}}
+
+
+@pytest.mark.parametrize(
+    ("template", "words"),
+    [
+        ("--lr {lr} --seed={seed}", ["--lr", "0.1", "--seed=7"]),
+        ("{name} '{{x}} y'", ["a b; $x", "{x} y"]),
+        ("{on?--amp} {off?--amp} {off?--a:--no-a}", ["--amp", "--no-a"]),
+        ("--x {no} --y={no} z={no}", ["z=null"]),
+        ("--w {net.w} w={net.w}", ["--w", "1", "2", "w=[1,2]"]),
+        ("{trial_dir}/m {config_file}", ["{trial_dir}/m", "{config_file}"]),
+        ("{flags}", ["--lr=0.1", "--name=a b; $x", "--on", "--net.w", "1", "2"]),
+        (
+            "{overrides}",
+            ["lr=0.1", "name='a b; $x'", "on=true", "off=false", "no=null", "net.w=[1,2]"],
+        ),
+    ],
+)
+def test_rendering(template, words):
+    assert Command.parse(f"train {template}").render(CONFIG, 7) == ["train", *words]
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [("a | b", "no shell"), ("X=1 a", "env X=1"), ("a 'b", "never closed"), (" ", "empty")],
+)
+def test_what_only_a_shell_could_run_is_refused(command, cause):
+    with pytest.raises(ValueError, match=cause):
+        Command.parse(command)
