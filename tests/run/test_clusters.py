@@ -66,6 +66,16 @@ class TestSlurm:
         assert "was cancelled" in "".join(on_slurm.lines("driver0.txt"))
         assert_complete(on_slurm)
 
+    def test_jobs_that_waited_through_an_edit_record_the_code_that_they_ran(self, on_slurm):
+        on_slurm.define("def run(cfg): return 50", slurm={"options": ["--hold"]}, **TWO_TRIALS)
+        driver = on_slurm.launch()
+        on_slurm.until(lambda: len(jobs_of(on_slurm)) == 2)
+        on_slurm.write("model.py", "def run(cfg): return cfg['a']")
+        for job in jobs_of(on_slurm):
+            subprocess.run(["scontrol", "release", job.id], check=True)
+        assert driver.wait() == 0
+        assert_complete(on_slurm)
+
     def test_a_requeued_job_carries_on(self, on_slurm):
         on_slurm.define(HELD, slurm={"max_jobs": 1}, **TWO_TRIALS)
         driver = on_slurm.launch()

@@ -36,7 +36,8 @@ def test_a_python_script_gets_its_config_file_and_is_tracked_exactly(study):
     script = """
         import json, sys, yaml, helper
         text = open(sys.argv[1]).read()
-        assert json.loads(text) == yaml.safe_load(text) == {"a": 1e-5, "b": float("inf"), "c": "1e5"}
+        expected = {"a": 1e-5, "b": float("inf"), "c": "1e5"}
+        assert json.loads(text) == yaml.safe_load(text) == expected
         print(json.dumps({"accuracy": float(open("data.txt").read())}))
     """
     for name, text in {"train.py": script, "helper.py": "", "plot.py": "", "data.txt": "1"}.items():

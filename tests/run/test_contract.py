@@ -22,7 +22,8 @@ def test_values_are_those_of_a_new_interpreter(anywhere):
         calls, at_import = [], random.random()
         def run(cfg, seed):
             calls.append(seed)
-            assert cfg == {"shape": (1, 2), "by": {3: math.inf}, "out": os.environ["ABLATE_TRIAL_DIR"]}
+            folder = os.environ["ABLATE_TRIAL_DIR"]
+            assert cfg == {"shape": (1, 2), "by": {3: math.inf}, "out": folder}
             assert os.listdir(cfg["out"]) == [] and len(sys.argv) == 1 and sys.stdin.read() == ""
             assert sys.flags.hash_randomization == 0
             return len(calls) + at_import + random.random()
@@ -93,6 +94,15 @@ def test_a_deadline_ends_what_runs(anywhere):
     assert anywhere.run(trials, deadline=time.monotonic() + 1) == [None] * 3
     anywhere.until(lambda: not anywhere.processes())
     assert anywhere.look_up(trials[2]).state == "missing"
+
+
+def test_adaptive_seeds_run_in_rounds(anywhere):
+    source = "import random\ndef run(cfg, seed): return random.Random(f'{cfg}{seed}').random()"
+    anywhere.define(source, seeds={"min": 3, "max": 5}, design="leave_one_out")
+    assert anywhere.launch().wait() == 0
+    values = {(r["variant"], r["seed"]): r["metrics"] for r in anywhere.results()["runs"]}
+    assert len(values) == 10
+    assert values["full", 4] == {"accuracy": random.Random("{'a': True}4").random()}
 
 
 def test_commands(anywhere):

@@ -104,6 +104,25 @@ def test_a_variable_set_before_a_lazy_import_is_seen_by_it(study):
     assert study.values(study.trials(seeds=3))[:2] == [0, 0]
 
 
+@pytest.mark.slow
+def test_torch_is_seeded_and_its_lazy_modules_are_preloaded(study):
+    pytest.importorskip("torch")
+    study.define("""
+        import sys, torch
+        model = torch.nn.Linear(4, 1)
+        def run(cfg):
+            was_loaded = "torch._dynamo" in sys.modules
+            optimizer = torch.optim.Adam(model.parameters())
+            model(torch.randn(8, 4)).sum().backward()
+            optimizer.step()
+            return {"accuracy": model(torch.randn(4)), "was_loaded": was_loaded}
+    """)
+    modes = [(1, {"fresh_interpreters": True, "jobs": 2}), (1, {})]
+    fresh, forked = values_in_every_mode(study, modes, seeds=2)
+    assert forked == fresh
+    assert study.look_up(study.trials(seeds=2)[1]).record.metrics["was_loaded"] == 1
+
+
 def test_an_unseeded_generator_is_not_cloned(study):
     study.define("""
         import numpy

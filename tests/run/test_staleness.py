@@ -87,6 +87,7 @@ def test_data_edited_during_a_trial_makes_it_stale(study):
     source = """
         import os, time
         def run(cfg):
+            os.system("true")  # running a program doesn't make the edit the trial's own
             value = float(open("data.txt").read())
             os.makedirs("has_read", exist_ok=True)
             while not os.path.exists("go"):

@@ -3,13 +3,12 @@
 import os
 import threading
 import time
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from distributed import get_worker
-from distributed.utils import thread_state
 
-import ablate
 from ablate.run.backend import HaltError
 from ablate.run.local import LocalBackend
 from ablate.run.resources import thread_limits, usable_cpus
@@ -28,7 +27,7 @@ _lock = threading.Lock()
 def describe(folder: str, files: list[str]) -> dict[str, str]:
     """What must be the same on the driver and on every worker."""
     digests = Digests(folder, None, ())
-    found = {"the spec's folder": str(Path(folder).is_dir()), "ablate": ablate.__version__}
+    found = {"the spec's folder": str(Path(folder).is_dir()), "ablate": version("ablate-study")}
     return {**found, "Python": PYTHON, **{file: digests.of(file) for file in files}}
 
 
@@ -43,7 +42,7 @@ def release(session: str = "") -> None:
 
 def run_trial(setup: Setup, request: Request, session: str, topic: str) -> Document:
     worker: Any = get_worker()
-    key = thread_state.key
+    key = worker.get_current_task()
     layout = Layout(f"{setup['folder']}/{FOLDER}")
     threads = thread_limits(os.environ, usable_cpus() // worker.state.nthreads)
     backend = _warm(session) or LocalBackend(setup, [{**os.environ, **threads}])
@@ -69,9 +68,9 @@ def run_trial(setup: Setup, request: Request, session: str, topic: str) -> Docum
         backend.close()
         raise
     _keep_warm(backend, session)
-    version = read_json(layout.version(attempt.get("code", "")))
+    code = read_json(layout.version(attempt.get("code", "")))
     log = {"name": attempt["name"], "at": sent, "log": _log(layout, attempt["name"], sent, -1)}
-    return {"attempt": attempt, "version": version, **log}
+    return {"attempt": attempt, "version": code, **log}
 
 
 def _warm(session: str) -> LocalBackend | None:

@@ -55,7 +55,8 @@ class Outputs:
         status = status_of(path)
         has_changed = not status or status.st_ctime_ns > self.started
         is_foreign = writer not in (None, self._folder)
-        if has_changed and (self.is_own(path) or self._is_probably_own(path, status, is_foreign)):
+        by_a_program = read_at > self.started and any(t <= read_at for t in self._launches)
+        if has_changed and (by_a_program or self._is_probably_own(path, is_foreign)):
             was_there = read_at <= self.started and status is not None
             if was_there or (is_foreign and signed > self.started):
                 self.crossed.add(path)
@@ -75,7 +76,7 @@ class Outputs:
             return self.is_own(path)
         if status and status.st_ctime_ns <= before:
             return self.is_own(path) or self._is_from_trials(path, before, writer, signed)
-        if may_be_output or self.is_own(path) or self._is_probably_own(path, status, bool(writer)):
+        if may_be_output or self._is_probably_own(path, bool(writer)):
             self._adopt(path)
             return True
         return False
@@ -85,12 +86,11 @@ class Outputs:
         if os.path.exists(path) and path not in self._written:
             self._adopt(path)
 
-    def _is_probably_own(self, path: str, status: os.stat_result | None, is_signed: bool) -> bool:
-        if path.endswith(SOURCE_SUFFIXES):
-            return False
-        changed = status.st_ctime_ns if status else self.started
-        after_a_launch = status and any(launch <= changed for launch in self._launches)
-        return is_signed or path.endswith(SAVED_NATIVELY) or bool(after_a_launch)
+    def _is_probably_own(self, path: str, is_signed: bool) -> bool:
+        """For a file that changed during the trial."""
+        if self.is_own(path):
+            return True
+        return not path.endswith(SOURCE_SUFFIXES) and (is_signed or path.endswith(SAVED_NATIVELY))
 
     def _is_from_trials(self, path: str, ctime: int, writer: str | None, signed: int) -> bool:
         """A signed file that has changed between runs is the user's again."""

@@ -12,7 +12,7 @@ from ablate.run.worker import trial
 from ablate.run.worker.command import Invocation
 from ablate.run.worker.messages import Request, failure, unwritable
 from ablate.run.worker.processes import Child, adopt_orphans, describe_exit
-from ablate.run.worker.trace import Events, Trace
+from ablate.run.worker.trace import Events, Trace, result_in
 from ablate.run.worker.warming import PRELOADABLE, Parent
 from ablate.store.trials.layout import Document, create
 
@@ -29,6 +29,7 @@ class Slot:
         self._trace = Trace(parent.scratch)
         self._lazy_imports: list[str] = []
         self._preloads = 0
+        os.environ["ABLATE_TRACE"] = self._trace.path
         adopt_orphans()
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
 
@@ -112,7 +113,7 @@ class Slot:
         events = self._trace.take()
         attempt: Document = {"name": name, "trial": request["trial"], "seconds": seconds}
         if "result" in events and (in_time or not command):
-            attempt |= json.loads(events["result"][0][0])
+            attempt |= result_in(events)
             self._lazy_imports = attempt.pop("imported", [])
         else:
             if not in_time:

@@ -1,13 +1,23 @@
 """Reading what the probe noted."""
 
+import marshal
 import os
 
-from ablate.run.worker.probe._ablate_watch import EVENT_END, FIELD_END
-from ablate.store.trials.layout import create
+from ablate.run.worker.probe._ablate_watch import EVENT_END, FIELD_END, Watch
+from ablate.store.trials.layout import Document, create
 
 Events = dict[str, list[list[str]]]  # by kind: each event's fields
 
 LARGEST = 2**22
+
+
+def note_result(watch: Watch, result: Document) -> None:
+    watch.note("result", marshal.dumps(result).hex())  # in a fork, a quarter of JSON's page faults
+
+
+def result_in(events: Events) -> Document:
+    result: Document = marshal.loads(bytes.fromhex(events["result"][0][0]))
+    return result
 
 
 class Trace:

@@ -1,6 +1,5 @@
 """Inside a trial's own process."""
 
-import faulthandler
 import json
 import os
 import re
@@ -13,6 +12,7 @@ from ablate.run.worker import seeding
 from ablate.run.worker.entry import BrokenEntryError
 from ablate.run.worker.exiting import exit_quickly
 from ablate.run.worker.messages import TRIAL_DIR, Request, filled, launcher, untagged
+from ablate.run.worker.trace import note_result
 from ablate.run.worker.values import values_of
 from ablate.run.worker.warming import PRELOADABLE, Parent
 from ablate.store.trials.layout import Document
@@ -40,16 +40,15 @@ def become(
         os.dup2(log, 1)
         os.dup2(log, 2)
         os.environ[TRIAL_DIR] = folder
-        os.environ["ABLATE_TRACE"] = trace
         if command:
             problem = command.execute()
             parent.watch.begin(trace, folder)
-            parent.watch.note("result", json.dumps({"error": problem, "broken": "entry"}))
+            note_result(parent.watch, {"error": problem, "broken": "entry"})
         elif parent.setup["fresh"] or sys.platform != "linux":
             _restart(parent, request, trace)
         else:
             _call(parent, request, folder, trace)
-            exit_quickly()
+            exit_quickly(parent.watch.has_opened)
     except BaseException:
         traceback.print_exc()
     finally:
@@ -72,7 +71,6 @@ def in_new_interpreter() -> None:
 
 def _call(parent: Parent, request: Request, folder: str, trace: str) -> None:
     pid, watch = os.getpid(), parent.watch
-    faulthandler.enable(2)
     watch.begin(trace, folder)
     if parent.preloaded_under is not None:
         _step_down_if_variables_change(parent)
@@ -83,7 +81,7 @@ def _call(parent: Parent, request: Request, folder: str, trace: str) -> None:
         result["note"] = parent.note
     if watch.libraries and parent.can_warm:
         result["imported"] = watch.libraries
-    watch.note("result", json.dumps(result))
+    note_result(watch, result)
 
 
 def _result(parent: Parent, config: Any, seed: int) -> Document:
@@ -117,7 +115,12 @@ def _raised(error: BaseException) -> Document:
     """The exception with the user's own frames, which also goes to the log."""
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [
-        frame for frame in report.stack if not frame.filename.startswith((_WORKER, "<frozen"))
+        # For eval's frames, Python 3.13 would quote the worker's own command line.
+        traceback.FrameSummary("<string>", frame.lineno, frame.name, line="")
+        if frame.filename == "<string>"
+        else frame
+        for frame in report.stack
+        if not frame.filename.startswith((_WORKER, "<frozen"))
     ]
     text = "".join(report.format())
     os.write(2, text.encode(errors="replace"))
@@ -141,7 +144,7 @@ def _step_down_if_variables_change(parent: Parent) -> None:
             frame = frame.f_back
         by_library = frame.f_globals.get("__name__", "").partition(".")[0] in PRELOADABLE
         if not by_library and os.environb.get(name) != value:
-            parent.watch.note("result", '{"again": true}')
+            note_result(parent.watch, {"again": True})
             os._exit(0)
 
     parent.watch.handlers["os.putenv"] = parent.watch.handlers["os.unsetenv"] = changed

@@ -29,13 +29,15 @@ def values_of(returned: Any, examples_of: str | None) -> Document:
 
 
 def _is_mapping(value: Any) -> bool:
-    return type(value) is dict or isinstance(value, Mapping)
+    # A first check against an abstract class is slow, and in a fork every check is a first.
+    kind = type(value)
+    return kind is dict or (kind not in (float, int, bool) and isinstance(value, Mapping))
 
 
 def _collect(values: Document, mapping: Any, prefix: str, examples_of: str | None) -> None:
     for key, value in mapping.items():
         name = f"{prefix}{key}"
-        nested = type(value) is not float and _is_mapping(value)
+        nested = _is_mapping(value)
         leads_to_examples = (examples_of or "").startswith(f"{name}.")
         try:
             if examples_of and not leads_to_examples and (nested or type(value) is list):
@@ -62,14 +64,14 @@ def _number(value: Any) -> float:
 def _as_float(value: Any) -> float:
     if value is None:
         raise _UnusableError("is None. Is a return statement missing?")
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         raise _UnusableError(
             f"is a {type(value).__name__}, which is never averaged on a guess. "
             "Return one number, or set per_example: true"
         )
     try:
         single = value.item() if hasattr(value, "item") else value  # tensors and NumPy's scalars
-        if isinstance(single, str | bytes):
+        if isinstance(single, (str, bytes)):
             raise _UnusableError(f"is the text {single[:40]!r}, not a number")
         return float(single)
     except (TypeError, ValueError, RuntimeError, OverflowError):

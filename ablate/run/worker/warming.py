@@ -5,6 +5,7 @@ parent's place; if not, the parent carries on as it was.
 """
 
 import atexit
+import faulthandler
 import gc
 import importlib
 import os
@@ -54,6 +55,7 @@ class Parent:
         self.import_output = b""
         self.preloaded_under: set[str] | None = None  # the variables that preloading read
         self.import_limit = setup["timeout"] and max(setup["timeout"], LEAST_IMPORT_SECONDS)
+        faulthandler.enable(2)  # so that a crash leaves the user's frames in the log
         sys.meta_path.insert(0, seeding.SeedOnImport())
 
     def warm_up(self) -> None:

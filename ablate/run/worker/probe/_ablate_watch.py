@@ -46,6 +46,7 @@ def sign(store: str, path: str, writer: str) -> None:
 class Watch:
     def __init__(self, store: str) -> None:
         self.trace = ""  # nothing is noted without one
+        self.has_opened = False
         self.libraries: list[str] = []  # modules, in the order that their imports began
         self.handlers: dict[str, Callable[..., object]] = {
             "open": self._opened,
@@ -71,7 +72,7 @@ class Watch:
 
     def begin(self, trace: str, trial_dir: str) -> None:
         self.trace, self._trial_dir = trace, trial_dir
-        self._seen, self.libraries = set(), []
+        self._seen, self.libraries, self.has_opened = set(), [], False
 
     def note(self, *fields: str | bytes) -> None:
         if self.trace:
@@ -119,6 +120,7 @@ class Watch:
         return None if path.startswith(self._store + "/") else path
 
     def _opened(self, name: Any, _: Any, flags: int) -> None:
+        self.has_opened = self.has_opened or name != self.trace
         replaces = flags & (os.O_WRONLY | os.O_TRUNC | os.O_APPEND | os.O_EXCL)
         (self._wrote if replaces else self._read)(name)
 
