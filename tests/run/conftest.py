@@ -111,7 +111,7 @@ def dask_cluster():
 
 
 @pytest.fixture
-def on_dask(study, dask_cluster):
+def on_dask(dask_cluster, study):
     study.options = {"backend": "dask", "scheduler": dask_cluster.scheduler_address}
     return study
 
