@@ -112,7 +112,7 @@ class Bar(Lines):
 
     def say(self, message: str) -> None:
         with suppress(OSError, ValueError):
-            self._bar.console.print(message, soft_wrap=True)
+            self._bar.console.print(message, soft_wrap="\n" in message)
 
     def close(self) -> None:
         with suppress(OSError, ValueError):

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 
 from ablate.cli.options import DEFAULT_RESULTS, Scale, positive
 from ablate.cli.streams import emit, say
-from ablate.errors import AblateError
+from ablate.errors import AblateError, listed
 
 if TYPE_CHECKING:
     from ablate.store.foreign.choices import Choices
@@ -121,7 +121,7 @@ def check(
     if github_summary and not summary:
         say("GITHUB_STEP_SUMMARY is not set, so no summary is written.")
     choices = Choices(tuple(variant or ()), seed, metric, dataset, full, goal, margin)
-    old = _load([against], choices) if against else None
+    old = _load([against], choices, is_current=False) if against else None
     analysed, findings = hold(
         _load(files, choices), spec, old, choices, every_component=every_component
     )
@@ -139,13 +139,20 @@ def check(
     raise Exit(exit_code(findings, inconclusive_passes=passes))
 
 
-def _load(files: list[Path], choices: "Choices", scale: str | None = None) -> "Results":
-    from ablate.store.sources import load_results, rechosen
+def _load(
+    files: list[Path], choices: "Choices", scale: str | None = None, *, is_current: bool = True
+) -> "Results":
+    from ablate.store.sources import files_changed_since, load_results, rechosen
 
     if len(files) > 1 or files[0].suffix.lower() not in (".yaml", ".yml"):
         if scale:
             raise AblateError("--scale goes with a spec. A results file shows all its scales.")
-        return load_results(files, choices)
+        results = load_results(files, choices)
+        if is_current and (changed := files_changed_since(results)):
+            say(
+                f"These results are from before a change to {listed(changed)}. Run the study again."
+            )
+        return results
     from ablate.cli.running import load_plan
     from ablate.store.trials import TrialStore
     from ablate.study.stored import stored_ledger, whole_results

@@ -15,7 +15,7 @@ def init(
         str | None,
         Argument(
             metavar="[TARGET]",
-            help="train.py:evaluate for a function, or train.py for an argparse script. "
+            help="train.py:evaluate for a function, or train.py for an argparse or Hydra script. "
             "It is read, not run. With neither, you get a toy function to replace.",
         ),
     ] = None,

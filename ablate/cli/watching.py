@@ -50,6 +50,8 @@ def logs(
     """Show what a trial printed."""
     from ablate.study.logs import find_logs
 
+    if variant is None and not spec.exists() and spec.suffix not in (".yaml", ".yml"):
+        spec, variant = DEFAULT_SPEC, str(spec)
     for heading, content in find_logs(load_plan(spec, scale), variant, seed, dataset):
         say(f"== {heading}")
         emit(content)

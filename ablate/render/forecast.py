@@ -87,7 +87,9 @@ def _remarks(forecast: Forecast) -> Items:
     if pairs.total:
         price = f", about {show_duration(pairs.seconds)}" if pairs.seconds else ""
         price += f", costing {pairs.money:,.2f}" if pairs.money else ""
-        items.append(Item(f"All pairs would take {counted(pairs.total, 'run')}{price}."))
+        items.append(
+            Item(f"For comparison, all pairs would take {counted(pairs.total, 'run')}{price}.")
+        )
     if forecast.detectable is not None:
         seeds = counted(forecast.most_seeds, "seed")
         words = f"find an effect of {forecast.detectable:.2g} four times in five"

@@ -31,7 +31,7 @@ _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 # Letters and accents that pdflatex sets in any font encoding.
 _LETTERS = "ßæÆøØœŒłŁ°"
 _ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
-_CHARACTERS_PER_LINE = {"": 68, r"\small": 75, r"\footnotesize": 82}  # in an article's text width
+_CHARACTERS_PER_LINE = {"": 65, r"\small": 72, r"\footnotesize": 79}  # in an article's text width
 _WIDEST_BAND = 90
 
 

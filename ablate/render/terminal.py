@@ -110,8 +110,9 @@ class Layout:
 
     def _bands(self, table: Table) -> list[Table]:
         """The richest form that fits: first the bar goes, then long wording, then extra columns."""
-        for form in (table, table.without("bar"), _shortened(table)):
-            if _total(form, _widths(form), 2) <= self.width:
+        forms = [(table, 2), (table.without("bar"), 2), (_shortened(table, but=("good", "bad")), 1)]
+        for form, gap in forms:
+            if _total(form, _widths(form), gap) <= self.width:
                 return [form]
         table = _shortened(table)
         return table.bands([width + 2 for width in _widths(table)], self.width + 2)
@@ -165,9 +166,15 @@ class Layout:
                 yield [(self._safe("─" * self.width), "muted")]
 
 
-def _shortened(table: Table) -> Table:
+def _shortened(table: Table, but: tuple[Tone, ...] = ()) -> Table:
     groups = [
-        [[replace(cell, text=cell.short) if cell.short else cell for cell in row] for row in group]
+        [
+            [
+                replace(cell, text=cell.short) if cell.short and cell.tone not in but else cell
+                for cell in row
+            ]
+            for row in group
+        ]
         for group in table.groups
     ]
     return replace(table, groups=groups).without("bar")

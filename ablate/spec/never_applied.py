@@ -219,5 +219,7 @@ def _unreached_by_command(
                 command.render(patched(config, dict.fromkeys(seed_paths, 0)), 0)
     except KeyError as error:
         name = error.args[0]
-        remedy = suggest(name, [dotted(key) for key, _ in leaves(full)])
-        yield Problem(("command",), f"the command's {{{name}}} has no value in config. {remedy}")
+        remedy = "Set it in config, or remove it. " + suggest(
+            name, [dotted(key) for key, _ in leaves(full)]
+        )
+        yield Problem(("command",), f"the command's {{{name}}} has no value. {remedy}")

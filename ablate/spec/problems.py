@@ -79,7 +79,7 @@ def _problem(path: KeyPath, details: ErrorDetails) -> Problem:
         return Problem(path, f'unknown key "{path[-1]}"{inside}. {suggest(path[-1], known)}')
     if path[0] == "pairs" and kind in ("missing", "too_long", "model_type"):
         return Problem(path[:2], "a pair names exactly two components, as in - [a, b].")
-    if kind == "missing":
+    if kind == "missing" or (path == ("components",) and given is None):
         example = f', as in "{_EXAMPLES[path[-1]]}"' if path[-1] in _EXAMPLES else ""
         return Problem(path, f"{where} is missing. Add it{example}.")
     if kind == "value_error":

@@ -10,6 +10,7 @@ from ablate.store.foreign.choices import Choices
 from ablate.store.merge import merged
 from ablate.store.results import Measure, Results, Run
 from ablate.store.results_file import read_results
+from ablate.store.trials.digests import Digests
 
 
 def load_results(paths: Sequence[Path], choices: Choices) -> Results:
@@ -23,6 +24,16 @@ def load_results(paths: Sequence[Path], choices: Choices) -> Results:
     if other := next((path for path in found if path not in ours), None):
         raise AblateError(f"{other}: is not ablate's, so it can't be merged with {first}.")
     return rechosen(merged(ours) if len(ours) > 1 else ours[first], choices)
+
+
+def files_changed_since(results: Results) -> list[str]:
+    """The Python files that trials used and that have been edited, if the study is here."""
+    spec = Path(results.spec_path or "")
+    if not spec.is_file():
+        return []
+    digests = Digests(str(spec.parent.resolve()), spec.name, ())
+    recorded = results.provenance.files.items()
+    return [key for key, digest in recorded if key.endswith(".py") and digests.of(key) != digest]
 
 
 def rechosen(results: Results, choices: Choices) -> Results:

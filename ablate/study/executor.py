@@ -58,6 +58,7 @@ class Executor:
         self._runner: Runner | None = None
         self._records: dict[str, Record] = {}
         self._began = 0.0
+        self._startup: float | None = None  # until it is recorded
         self._launched = time.monotonic() - time.process_time()
 
     def __enter__(self) -> Self:
@@ -173,10 +174,13 @@ class Executor:
         self.progress.started(trial)
 
     def finished(self, trial: Trial, record: Record) -> None:
-        if not self.ran and self._options.backend == "local":
+        if not self.ran:
+            waited = time.monotonic() - self._launched - record.wall_seconds
+            self._startup = max(waited, 0.0) if self._options.backend == "local" else 0.0
+        if record.error is None and self._startup is not None:
             with suppress(AblateError):  # the runner reports a full disk
-                waited = time.monotonic() - self._launched - record.wall_seconds
-                record_startup(self.store, self.spec, max(waited, 0.0))
+                record_startup(self.store, self.spec, self._startup)
+            self._startup = None
         self.ran += 1
         self._records[trial.id] = record
         self.progress.finished(trial, record)

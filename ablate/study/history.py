@@ -26,8 +26,9 @@ def recorded_criteria(store: TrialStore, spec: Spec) -> Criteria | None:
 
 
 def record_criteria(store: TrialStore, spec: Spec, *, after_results: bool) -> None:
-    """Called before a trial runs. Only a study's first call counts."""
-    if recorded_criteria(store, spec) is None:
+    """Called before a trial runs. They may be revised until the study has a result."""
+    has_results = after_results or store.read_note(note_name("startup", spec.name)) is not None
+    if not has_results or recorded_criteria(store, spec) is None:
         hypotheses = {"+".join(sorted(p.components)): str(p.expect) for p in spec.pairs if p.expect}
         metric = spec.metric
         criteria = Criteria(
@@ -37,7 +38,7 @@ def record_criteria(store: TrialStore, spec: Spec, *, after_results: bool) -> No
 
 
 def startup_seconds(store: TrialStore, spec: Spec) -> float:
-    """How long the last run took to get its first trial going."""
+    """How long the last run with a result took to get its first trial going."""
     return float(store.read_note(note_name("startup", spec.name)) or 0.0)
 
 

@@ -33,6 +33,7 @@ def test_a_regression_with_junit_and_a_summary(workspace, study):
     workspace.ablate("check", "old.json", "--against", "old.json")
     train = workspace.folder / "train.py"
     train.write_text(train.read_text().replace("0.5 +", "0.4 +"))
+    assert "before a change to train.py" in workspace.ablate("report", "old.json").stderr
     workspace.ablate("run")
     summary = workspace.write("summary.md", "An earlier step.\n")
     options = ["--against", "old.json", "--junit", "junit.xml", "--github-summary"]

@@ -93,7 +93,7 @@ def test_failures_are_shown_and_the_rest_reported(workspace, study):
     assert "without_b, seed 0: ZeroDivisionError" in done.stdout
     assert workspace.json("status")["runs"].items() >= {"cached": 11, "failed": 1}.items()
     assert "epoch 0" in workspace.ablate("logs").stdout
-    assert workspace.ablate("logs", "study.yaml", "full", "--seed", 2).stdout == "epoch 2\n"
+    assert workspace.ablate("logs", "full", "--seed", 2).stdout == "epoch 2\n"
     assert workspace.json("report", "study.yaml")["trials"]["failed"] == 1
 
 
@@ -147,6 +147,8 @@ def test_earlier_ablations_stay_with_their_own_code(workspace, study):
 
 
 def test_criteria_that_change_after_the_fact_are_reported(workspace, study):
+    study("call: keywords", margin=0.5)
+    workspace.ablate("run", code=3)
     study("pairs: [{components: [a, b], expect: redundant}]")
     workspace.ablate("run")
     assert "recorded before the first trial" in workspace.json("report")["checklist"][5]["answer"]

@@ -38,8 +38,24 @@ def test_init_gives_a_study_that_runs_and_overwrites_nothing(workspace):
             print(json.dumps({"loss": args.seed + args.no_warmup}))
             """,
         ),
+        (
+            "m.py",
+            """
+            import argparse
+            parser = argparse.ArgumentParser()
+            parser.add_argument("--manual-seed", type=int, default=1)
+            parser.add_argument("--size", type=float, default=5)
+            parser.add_argument("--warmup", type=bool, default=True)
+            parser.add_argument("--dry-run", action="store_true")
+            parser.set_defaults(size=1)
+            args = parser.parse_args()
+            print("epoch 0 loss: 2.3")
+            if not args.dry_run:
+                print(f"Final loss: {args.manual_seed / 1e5 - args.size * args.warmup:e}, done")
+            """,
+        ),
     ],
-    ids=["config", "keywords", "argparse"],
+    ids=["config", "keywords", "argparse", "printed"],
 )
 def test_init_finds_the_switches_in_existing_code(workspace, target, code):
     workspace.write("m.py", code)
