@@ -55,7 +55,7 @@ def analyse(results: Results, test: Test | None = None) -> Report:
             for run in distinct
             if run.status == "failed"
         ],
-        warnings=list(study_warnings(results, trials)),
+        warnings=list(study_warnings(results, distinct)),
         ordering=ordering_of(datasets) if len(datasets) > 1 else None,
         confirmation=analyse(results.confirmation, test) if results.confirmation else None,
         other_scales=[
@@ -125,7 +125,7 @@ def _digits(variants: list[VariantResult]) -> Digits:
 def _counts(runs: list[Run]) -> TrialCounts:
     tally = Counter(run.status for run in runs)
     missing = tally["missing"] + tally["left_out"]
-    return TrialCounts(tally["ok"], tally["failed"], missing, tally["left_out"])
+    return TrialCounts(tally["ok"], tally["failed"], missing)
 
 
 def _method(results: Results, datasets: list[Evidence]) -> str:

@@ -24,8 +24,7 @@ class TrialCounts:
 
     ok: int = 0
     failed: int = 0
-    missing: int = 0
-    left_out: int = 0  # those of the missing that a budget, --only or --shard left out
+    missing: int = 0  # with those that a budget, --only or --shard left out
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ablate.analysis.evidence import Evidence
-from ablate.analysis.report import ComponentResult, TrialCounts, VariantResult
+from ablate.analysis.report import ComponentResult, VariantResult
 from ablate.analysis.stats.outliers import outlying_seeds
 from ablate.errors import counted, listed
 from ablate.store.results import Notice, Results, Run
@@ -11,22 +11,16 @@ from ablate.store.results import Notice, Results, Run
 _FEW_GROUPS = 10
 
 
-def study_warnings(results: Results, trials: TrialCounts) -> Iterator[Notice]:
+def study_warnings(results: Results, trials: list[Run]) -> Iterator[Notice]:
     yield from results.notices
-    for status, kind, words in (
-        ("failed", "failed_trials", f"{counted(trials.failed, 'trial')} failed"),
-        (
-            "missing",
-            "missing_trials",
-            f"{counted(trials.missing - trials.left_out, 'trial')} missing",
-        ),
-    ):
-        if runs := [run for run in results.runs if run.status == status]:
-            yield Notice(kind, f"{words}: {_named(runs)}.")
-    if trials.left_out:
-        names = {run.variant: None for run in results.runs if run.status == "left_out"}
-        words = f"{counted(trials.left_out, 'trial')} left out on purpose, of {listed(names)}."
-        yield Notice("left_out", words)
+    for status in ("failed", "missing"):
+        if runs := [run for run in trials if run.status == status]:
+            yield Notice(
+                f"{status}_trials", f"{counted(len(runs), 'trial')} {status}: {_named(runs)}."
+            )
+    if runs := [run for run in trials if run.status == "left_out"]:
+        names = listed({run.variant: None for run in runs})
+        yield Notice("left_out", f"{counted(len(runs), 'trial')} left out on purpose, of {names}.")
     if results.test == "two_std":
         words = (
             "The 2·std rule has no error control: at three seeds it often claims a false effect."

@@ -18,7 +18,7 @@ def emit(content: str | bytes, out: Path | None = None) -> None:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
         return
-    from ablate.store.results_file import write_atomically
+    from ablate.store.results_file import write_output
 
-    write_atomically(out, data)
+    write_output(out, data)
     say(f"Wrote {out}.")

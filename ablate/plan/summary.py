@@ -16,6 +16,7 @@ class Spending:
     stale: int
     failed: int
     running: int
+    queued: int
     to_run: int
     seconds: float | None
     money: float | None

@@ -58,13 +58,13 @@ def _spending_table(
             Cell(f"{spending.total:,}", tone),
             Cell(f"{spending.cached:,}", tone),
             *(Cell(f"{n:,}" if n else "", "warning") for n in (spending.stale, spending.failed)),
-            Cell(f"{spending.running:,}" if spending.running else ""),
+            *(Cell(f"{n:,}" if n else "") for n in (spending.running, spending.queued)),
             Cell(f"{spending.to_run:,}", tone),
             Cell(show_duration(seconds) if seconds else "", tone),
             Cell(f"{money:,.2f}" if money else "", tone),
         ]
 
-    headers = ["runs", done, "stale", "failed", "running", "to run"]
+    headers = ["runs", done, "stale", "failed", "running", "queued", "to run"]
     headers += [f"time at {counted(forecast.jobs, 'job')}", "cost"]
     columns = [Column(header, "text"), *map(Column, headers)]
     groups = [[row(part) for part in parts], [row(forecast.runs, "strong")]]

@@ -15,12 +15,13 @@ from ablate.errors import AblateError, counted
 from ablate.plan.trial import Trial
 from ablate.run.advice import Adviser
 from ablate.run.backend import Backend, HaltError
+from ablate.run.collisions import Collisions
 from ablate.run.halting import Breakage
 from ablate.run.local import LocalBackend
 from ablate.run.options import Listener, RunOptions, resolve_jobs
 from ablate.run.requests import Requests, setup_for
 from ablate.run.resources import gpu_slots, thread_limits, usable_cpus
-from ablate.run.worker.messages import Setup, unwritable
+from ablate.run.worker.messages import Setup, failure, unwritable
 from ablate.spec.model import Spec
 from ablate.store.record import Record
 from ablate.store.trials import TrialStore
@@ -39,6 +40,7 @@ class Runner:
         self._spec, self._store, self._options, self._listener = spec, store, options, listener
         self._requests = Requests(spec)
         self._breakage = Breakage(spec)
+        self._collisions = Collisions(self.jobs)
         self._adviser = Adviser(spec, store, alone=self.jobs == 1 and options.backend == "local")
         self._backend: Backend | None = None
         self._cleanup = ExitStack()
@@ -124,6 +126,8 @@ class Runner:
 
     def _take(self, attempt: Document) -> Record:
         record = self._store.remember(attempt)
+        if self.jobs > 1 and (collision := self._collisions.spoiled_by(attempt)):
+            self._fail_and_halt(*collision)
         self._adviser.observe(attempt)
         if note := attempt.get("note"):
             self._say_once(note)
@@ -131,6 +135,16 @@ class Runner:
             self._breakage.succeeded()
             self._code = record.code
         return record
+
+    def _fail_and_halt(self, file: str, readers: list[Document]) -> None:
+        for reader in readers:
+            failed = failure(reader["name"], f"read {file} while another trial could write it", "")
+            self._store.save(failed)
+            self._store.remember(failed)
+        raise HaltError(
+            f"trials that ran at once both used {file}. Keep it under ABLATE_TRIAL_DIR, "
+            "list it under cache if sharing it is safe, or use --jobs 1"
+        )
 
     def _halt_if_due(
         self, trial: Trial, error: str, broken: str | None, left: deque[Trial], is_new: bool

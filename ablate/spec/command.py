@@ -28,6 +28,8 @@ class Command:
             words = shlex.split(re.sub(r"\\\s", " ", str(command))) if text else list(command)
         except ValueError:
             raise ValueError("has a quote that is never closed.") from None
+        if text and re.search(r"(^|\s)#", re.sub(r"""'[^']*'|"[^"]*\"""", "x", str(command))):
+            raise ValueError("has a comment, which would be passed on. Remove it, or quote the #.")
         if not words:
             raise ValueError("is empty. Give the program and its arguments.")
         if operator := next((word for word in words if word in _SHELL_OPERATORS), None):

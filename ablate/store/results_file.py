@@ -1,7 +1,6 @@
 """Reading and writing results.json."""
 
 import json
-import os
 import re
 from collections import Counter
 from contextlib import suppress
@@ -15,6 +14,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from ablate.errors import AblateError
 from ablate.spec.problems import place
 from ablate.store.results import Results
+from ablate.store.trials.layout import write_atomically
 
 FORMAT = "ablate-results"
 VERSION = 1
@@ -107,22 +107,15 @@ def read_results(path: Path) -> Results | None:
 def write_results(results: Results, path: Path) -> None:
     is_small = len(results.runs) <= _MOST_RUNS_INDENTED and not results.example_sets
     text = json.dumps(to_json_types(results), indent=1 if is_small else None)
-    write_atomically(path, f"{text}\n".encode())
+    write_output(path, f"{text}\n".encode())
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+def write_output(path: Path, content: bytes) -> None:
     try:
         if path.exists() and not path.is_file():
             path.write_bytes(content)  # a device or a pipe, which must not be replaced
-            return
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(content)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        else:
+            write_atomically(str(path.resolve()), content)
     except OSError as error:
         raise AblateError(f"{path}: can't be written: {error.strerror}.") from None
 

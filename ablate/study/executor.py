@@ -67,7 +67,8 @@ class Executor:
     def __exit__(self, *exception: object) -> None:
         self._stack.close()
         if self._runner and exception[0] is None:
-            for sentence in [*filter(None, [self._runner.halted]), *self._runner.advice]:
+            halted = [f"Stopped: {self._runner.halted}"] if self._runner.halted else []
+            for sentence in [*halted, *self._runner.advice]:
                 self.progress.say(sentence)
 
     def complete(self, plan: Plan) -> Ledger:
@@ -157,6 +158,9 @@ class Executor:
         """Never pool two versions of the code, if it was edited while trials ran."""
         lookups = self.store.look_up(distinct_trials(ledger.slots))
         ledger.records.update(successes(lookups))
+        for id_, lookup in lookups.items():  # the runner may fail a trial after the event
+            if lookup.state == "failed" and lookup.record and id_ not in ledger.left_out:
+                ledger.records[id_] = lookup.record
         stale = {
             id_: lookup.reason
             for id_, lookup in lookups.items()

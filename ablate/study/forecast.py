@@ -34,6 +34,7 @@ class _Prices:
             stale=tally["stale"],
             failed=tally["failed"],
             running=tally["running"],
+            queued=tally["queued"],
             to_run=len(to_run),
             seconds=wall_time(seconds, self.jobs) if is_known else None,
             money=hours * self.per_hour if is_known and self.per_hour is not None else None,
@@ -44,6 +45,7 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
     selection.check(plan)
     ledger, lookups = stored_ledger(store, plan)
     slots, running = list(ledger.slots), store.running()
+    started = store.started(running)
     prices = _Prices(Timing(plan, slots, lookups), jobs, plan.spec.cost.per_hour)
     needed = {
         t.id for t in distinct_trials(selection.of(plan, slots)) if lookups[t.id].state != "ok"
@@ -64,7 +66,8 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
         id_ = cell.trial(seed).id
         if owners.setdefault(id_, cell) is cell:
             is_running = id_ in running and lookups[id_].state != "ok"
-            states[cell].append("running" if is_running else lookups[id_].state)
+            active = "running" if id_ in started else "queued"
+            states[cell].append(active if is_running else lookups[id_].state)
     to_run: dict[Cell, list[Cell]] = defaultdict(list)
     for id_ in chosen:
         to_run[owners[id_]].append(owners[id_])

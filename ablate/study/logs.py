@@ -22,7 +22,7 @@ def find_logs(
     store = TrialStore(plan.spec)
     ledger, lookups = stored_ledger(store, plan)
     states: dict[str, str] = {id_: lookup.state for id_, lookup in lookups.items()}
-    states |= dict.fromkeys(store.running(), "running")
+    states |= dict.fromkeys(store.started(store.running()), "running")
     trials = distinct_trials(
         (cell, own_seed)
         for cell, own_seed in ledger.slots

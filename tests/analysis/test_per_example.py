@@ -32,3 +32,8 @@ def test_one_seed_gives_verdicts_examples_and_costs():
 def test_differing_examples_are_named():
     with pytest.raises(ablate.AblateError, match=r"only full \(seed 0\) has q2"):
         ablate.run_inline(SPEC, lambda cfg: {"f1": {f"q{i}": 1 for i in range(2 + cfg["a"])}})
+
+
+def test_a_bare_mapping_of_scores_is_the_metric():
+    report = ablate.run_inline(SPEC, lambda cfg: {i: cfg["a"] and i % 2 for i in range(100)})
+    assert report.components[0].gain == 0.5

@@ -82,3 +82,8 @@ def test_the_example(study):
     study.ablate("run", "specs/command.yaml", "--jobs=2")
     report = study.ablate("report", "results.json", "--format=csv").stdout
     assert "helps" in next(line for line in report.splitlines() if "without_standardize" in line)
+
+
+def test_a_pattern_never_cuts_a_number_short(study):
+    study.define(command="echo {a} {seed} loss: 5e-05", output={"pattern": r"loss: ([\d.]+)"})
+    assert study.values(study.trials({"a": True})) == [5e-05]

@@ -117,7 +117,7 @@ def test_a_killed_driver_resumes_and_status_and_logs_work_meanwhile(anywhere):
     driver = anywhere.launch("--jobs=1")
     log = anywhere.until(lambda: anywhere.store.log_of(held))
     anywhere.until(lambda: "working on 1" in log.read_text())
-    assert held.id in anywhere.store.running()
+    assert held.id in anywhere.store.started(anywhere.store.running())
     assert done.id not in anywhere.store.running()
     driver.send_signal(signal.SIGKILL)
     driver.wait()

@@ -134,3 +134,60 @@ def test_what_trials_write_is_no_input(study, save, resumes, cache, called_out):
     assert ["last.ckpt" in caution.message for caution in cautions] == [True] * called_out
     (study.folder / "last.ckpt").unlink()
     assert [study.look_up(trial).state for trial in trials] == ["ok"] * 3
+
+
+@pytest.mark.parametrize("cache", [[], ["derived.txt"]])
+def test_readers_of_a_cache_depend_on_what_it_was_built_from(study, cache):
+    study.write("data.txt", "1")
+    source = """
+        from pathlib import Path
+        def run(cfg):
+            derived = Path("derived.txt")
+            if not derived.exists():
+                derived.write_text(Path("data.txt").read_text())
+            return float(derived.read_text())
+    """
+    study.define(source, cache=cache)
+    trials = study.trials(seeds=3)
+    study.run(trials)
+    assert {study.look_up(trial).state for trial in trials} == {"ok"}
+    study.write("data.txt", "2")
+    assert {study.look_up(trial).reason for trial in trials} == {"data.txt changed"}
+
+
+def test_a_file_that_native_code_opens_by_a_path_in_the_source(study):
+    study.write("data.parquet", "1")
+    study.write("scores.parquet", "")
+    source = """
+        import ctypes
+        def run(cfg):
+            libc = ctypes.CDLL(None)
+            libc.write(libc.creat(b"scores.parquet", 0o644), b"1", 1)
+            return libc.lseek(libc.open(b"data.parquet", 0), 0, 2)
+    """
+    study.define(source)
+    trials = study.trials(seeds=2)
+    assert study.values(trials) == [1, 1]
+    assert {study.look_up(trial).state for trial in trials} == {"ok"}
+    study.write("data.parquet", "22")
+    assert {study.look_up(trial).reason for trial in trials} == {"data.parquet changed"}
+
+
+@pytest.mark.parametrize("save", SAVES.values(), ids=SAVES)
+def test_trials_that_race_for_a_checkpoint_give_no_result(study, save):
+    study.write("saving.py", save)
+    source = """
+        import os, time
+        from saving import save
+        def run(cfg):
+            time.sleep(0.02)
+            save("best.pt")
+            os.mkdir(f"saved-{cfg['a']}-{os.getpid()}")
+            while len([name for name in os.listdir() if name.startswith("saved-")]) < 2:
+                time.sleep(0.01)
+            return float(open("best.pt").read())
+    """
+    study.define(source, seeds=1, design="leave_one_out")
+    assert "both used best.pt" in study.ablate("run", "--jobs", 2, code=3).stderr
+    assert {run["status"] for run in study.results()["runs"]} == {"failed"}
+    assert "Running 2 trials" in study.ablate("run").stderr

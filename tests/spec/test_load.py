@@ -103,6 +103,7 @@ def test_each_fault_gets_one_line(load, rest, cause):
         ("t --a {a}\ncomponents: [a]", "seed never reaches"),
         ("t {seed} {a} {lr}\ncomponents: [a]", "{lr} has no value"),
         ("t {seed} {a?--a}\ncomponents: {a: {with: 2, without: 1}}", "same command line"),
+        ("|\n  t {seed} \\\n  # {a}\ncomponents: [a]", "has a comment"),
         ("t {seed} {a} | tee\ncomponents: [a]", "no shell"),
     ],
 )

@@ -1,6 +1,4 @@
 """Running a `command`, and finding the metrics in what it leaves."""
-# Importing pathlib would add to every worker's start-up.
-# ruff: noqa: PTH119, PTH120, PTH123
 
 import json
 import os
@@ -18,6 +16,7 @@ from ablate.store.trials.layout import BARE, Document, write_atomically
 MOST_OUTPUT_KEPT = 2**26
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+_REST_OF_NUMBER = re.compile(r"(?<=\d)(\.\d+)?([eE][-+]?\d+)?")  # what [\d.]+ leaves of 5e-05
 _STRING_OR_ODD_FLOAT = re.compile(r'"(?:[^"\\]|\\.)*"|Infinity|(?<![\d.])\d+e')
 
 
@@ -136,8 +135,10 @@ def _last_matches(pattern: str, text: str) -> dict[str, float | str]:
     """Named groups are metrics of those names. Without any, the first group is the metric."""
     found: dict[str, float | str] = {}
     for match in re.finditer(pattern, text, re.MULTILINE):
-        for name, value in (match.groupdict() or {BARE: match[1]}).items():
-            if value is not None:
+        for name, group in (match.re.groupindex or {BARE: 1}).items():
+            if (value := match[group]) is not None:
+                rest = _REST_OF_NUMBER.match(text, match.end(group))
+                value += rest[0] if rest else ""
                 try:
                     found[name] = float(value.rstrip(".,;%"))
                 except ValueError:

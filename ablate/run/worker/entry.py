@@ -1,6 +1,4 @@
 """Finding the user's function, and the convention for calling it."""
-# Importing pathlib would add to every worker's start-up.
-# ruff: noqa: PTH111, PTH113, PTH118, PTH119, PTH120
 
 import importlib.machinery
 import importlib.util

@@ -1,6 +1,4 @@
 """Deciding what a result depends on: what the trial read, less what trials wrote."""
-# This runs for every trial, where pathlib would cost more than the I/O.
-# ruff: noqa: PTH119, PTH120, PTH122
 
 import glob
 import os
@@ -20,8 +18,9 @@ from ablate.store.trials.digests import (
     status_of,
     within,
 )
-from ablate.store.trials.layout import Document, Layout
+from ablate.store.trials.layout import Document, Layout, read_json
 
+MOST_NAMED = 20  # files that a record lists as written, or read back
 MOST_FOLDERS = 50  # of files read in bulk; beyond this, their common folder stands for them
 
 
@@ -41,6 +40,9 @@ class Inputs:
         self._digests = Digests(setup["folder"], setup["spec_file"], setup["cache"])
         self._declared = [self._digests.key_of(self._digests.path_of(k)) for k in setup["inputs"]]
         self._declared_before: dict[str, str] = {}
+        self._inherited_a_cache = False
+        self._spelled: set[str] = set()  # paths in the source to files that native code reads
+        self._files_of_version: dict[str, list[str]] = {}
         self._saved: tuple[Document, str] = ({}, "")
         self._plain_code = ""  # of a trial that used nothing but what it inherited
 
@@ -50,6 +52,9 @@ class Inputs:
         self.inherited_files |= self._files(events, {}, outputs)
         self._inherited_packages |= self._packages(events, self.inherited_files)
         self._plain_code = ""
+        self._inherited_a_cache |= any(
+            self._digests.is_exempt(p) for p, _ in events.get("read", ())
+        )
         return not outputs.crossed and not any(map(self._counts, outputs.lasting()))
 
     def named_in(self, request: Request) -> dict[str, Named]:
@@ -69,6 +74,7 @@ class Inputs:
     ) -> Document:
         """The attempt's code version, and what it did that may make its value wrong."""
         is_plain = not named and not self._declared and events.keys() <= {"result"}
+        is_plain = is_plain and not self._spelled
         if is_plain and self._plain_code:
             return {"code": self._plain_code}
         outputs = Outputs(self._layout.root, events, folder, started, self._setup["began"])
@@ -78,6 +84,10 @@ class Inputs:
         for key, before in self._declared_before.items():
             files[key] = before if before == self._digests.of(key) else UNSETTLED
         files |= self.inherited_files
+        files = self._read_natively(outputs) | files
+        cached = (path for path, _ in events.get("read", ()) if self._digests.is_exempt(path))
+        if self._inherited_a_cache or outputs.crossed or any(cached):
+            files = self._behind_caches(files) | files
         used = self._packages(events, files) | self._inherited_packages
         version = {"files": files, "packages": used, "python": packages.PYTHON}
         if version != self._saved[0]:
@@ -87,10 +97,32 @@ class Inputs:
         key_of = self._digests.key_of
         conclusion: Document = {"code": self._saved[1]}
         if wrote := [key_of(path) for path in outputs.lasting() if self._counts(path)]:
-            conclusion["wrote"] = sorted(wrote)[:3]
+            conclusion["wrote"] = sorted(wrote)[:MOST_NAMED]
+        if read_back := [key_of(path) for path in outputs.read_back]:
+            conclusion["read_back"] = sorted(read_back)[:MOST_NAMED]
         if crossed := sorted(key_of(p) for p in outputs.crossed if key_of(p) not in self._declared):
             conclusion["cautions"] = [["shared_file", _crossing(key)] for key in crossed[:3]]
         return conclusion
+
+    def _read_natively(self, outputs: Outputs) -> dict[str, str]:
+        """Files that the source names, of formats that libraries open out of the probe's sight."""
+        return {
+            self._digests.key_of(path): self._digests.of(path)
+            for path in self._spelled
+            if (status := status_of(path)) and status.st_ctime_ns <= outputs.started
+            if self._counts(path) and not outputs.includes(path, status.st_ctime_ns)
+        }
+
+    def _behind_caches(self, own: dict[str, str]) -> dict[str, str]:
+        """Another trial's file may derive from anything that trials of this code used."""
+        for code in self._layout.versions():
+            if code not in self._files_of_version:
+                version = read_json(self._layout.version(code)) or {}
+                self._files_of_version[code] = list(version.get("files", ()))
+        related = (keys for keys in self._files_of_version.values() if own.keys() & set(keys))
+        keys = {key for keys in related for key in keys} - own.keys()
+        digests = self._digests
+        return {key: digests.of(key) for key in keys if not digests.is_exempt(digests.path_of(key))}
 
     def _counts(self, path: str) -> bool:
         project = self._setup["folder"]
@@ -104,6 +136,9 @@ class Inputs:
             if self._counts(path) and not outputs.is_own(path):
                 digest = source_digest(os.fsencode(source)) if path.endswith(".py") else None
                 found[path] = digest or self._digests.of(path, outputs.started)
+                self._spelled.update(
+                    map(self._digests.path_of, paths.READ_NATIVELY.findall(source))
+                )
         for path, when in events.get("read", ()):
             if path not in found and self._counts(path) and not outputs.includes(path, int(when)):
                 found[path] = self._digests.of(path, unchanged_since=int(when))

@@ -4,8 +4,6 @@ The probe signs each path that a trial opens for writing. Native code and other 
 unseen, so a file that changes during a trial is also put down to the trial where there is a sign
 of that. Otherwise it counts as edited, which makes the result stale.
 """
-# This runs for every trial, where pathlib would cost more than the I/O.
-# ruff: noqa: PTH108, PTH110, PTH120, PTH123
 
 import os
 from contextlib import suppress
@@ -22,6 +20,7 @@ class Outputs:
     def __init__(self, store: str, events: Events, folder: str, started: int, run_began: int):
         self.started = started
         self.crossed: set[str] = set()  # read by this trial, and written by others
+        self.read_back: set[str] = set()  # read by this trial, and written while it ran
         self._store, self._folder, self._run_began = store, folder, run_began
         self._written = {path for (path,) in events.get("wrote", ())}
         self._cleared = {path for (path,) in events.get("cleared", ())}
@@ -57,6 +56,8 @@ class Outputs:
         is_foreign = writer not in (None, self._folder)
         by_a_program = read_at > self.started and any(t <= read_at for t in self._launches)
         if has_changed and (by_a_program or self._is_probably_own(path, is_foreign)):
+            if read_at > self.started:
+                self.read_back.add(path)
             was_there = read_at <= self.started and status is not None
             if was_there or (is_foreign and signed > self.started):
                 self.crossed.add(path)

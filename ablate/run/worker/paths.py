@@ -1,6 +1,4 @@
 """What can be told about a file from its path alone."""
-# This runs for every trial, where pathlib would cost more than the I/O.
-# ruff: noqa: PTH111
 
 import os
 import re
@@ -25,6 +23,9 @@ SOURCE_SUFFIXES = (
 SAVED_NATIVELY = (
     *(".pt", ".pth", ".ckpt", ".tar", ".bin", ".safetensors", ".onnx", ".h5", ".hdf5", ".keras"),
     *(".parquet", ".arrow", ".feather", ".db", ".sqlite", ".index", ".faiss", ".model", ".ubj"),
+)
+READ_NATIVELY = re.compile(
+    r"""["']([^"'\n{}]{1,300}\.(?:parquet|arrow|feather|h5|hdf5|nc|safetensors|duckdb))["']"""
 )
 NAMES_AN_OUTPUT = re.compile(
     r"(?<![a-z])(o|out|outputs?|save|logs?|logging|results?|metrics|ckpt|checkpoints?|runs?|work"

@@ -1,6 +1,4 @@
 """Waiting for processes, and ending them with all that they started."""
-# Importing pathlib would add to every worker's start-up.
-# ruff: noqa: PTH123, PTH208
 
 import ctypes
 import os

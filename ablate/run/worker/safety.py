@@ -1,6 +1,4 @@
 """Whether a fork of this process would behave as a new interpreter that did the same imports."""
-# Importing pathlib would add to every worker's start-up.
-# ruff: noqa: PTH115, PTH123, PTH208
 
 import linecache
 import os

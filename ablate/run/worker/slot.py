@@ -1,6 +1,4 @@
 """One job: for each request, start a process, wait for it, and store what came of it."""
-# This runs for every trial, where pathlib would cost more than the I/O.
-# ruff: noqa: PTH102, PTH106, PTH108
 
 import json
 import os
@@ -152,7 +150,9 @@ def _called_at(events: Events) -> float | None:
 def _with_log(name: str, error: str, log: int, *, quoted: bool) -> Document:
     size = os.lseek(log, 0, os.SEEK_END)
     tail = os.pread(log, LOG_TAIL_BYTES, max(0, size - LOG_TAIL_BYTES)).decode(errors="replace")
-    lines = tail.strip().splitlines()[-LOG_TAIL_LINES:]
+    # A progress bar redraws its line, of which only the last state matters.
+    lines = [line.rstrip("\r").rpartition("\r")[2] for line in tail.strip().split("\n")]
+    lines = list(filter(None, lines))[-LOG_TAIL_LINES:]
     if quoted and lines and error.startswith("exited"):
         error += f": {lines[-1].strip()[:200]}"
     return failure(name, error, "\n".join(lines))

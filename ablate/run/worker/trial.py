@@ -56,7 +56,7 @@ def become(
 
 
 def _restart(parent: Parent, request: Request, trace: str) -> None:
-    with open(f"{trace}.request", "w") as file:  # noqa: PTH123
+    with open(f"{trace}.request", "w") as file:
         json.dump([parent.setup, request], file)
     os.environ["ABLATE_REQUEST"] = os.environ.pop("ABLATE_TRACE")
     os.execv(sys.executable, launcher("trial", "in_new_interpreter"))
@@ -64,7 +64,7 @@ def _restart(parent: Parent, request: Request, trace: str) -> None:
 
 def in_new_interpreter() -> None:
     trace = os.environ["ABLATE_TRACE"] = os.environ.pop("ABLATE_REQUEST")
-    with open(f"{trace}.request") as file:  # noqa: PTH123
+    with open(f"{trace}.request") as file:
         setup, request = json.load(file)
     _call(Parent(setup, ""), request, os.environ[TRIAL_DIR], trace)
 

@@ -7,6 +7,7 @@ from typing import Any
 from ablate.store.trials.layout import BARE, Document
 
 DEEPEST = 3
+MOST_METRICS = 20  # more plain numbers than this, under per_example, are examples' scores
 
 Columns = tuple[list[str], list[float], list[str] | None]
 
@@ -24,8 +25,18 @@ def values_of(returned: Any, examples_of: str | None) -> Document:
     elif hasattr(returned, "__dataclass_fields__"):
         returned = {name: getattr(returned, name) for name in returned.__dataclass_fields__}
     values: Document = {}
-    _collect(values, returned if _is_mapping(returned) else {BARE: returned}, "", examples_of)
+    is_named = _is_mapping(returned) and not (
+        examples_of and _is_bare_scores(returned, examples_of)
+    )
+    _collect(values, returned if is_named else {BARE: returned}, "", examples_of)
     return values
+
+
+def _is_bare_scores(mapping: Any, metric: str) -> bool:
+    """Whether it maps ids to scores, not names to metrics."""
+    has_columns = any(_is_mapping(value) or type(value) is list for value in mapping.values())
+    are_ids = len(mapping) > MOST_METRICS or all(str(key)[-1:].isdigit() for key in mapping)
+    return are_ids and metric not in mapping and not has_columns
 
 
 def _is_mapping(value: Any) -> bool:

@@ -158,7 +158,7 @@ class Parent:
 
 def _has_main_guard(file: str) -> bool:
     try:
-        with open(file, "rb") as source:  # noqa: PTH123
+        with open(file, "rb") as source:
             return b"__main__" in source.read()
     except OSError:
         return False

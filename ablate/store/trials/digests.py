@@ -3,8 +3,6 @@
 A key is a path from the spec's folder. It names a file, a folder, a glob, or after `NAMES_OF`
 a glob of which only the matching names count.
 """
-# This runs for every trial, where pathlib would cost more than the I/O.
-# ruff: noqa: PTH110, PTH111, PTH112, PTH116, PTH118, PTH119, PTH120, PTH123, PTH207
 
 import ast
 import glob

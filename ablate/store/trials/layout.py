@@ -1,6 +1,4 @@
 """Every path in the store, and the one way that files get there: written, then renamed."""
-# This runs for every trial, where pathlib would cost more than the I/O.
-# ruff: noqa: PTH103, PTH105, PTH108, PTH120, PTH123, PTH208
 
 import hashlib
 import json
@@ -32,6 +30,10 @@ def stamp_of(name: str) -> str:
     return name.rsplit(".", 1)[-1]
 
 
+def started_at(name: str) -> float:
+    return int(stamp_of(name)[:14], 16) / 1e6
+
+
 def read_json(path: str) -> Any:
     """The file's value, or None if it is missing or cut short."""
     try:
@@ -41,12 +43,12 @@ def read_json(path: str) -> Any:
         return None
 
 
-def write_atomically(path: str, text: str) -> None:
+def write_atomically(path: str, content: str | bytes) -> None:
     partial = f"{path}.{os.urandom(4).hex()}.tmp"
     try:
         descriptor = create(partial)
         try:
-            rest = text.encode()
+            rest = content.encode() if isinstance(content, str) else content
             while rest:
                 rest = rest[os.write(descriptor, rest) :]
         finally:
@@ -116,6 +118,10 @@ class Layout:
 
     def version(self, code: str) -> str:
         return f"{self.root}/versions/{code}.json"
+
+    def versions(self) -> list[str]:
+        names = names_in(f"{self.root}/versions")
+        return [name.removesuffix(".json") for name in names if name.endswith(".json")]
 
     def save_version(self, version: Document) -> str:
         """Store a version of the code and data under its hash, and return that."""

@@ -104,6 +104,12 @@ class TrialStore:
             if not names or stamp_of(names[0]) < claim.since
         }
 
+    def started(self, running: set[str]) -> set[str]:
+        """Those of the running trials that have a log and no record: the rest are queued."""
+        ended = dict(self.attempts_at(running))
+        logged = self.attempts_at(running, "log")
+        return {trial for trial, logs in logged if logs and logs[0] not in ended[trial]}
+
     def read_note(self, name: str) -> Any | None:
         return read_json(self.layout.note(name))
 
@@ -122,13 +128,15 @@ class TrialStore:
         record = self._records[attempt["name"]] = record_of(attempt, self._metric)
         return record
 
-    def attempts_at(self, trials: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
+    def attempts_at(
+        self, trials: Iterable[str], suffix: str = "json"
+    ) -> Iterator[tuple[str, list[str]]]:
         """Each trial with the names of its ended attempts, newest first."""
         shelves: dict[str, dict[str, list[str]]] = {}
         for trial in trials:
             shelf = self.layout.shelf(trial)
             if shelf not in shelves:
-                shelves[shelf] = self.layout.attempts(shelf, "json")
+                shelves[shelf] = self.layout.attempts(shelf, suffix)
             yield trial, shelves[shelf].get(trial, [])
 
     def _judge(self, names: list[str], present: Present) -> tuple[Lookup, str]:

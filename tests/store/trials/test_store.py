@@ -1,4 +1,8 @@
+from pathlib import Path
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ablate.errors import AblateError
 from ablate.plan.trial import TrialMaker
@@ -18,6 +22,7 @@ def save(store, trial, **outcome):
     code = store.layout.save_version({"files": {}, "packages": {}, "python": PYTHON})
     name = attempt_name(trial.label, trial.seed, trial.id)
     store.save({"name": name, "trial": trial.id, "code": code, **outcome})
+    return name
 
 
 def test_reading_creates_nothing(workspace):
@@ -53,3 +58,21 @@ def test_a_valid_success_outranks_a_later_failure(workspace):
     save(store, trial, metrics={"accuracy": 1.0})
     save(store, trial, error="boom")
     assert store.look_up([trial])[trial.id].record.metrics == {"accuracy": 1.0}
+
+
+@given(st.lists(st.tuples(st.sampled_from(["ok", "failed", "cut"]), st.floats(-9, 9)), max_size=5))
+def test_the_newest_whole_success_is_what_counts(tmp_path_factory, attempts):
+    path = tmp_path_factory.mktemp("study") / "study.yaml"
+    path.write_text("metric: accuracy\ncomponents: [a]")
+    spec = load_spec(path, needs_entry=False)
+    store, trial = TrialStore(spec), TrialMaker(spec, "größe/..", {}).trial(0)
+    for kind, value in attempts:
+        outcome = {"error": "boom"} if kind == "failed" else {"metrics": {"accuracy": value}}
+        record = Path(f"{store.layout.attempt(save(store, trial, **outcome))}.json")
+        if kind == "cut":
+            record.write_text(record.read_text()[:-1])
+    found = TrialStore(spec).look_up([trial])[trial.id]
+    if values := [value for kind, value in attempts if kind == "ok"]:
+        assert (found.state, found.record.metrics) == ("ok", {"accuracy": values[-1]})
+    else:
+        assert found.state == ("failed" if "failed" in dict(attempts) else "missing")

@@ -2,8 +2,6 @@
 
 It also runs in a command's own Python, so it imports nothing of ablate and suits Python 3.8.
 """
-# This runs on every open().
-# ruff: noqa: PTH100, PTH103, PTH110, PTH112, PTH113, PTH116, PTH120, PTH123
 
 from __future__ import annotations
 

@@ -5,7 +5,7 @@ import sys
 
 
 def _start() -> None:
-    here = os.path.dirname(__file__)  # noqa: PTH120
+    here = os.path.dirname(__file__)
     trace = os.environ.get("ABLATE_TRACE", "")
     if hasattr(sys, "addaudithook") and os.access(trace, os.W_OK):
         watch = __import__("_ablate_watch").Watch(os.environ["ABLATE_STORE"])
