@@ -15,9 +15,8 @@ def study_warnings(results: Results, trials: list[Run]) -> Iterator[Notice]:
     yield from results.notices
     for status in ("failed", "missing"):
         if runs := [run for run in trials if run.status == status]:
-            yield Notice(
-                f"{status}_trials", f"{counted(len(runs), 'trial')} {status}: {_named(runs)}."
-            )
+            words = f"{counted(len(runs), 'trial')} {status}: {_named(runs)}."
+            yield Notice(f"{status}_trials", words)
     if runs := [run for run in trials if run.status == "left_out"]:
         names = listed({run.variant: None for run in runs})
         yield Notice("left_out", f"{counted(len(runs), 'trial')} left out on purpose, of {names}.")
