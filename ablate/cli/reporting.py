@@ -10,6 +10,7 @@ from typer import Argument, Exit, Option
 from ablate.cli.options import DEFAULT_RESULTS, Scale, positive
 from ablate.cli.streams import emit, say
 from ablate.errors import AblateError, listed
+from ablate.study.numerics import load_numerics
 
 if TYPE_CHECKING:
     from ablate.store.foreign.choices import Choices
@@ -64,6 +65,7 @@ def report(
     full: Full = None,
 ) -> None:
     """Show the table and findings, for ablate's results or another tool's."""
+    load_numerics()
     from ablate.analysis.analyse import analyse
     from ablate.render import formats, sections, terminal
     from ablate.store.foreign.choices import Choices
@@ -110,6 +112,7 @@ def check(
     full: Full = None,
 ) -> None:
     """Hold results to their claims, and exit with the outcome."""
+    load_numerics()
     from ablate.analysis.claims import exit_code
     from ablate.render import gate, markdown, sections, terminal
     from ablate.store.foreign.choices import Choices

@@ -26,6 +26,7 @@ from ablate.cli.options import (
 )
 from ablate.cli.streams import emit, say
 from ablate.errors import ExitCode
+from ablate.study.numerics import load_numerics
 
 if TYPE_CHECKING:
     from ablate.plan.plan import Plan
@@ -212,6 +213,7 @@ def _run_study(
     if show:
         show()
     elif any(run.status == "ok" for run in results.runs):
+        load_numerics()
         from ablate.analysis.analyse import analyse
         from ablate.render import sections, terminal
 

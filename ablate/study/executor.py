@@ -18,6 +18,7 @@ from ablate.store.trials import Lookup, TrialStore
 from ablate.study.budget import Allowance, Fitter, fit_first_round
 from ablate.study.history import record_criteria, record_startup
 from ablate.study.ledger import Ledger, distinct_trials
+from ablate.study.numerics import load_numerics
 from ablate.study.selection import Selection
 from ablate.study.timing import Timing
 
@@ -58,6 +59,7 @@ class Executor:
         self._runner: Runner | None = None
         self._records: dict[str, Record] = {}
         self._began = 0.0
+        self._loader = Thread(target=_load_analysis)
         self._startup: float | None = None  # until it is recorded
         self._launched = time.monotonic() - time.process_time()
 
@@ -144,8 +146,6 @@ class Executor:
             record_criteria(self.store, self.spec, after_results=cached > 0)
             runner = Runner(self.spec, self.store, self._options, self)
             self._runner = self._stack.enter_context(runner)
-            # numpy and scipy take longer to import than a short study takes to run.
-            Thread(target=import_module, args=["ablate.analysis.analyse"]).start()
         self.progress.expect(trials, cached, self._jobs)
         self._records.update(self._runner.run(trials, deadline))
 
@@ -175,6 +175,8 @@ class Executor:
     # The runner's listener:
 
     def started(self, trial: Trial) -> None:
+        if self._loader.ident is None and self._options.backend == "local":
+            self._loader.start()  # by now, the back end has its copy of the environment
         self.progress.started(trial)
 
     def finished(self, trial: Trial, record: Record) -> None:
@@ -192,6 +194,13 @@ class Executor:
 
     def say(self, message: str) -> None:
         self.progress.say(message)
+
+
+def _load_analysis() -> None:
+    """While trials run, since it takes longer than a short study does."""
+    load_numerics()
+    import_module("ablate.analysis.analyse")
+    import_module("rich.console")
 
 
 def successes(lookups: dict[str, Lookup]) -> dict[str, Record]:

@@ -12,6 +12,7 @@ from ablate.store.trials import Lookup, TrialStore
 from ablate.study.budget import Allowance, Caps, Fitter, fit_first_round
 from ablate.study.history import startup_seconds
 from ablate.study.ledger import distinct_trials
+from ablate.study.numerics import load_numerics
 from ablate.study.selection import Selection
 from ablate.study.stored import stored_ledger
 from ablate.study.timing import Timing, wall_time
@@ -132,6 +133,7 @@ def _detectable(plan: Plan, slots: list[Slot], lookups: dict[str, Lookup]) -> fl
             noises.append(noise)
     if not noises or spec.metric.per_example:
         return None
+    load_numerics()
     from ablate.analysis.stats.advice import detectable_effect
 
     comparisons = len(spec.components) * len(plan.datasets)

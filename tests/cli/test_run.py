@@ -3,6 +3,7 @@ import subprocess
 import pytest
 
 import ablate
+from ablate.run.resources import usable_cpus
 
 
 def verdicts(report):
@@ -195,3 +196,14 @@ def test_bad_options_exit_2(workspace, study, arguments):
     message = workspace.ablate("run", *arguments, code=2).stderr
     assert arguments[1] in message
     assert "Traceback" not in message
+
+
+def test_the_drivers_own_thread_limit_never_reaches_trials(workspace, study, monkeypatch):
+    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+    study()
+    code = "import os\ndef evaluate(cfg):\n    return int(os.environ['OPENBLAS_NUM_THREADS'])"
+    workspace.write("train.py", code)
+    workspace.ablate("run", "--only", "a")
+    workspace.ablate("run", "--budget")
+    assert {run["metrics"]["accuracy"] for run in workspace.results()["runs"]} == {usable_cpus()}
