@@ -1,6 +1,7 @@
 # The study as published: one run of each variant. The function holds the full method's values.
 entry: ../examples/newsgroups.py:score
 call: keywords
+cache: [~/scikit_learn_data] # the first trial downloads the posts, and the others read them
 metric: accuracy
 seeds: 1
 components:

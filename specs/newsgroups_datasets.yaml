@@ -1,6 +1,7 @@
 # Explore on a subsample of two sets of newsgroups; `ablate confirm` then uses all the posts.
 entry: ../examples/newsgroups.py:score_shuffled
 call: keywords
+cache: [~/scikit_learn_data] # the first trial downloads the posts, and the others read them
 metric: {name: accuracy, margin: 0.005}
 seeds: 3
 components:

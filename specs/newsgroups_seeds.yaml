@@ -1,6 +1,7 @@
 # The same study with shuffled folds, so that each Δ has an estimate of its noise.
 entry: ../examples/newsgroups.py:score_shuffled
 call: keywords
+cache: [~/scikit_learn_data] # the first trial downloads the posts, and the others read them
 metric: accuracy
 seeds: 5
 components:
