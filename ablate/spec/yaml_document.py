@@ -94,6 +94,11 @@ def _syntax_message(error: yaml.MarkedYAMLError, text: str, file: str) -> str:
     typed = "".join(text.split("\n")[line : line + 1])
     if re.match(r" *\t", typed):
         remedy = "Indent with spaces, not tabs."
+    elif typed.startswith("```"):
+        remedy = "Remove the Markdown fence."
+    elif "\xa0" in text:
+        pasted = text[: text.index("\xa0")].count("\n") + 1
+        remedy = f"Line {pasted} has a non-breaking space. Type a plain one."
     elif error.context_mark and error.context_mark.line != line:
         remedy = (
             f"Check the indentation, quotes and brackets from line {error.context_mark.line + 1}."

@@ -79,12 +79,14 @@ def test_a_merge_may_be_overridden_and_aliases_are_copies():
             "a0: &a0 [1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40)),
             "expands",
         ),
+        ("a:\xa01\nb: 2", "non-breaking"),
+        ("```yaml\na: 1\n```", "fence"),
         ("a: 1\n---\nb: 2", "second document"),
         ("a:\n\tb: 1", "tabs"),
         ("a: [1, 2\nb: 3", "from line 1"),
         ("a: \x00", "control character"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_unreadable_text_is_refused(text, cause):
     with pytest.raises(AblateError, match=rf"s\.yaml:\d+: .*{cause}"):

@@ -84,7 +84,6 @@ class Layout:
         self.claims = f"{root}/running"
         self.batches = f"{root}/slurm"
         self.digests = f"{root}/digests"
-        self.writers = f"{root}/written"
 
     def prepare(self) -> None:
         if read_json(self.format_file) is None:
