@@ -61,7 +61,7 @@ def _finding(claim: Claim, name: str | None, dataset: str | None, report: Report
     words += f", by at least {claim.at_least:g}" if claim.at_least else ""
     words += f" on {dataset}" if dataset else ""
     words += f" at scale {report.scale}" if report.scale else ""
-    sign = 1 if report.metric.goal == "maximize" else -1
+    sign = report.metric.sign
     found: list[tuple[str, float | None, Interval | None]]
     if claim.pair:
         pairs = (p for p in report.pairs if {*p.components} == {*claim.pair})

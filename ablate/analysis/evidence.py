@@ -55,7 +55,7 @@ class Evidence:
         self.dataset = dataset
         self.alpha = alpha
         self.margin = results.metric.margin
-        self.sign = 1 if results.metric.goal == "maximize" else -1
+        self.sign = results.metric.sign
         self.structure = Structure({part.name: part.requires for part in results.components})
         self.names: list[str] = []  # of each row's first variant
         self.runs: list[dict[int | str, Run]] = []  # each row's, by seed
@@ -131,6 +131,11 @@ class Evidence:
     @property
     def is_exact(self) -> bool:
         return self.results.deterministic and not self.results.metric.per_example
+
+    @property
+    def has_yardstick(self) -> bool:
+        """Whether a difference of zero means anything: it is exact, or noise was seen."""
+        return bool(self.is_exact or self.examples or any(self.stds))
 
     def rows_of(self, cells: Iterable[Off]) -> list[int]:
         """The rows with these components off, or none unless the study has them all."""

@@ -42,8 +42,8 @@ class Reasoner:
         """Support for "≈", where `beside` is the effect that the difference is small against."""
         if judgement.mean is None:
             return None
-        has_noise = self.evidence.is_exact or self.evidence.examples or any(self.evidence.stds)
-        if judgement.outcome in ("negligible", "zero") and has_noise and self.evidence.margin:
+        is_inside = judgement.outcome in ("negligible", "zero")
+        if is_inside and self.evidence.has_yardstick and self.evidence.margin:
             return "shown"
         small = self.evidence.margin or _SMALL_SHARE * abs(beside)
         return "suggested" if abs(judgement.mean) <= small else None

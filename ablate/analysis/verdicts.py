@@ -59,7 +59,7 @@ def pair_verdict(judgement: Judgement, evidence: Evidence) -> PairVerdict:
     outcome = turned(judgement, evidence.sign).outcome
     if outcome != "zero":
         return _PAIR_VERDICTS[outcome]
-    if not (evidence.is_exact or evidence.examples or any(evidence.stds)):
+    if not evidence.has_yardstick:
         return "unmeasured"
     return "independent" if evidence.margin else "inconclusive"
 

@@ -54,7 +54,7 @@ def plan(
 
     selection = Selection.parse(only, shard, max_runs, max_time, max_cost)
     options = RunOptions(job_count(jobs), backend)
-    _show_forecast(load_plan(spec, scale), selection, options, output_format)
+    show_forecast(load_plan(spec, scale), selection, options, output_format)
 
 
 def run(
@@ -91,11 +91,11 @@ def run(
     options = RunOptions(job_count(jobs), backend, fail_fast, fresh_interpreters, scheduler)
     study = load_plan(spec, scale)
     if budget:
-        _show_forecast(study, selection, options)
+        show_forecast(study, selection, options)
         print(flush=True)
     executor = _executor(study, options, replace(selection, pilot=pilot), keep_stale=keep_stale)
     if pilot:
-        _run_study(executor, study, out, show=lambda: _show_forecast(study, selection, options))
+        _run_study(executor, study, out, show=lambda: show_forecast(study, selection, options))
     else:
         _run_study(executor, study, out)
 
@@ -153,13 +153,15 @@ def load_plan(spec: Path, scale: str | None) -> "Plan":
     return Plan(load_spec(spec), scale)
 
 
-def _show_forecast(
+def show_forecast(
     study: "Plan",
     selection: "Selection",
     options: "RunOptions",
     output_format: str = "table",
+    *,
+    as_status: bool = False,
 ) -> None:
-    from ablate.render.forecast import plan_blocks
+    from ablate.render.forecast import plan_blocks, status_blocks
     from ablate.render.terminal import show
     from ablate.render.to_json import as_json
     from ablate.run.options import resolve_jobs
@@ -170,7 +172,7 @@ def _show_forecast(
     if output_format == "json":
         emit(as_json(priced))
     else:
-        show(plan_blocks(priced), sys.stdout)
+        show(status_blocks(priced) if as_status else plan_blocks(priced), sys.stdout)
 
 
 def _executor(

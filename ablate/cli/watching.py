@@ -1,12 +1,11 @@
 """The commands that look in on a study, whether or not it is running."""
 
-import sys
 from typing import Annotated
 
 from typer import Argument, Option
 
 from ablate.cli.options import DEFAULT_SPEC, Jobs, Scale, SpecPath, TableOrJson, job_count
-from ablate.cli.running import load_plan
+from ablate.cli.running import load_plan, show_forecast
 from ablate.cli.streams import emit, say
 from ablate.errors import counted
 
@@ -18,21 +17,11 @@ def status(
     jobs: Jobs = None,
 ) -> None:
     """Show which trials are done, running, failed or stale."""
-    from ablate.render.forecast import status_blocks
-    from ablate.render.terminal import show
-    from ablate.render.to_json import as_json
-    from ablate.run.options import RunOptions, resolve_jobs
-    from ablate.store.trials import TrialStore
-    from ablate.study.forecast import forecast
+    from ablate.run.options import RunOptions
     from ablate.study.selection import Selection
 
-    study = load_plan(spec, scale)
-    at_once = resolve_jobs(study.spec, RunOptions(job_count(jobs)))
-    priced = forecast(TrialStore(study.spec), study, Selection(), at_once)
-    if output_format == "json":
-        emit(as_json(priced))
-    else:
-        show(status_blocks(priced), sys.stdout)
+    study, options = load_plan(spec, scale), RunOptions(job_count(jobs))
+    show_forecast(study, Selection(), options, output_format, as_status=True)
 
 
 def logs(

@@ -52,7 +52,6 @@ class VerdictCells:
 
     def __init__(self, report: Report) -> None:
         self._report = report
-        self._sign = 1 if report.metric.goal == "maximize" else -1
         self._components = {(c.dataset, c.name): c for c in report.components}
         self._pairs = {(pair.dataset, frozenset(pair.components)): pair for pair in report.pairs}
 
@@ -67,7 +66,7 @@ class VerdictCells:
             subject = f"{component.name} " if component.verdict in ("helps", "hurts") else ""
             cell = verdict_cell(component.verdict, component.seeds_to_settle, subject, mark)
             if component.also_off and component.gain is not None:
-                return self._own(cell, variant, -self._sign * component.gain)
+                return self._own(cell, variant, -self._report.metric.sign * component.gain)
             return cell
         if variant.kind == "pair" and (pair := self._pairs.get((dataset, frozenset(about)))):
             cell = verdict_cell(pair.verdict, pair.seeds_to_settle)

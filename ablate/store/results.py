@@ -22,6 +22,11 @@ class Measure:
     margin: float | None = None
     per_example: bool = False
 
+    @property
+    def sign(self) -> int:
+        """What turns a difference so that positive is good."""
+        return 1 if self.goal == "maximize" else -1
+
 
 @dataclass(frozen=True)
 class Part:
