@@ -7,23 +7,11 @@ from functools import cached_property
 
 from ablate.plan.plan import Plan, Slot
 from ablate.plan.trial import Trial
-from ablate.plan.variants import Variant, pairs_of
-from ablate.spec.patch import Patch, value_at
 from ablate.store.record import Examples, Record
-from ablate.store.results import (
-    ExampleSet,
-    Hypothesis,
-    Measure,
-    Notice,
-    Part,
-    Results,
-    Row,
-    Run,
-    Status,
-)
+from ablate.store.results import ExampleSet, Notice, Results, Run, Status
+from ablate.study.outline import outline_of
 
 _MOST_NOTICES_OF_A_KIND = 3
-_MOST_CHANGES = 12
 
 
 def distinct_trials(slots: Iterable[Slot]) -> list[Trial]:
@@ -121,53 +109,4 @@ class Ledger:
 
     @cached_property
     def _outline(self) -> Results:
-        plan, spec = self.plan, self.plan.spec
-        metric, named = spec.metric, {plan.structure.ordered(p.components): p for p in spec.pairs}
-        return Results(
-            name=spec.name,
-            metric=Measure(metric.name, metric.goal, metric.margin, metric.per_example),
-            components=[self._part(name) for name in plan.structure.names],
-            variants=[self._row(variant) for variant in plan.variants],
-            runs=[],
-            seeds=list(plan.seeds),
-            pairs=[
-                Hypothesis((a, b), named[a, b].expect, named[a, b].because)
-                if (a, b) in named
-                else Hypothesis((a, b))
-                for a, b in pairs_of(spec, plan.structure)
-            ],
-            datasets=list(spec.datasets),
-            scale=plan.scale,
-            design=list(spec.design),
-            test=spec.test,
-            least_seeds=plan.least_seeds,
-            deterministic=spec.deterministic,
-            secondary=spec.secondary,
-            spec={},
-            spec_path=spec.relative_path,
-        )
-
-    def _part(self, name: str) -> Part:
-        plan, switch = self.plan, self.plan.switches[name]
-        full = plan.full_configs[plan.datasets[0]]
-        amounts = _amount({key: value_at(full, key) for key in switch.off}), _amount(switch.off)
-        return Part(name, plan.structure.ordered(plan.structure.prerequisites[name]), amounts)
-
-    def _row(self, variant: Variant) -> Row:
-        other, changes = variant.alternative, self.plan.changes(variant)
-        described = ", ".join(f"{c.key}: {c.before} → {c.after}" for c in changes[:_MOST_CHANGES])
-        return Row(
-            name=variant.name,
-            kind=variant.kind,
-            off=None if other else self.plan.structure.ordered(variant.off),
-            subject=variant.subject,
-            amount=_amount(other.patch) if other and other.kind == "level" else None,
-            changes=described + (", ..." if len(changes) > _MOST_CHANGES else ""),
-        )
-
-
-def _amount(patch: Patch) -> float | None:
-    """The finite number that a patch sets, if that is all that it does."""
-    values = list(patch.values())
-    is_number = len(values) == 1 and type(values[0]) in (int, float) and abs(values[0]) < 1e300
-    return values[0] if is_number else None
+        return outline_of(self.plan)
