@@ -38,8 +38,8 @@ def completer(function):
         ledger = Ledger(plan)
         with InlineCaller(plan.spec, function) as caller:
             ledger.fill(
-                lambda slots: ledger.records.update(
-                    {trial.id: caller.call(trial) for trial in distinct_trials(slots)}
+                lambda planned: ledger.records.update(
+                    {trial.id: caller.call(trial) for trial in distinct_trials(planned)}
                 )
             )
         return ledger

@@ -24,7 +24,7 @@ def checklist_of(report: Report, results: Results) -> list[Question]:
             results, spec
         ),
     }
-    if results.spec is None:  # another tool's runs, which only a new study can add to
+    if results.origin == "imported":  # another tool's runs, which only a new study can add to
         fresh = "start a study with ablate init"
         answers = {key: (text, step and fresh) for key, (text, step) in answers.items()}
     return [

@@ -8,7 +8,7 @@ from ablate.analysis.pruning import compare
 from ablate.analysis.report import Interval, Report
 from ablate.errors import AblateError, ExitCode, suggest
 from ablate.spec.model import Claim
-from ablate.store.results import Part, Results, Row
+from ablate.store.results import Results, StoredComponent, StoredVariant
 
 Status = Literal["holds", "false", "inconclusive", "missing"]
 
@@ -146,12 +146,11 @@ def _side_by_side(new: Results, old: Results, dataset: str | None) -> Results | 
     return Results(
         name=new.name,
         metric=new.metric,
-        components=[Part("old")],
-        variants=[Row("old", "full", ()), Row("new", "single", ("old",))],
+        components=[StoredComponent("old")],
+        variants=[StoredVariant("old", "full", ()), StoredVariant("new", "single", ("old",))],
         runs=runs,
         seeds=list(dict.fromkeys(run.seed for run in runs)),
         test="paired",
-        spec={},
         paired=paired,
         deterministic=new.deterministic and old.deterministic,
         example_sets=sets,

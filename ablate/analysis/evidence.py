@@ -174,7 +174,9 @@ class Evidence:
             for place, judgement in zip(places, found, strict=True):
                 # Between another tool's single runs, a tie is no sign of an inert switch.
                 is_tie = (
-                    self.results.spec is None and judgement.n == 1 and judgement.outcome == "zero"
+                    self.results.origin == "imported"
+                    and judgement.n == 1
+                    and judgement.outcome == "zero"
                 )
                 judgements[place] = (
                     replace(judgement, outcome="unmeasured") if is_tie else judgement

@@ -195,7 +195,7 @@ class Reader(Reasoner):
             remedy = "The rounds are not over: ablate run goes on with them."
         elif results.least_seeds:
             remedy = "That is where the rounds ended. A higher seeds.max makes a new, longer test."
-        elif results.spec is None:
+        elif results.origin == "imported":
             remedy = "Adding seeds until something shows inflates false claims: fix n first."
         else:
             remedy = (

@@ -6,7 +6,6 @@ from typing import Any, Literal
 from pydantic_core import to_jsonable_python
 
 from ablate.analysis.digits import Digits
-from ablate.plan.variants import Kind
 from ablate.spec.model import Test
 from ablate.store.results import Measure, Notice, Provenance
 
@@ -33,7 +32,7 @@ class VariantResult:
 
     name: str
     dataset: str | None
-    kind: Kind
+    kind: str
     subject: tuple[str, ...]
     off: tuple[str, ...] | None
     changes: str

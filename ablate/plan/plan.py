@@ -1,5 +1,6 @@
 """A plan: every variant on every data set, at one scale."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,14 +8,14 @@ from ablate.errors import AblateError, suggest
 from ablate.plan.structure import Structure
 from ablate.plan.trial import Trial, TrialMaker
 from ablate.plan.variants import Variant, variants_of
+from ablate.spec.components import components_of, full_config, prerequisites_of
 from ablate.spec.model import SeedRange, Spec
 from ablate.spec.patch import Config, Patch, dotted, patched, shown, value_at
-from ablate.spec.switches import full_config, prerequisites_of, switches_of
 
 MOST_TRIALS = 1_000_000
 
 
-class Cell:
+class Arm:
     """A variant on a data set."""
 
     def __init__(self, spec: Spec, variant: Variant, dataset: str | None, config: Config) -> None:
@@ -31,7 +32,7 @@ class Cell:
         return self._trials[seed]
 
 
-Slot = tuple[Cell, int]  # a cell on a seed
+PlannedRun = tuple[Arm, int]  # an arm on a seed
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,9 @@ class Plan:
             raise AblateError(f'The spec has no scale "{scale}". {suggest(scale, spec.scales)}')
         self.spec = spec
         self.scale = scale or next(iter(spec.scales), None)
-        self.switches = {switch.name: switch for switch in switches_of(spec)}
+        self.components = {component.name: component for component in components_of(spec)}
         self.structure = Structure(prerequisites_of(spec))
-        self.variants = variants or variants_of(spec, [*self.switches.values()], self.structure)
+        self.variants = variants or variants_of(spec, [*self.components.values()], self.structure)
         self.seeds = seeds or spec.seed_list
         is_adaptive = isinstance(spec.seeds, SeedRange) and seeds is None
         self.least_seeds = getattr(spec.seeds, "min", None) if is_adaptive else None
@@ -76,29 +77,51 @@ class Plan:
 
     @cached_property
     def full_configs(self) -> dict[str | None, Config]:
-        spec, switches = self.spec, [*self.switches.values()]
+        spec, components = self.spec, [*self.components.values()]
         scale = spec.scales.get(self.scale or "", {})
         return {
-            dataset: full_config(spec, switches, scale, spec.datasets.get(dataset or "", {}))
+            dataset: full_config(spec, components, scale, spec.datasets.get(dataset or "", {}))
             for dataset in self.datasets
         }
 
     @cached_property
-    def cells(self) -> list[Cell]:
+    def arms(self) -> list[Arm]:
         return [
-            Cell(self.spec, variant, dataset, patched(full, self.patch_of(variant)))
+            Arm(self.spec, variant, dataset, patched(full, self.patch_of(variant)))
             for dataset, full in self.full_configs.items()
             for variant in self.variants
         ]
 
-    def first_slots(self) -> list[Slot]:
+    def first_round(self) -> list[PlannedRun]:
         """Seed by seed, so that a study which is cut short is balanced."""
-        return [(cell, seed) for seed in self.first_seeds for cell in self.cells]
+        return [(arm, seed) for seed in self.first_seeds for arm in self.arms]
+
+    @cached_property
+    def tiers(self) -> list[str]:
+        """In the order in which compute is spent."""
+        return list(dict.fromkeys(variant.tier for variant in self.variants))
+
+    def variants_about(self, components: Collection[str]) -> list[Variant]:
+        """Full, the components' own variants, and the other sides of their contrasts."""
+        structure = self.structure
+        own = [variant for variant in self.variants if set(components) & set(variant.subject)]
+        sides = structure.removal_cells(components)
+        for variant in own:
+            if variant.kind == "add_one":
+                sides.update(structure.addition(*variant.subject))
+            elif variant.kind == "pair":
+                sides.update(structure.pair_cells(*variant.subject))
+        return [v for v in self.variants if v in own or (v.off in sides and not v.alternative)]
+
+    def singles_of(self, components: Collection[str]) -> list[Variant]:
+        """Full, and both sides of each component's removal."""
+        sides = self.structure.removal_cells(components)
+        return [v for v in self.variants if v.tier == "singles" and v.off in sides]
 
     def patch_of(self, variant: Variant) -> Patch:
         patch: Patch = {}
         for name in self.structure.ordered(variant.off):
-            patch |= self.switches[name].off
+            patch |= self.components[name].off
         return patch | variant.alternative.patch if variant.alternative else patch
 
     def changes(self, variant: Variant) -> list[Change]:

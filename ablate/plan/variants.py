@@ -8,9 +8,9 @@ from typing import Literal, get_args
 from ablate.errors import AblateError
 from ablate.plan.designs import factorial_cells, screening_cells
 from ablate.plan.structure import Off, Structure
+from ablate.spec.components import Alternative, Component
 from ablate.spec.model import Spec
 from ablate.spec.patch import Patch, canonical
-from ablate.spec.switches import Alternative, Switch
 
 MOST_VARIANTS = 50_000
 
@@ -54,13 +54,13 @@ def without_name(off: Off, structure: Structure) -> str:
     return "without_" + "+".join(structure.roots(off)) if off else "full"
 
 
-def variants_of(spec: Spec, switches: list[Switch], structure: Structure) -> list[Variant]:
+def variants_of(spec: Spec, components: list[Component], structure: Structure) -> list[Variant]:
     _refuse_oversize(spec)
     variants = list(_singles(structure))
     if "add_one" in spec.design:
         variants += _add_one(structure)
     for kind in ("substitute", "level"):
-        variants += _alternatives(switches, structure, kind)
+        variants += _alternatives(components, structure, kind)
     variants += _pairs(pairs_of(spec, structure), structure)
     if "screening" in spec.design:
         cells = screening_cells(structure.names)
@@ -101,16 +101,18 @@ def _add_one(structure: Structure) -> Iterator[Variant]:
         yield Variant(f"only_{needs}", "support", "add-one", before, (name,))
 
 
-def _alternatives(switches: list[Switch], structure: Structure, kind: str) -> Iterator[Variant]:
+def _alternatives(
+    components: list[Component], structure: Structure, kind: str
+) -> Iterator[Variant]:
     tier: Tier = "levels" if kind == "level" else "substitutes"
-    for switch in switches:
-        for other in switch.alternatives:
+    for component in components:
+        for other in component.alternatives:
             if other.kind == kind:
                 # A level that amounts to removal takes the component's dependents with it.
-                removes = _same(other.patch, switch.off)
-                off = structure.dependents[switch.name] if removes else frozenset()
-                name = f"{switch.name}={other.label}"
-                yield Variant(name, other.kind, tier, off, (switch.name,), other)
+                removes = _same(other.patch, component.off)
+                off = structure.dependents[component.name] if removes else frozenset()
+                name = f"{component.name}={other.label}"
+                yield Variant(name, other.kind, tier, off, (component.name,), other)
 
 
 def _same(first: Patch, second: Patch) -> bool:

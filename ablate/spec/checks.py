@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from ablate.errors import suggest
+from ablate.spec.components import prerequisites_of
 from ablate.spec.model import SeedRange, Spec
 from ablate.spec.problems import Problem
-from ablate.spec.switches import prerequisites_of
 
 MOST_COMPONENTS = 1_000
 

@@ -67,7 +67,7 @@ class SeedRange(Section):
         return self
 
 
-class Component(Section):
+class ComponentSection(Section):
     """A plain value sets the key of the component's own name; a mapping patches the config."""
 
     with_: Any = Field(None, alias="with", description="The full method's value.")
@@ -119,7 +119,9 @@ def _named_components(components: Any) -> Any:
     return named
 
 
-ComponentOrBare = Annotated[Component, _short_form(type(None), lambda _: {}, Component | None)]
+ComponentOrBare = Annotated[
+    ComponentSection, _short_form(type(None), lambda _: {}, ComponentSection | None)
+]
 NamedPatch = Annotated[Config, _short_form(type(None), lambda _: {}, Config | None)]
 
 
@@ -143,8 +145,8 @@ class Spec(Section):
         Field(min_length=1),
         BeforeValidator(
             _named_components,
-            json_schema_input_type=dict[str, Component | None]
-            | list[str | dict[str, Component | None]],
+            json_schema_input_type=dict[str, ComponentSection | None]
+            | list[str | dict[str, ComponentSection | None]],
         ),
     ]
     pairs: list[

@@ -7,6 +7,7 @@ from itertools import product
 
 from ablate.errors import suggest
 from ablate.spec.command import WHOLE_CONFIG, Command
+from ablate.spec.components import Component, components_of, full_config, own_key_of
 from ablate.spec.model import Spec
 from ablate.spec.patch import (
     ABSENT,
@@ -24,31 +25,30 @@ from ablate.spec.patch import (
     value_at,
 )
 from ablate.spec.problems import Problem, place
-from ablate.spec.switches import Switch, full_config, own_key_of, switches_of
 
 Written = list[tuple[KeyPath, Patch]]  # patches, each with its place in the spec
 
 
 def never_applied(spec: Spec) -> Iterator[Problem]:
-    switches = switches_of(spec)
+    components = components_of(spec)
     settings = [
         ((field, name), as_patch(patch, spec.config))
         for field, named in (("scales", spec.scales), ("datasets", spec.datasets))
         for name, patch in named.items()
     ]
     first_settings = [next(iter(named.values()), {}) for named in (spec.scales, spec.datasets)]
-    full = full_config(spec, switches, *first_settings)
-    written = [patch for switch in switches for patch in switch.patches] + settings
-    for switch in switches:
-        yield from _idle_switch(switch, spec, full)
-    yield from _contested_keys(switches, settings)
+    full = full_config(spec, components, *first_settings)
+    written = [patch for component in components for patch in component.patches] + settings
+    for component in components:
+        yield from _idle_component(component, spec, full)
+    yield from _contested_keys(components, settings)
     yield from _equal_settings(settings, spec.config)
     if spec.config:
         seed_keys = [(("seed_key",), {key_path(key, spec.config): 0}) for key in spec.seed_key]
         yield from _misspelt_keys(written + seed_keys, spec.config)
     yield from _fixed_seeds(spec, written)
     if spec.command:
-        yield from _unreached_by_command(spec, switches, written, full)
+        yield from _unreached_by_command(spec, components, written, full)
 
 
 def _changes(config: Config, patch: Patch) -> bool:
@@ -56,23 +56,23 @@ def _changes(config: Config, patch: Patch) -> bool:
     return any(canonical(value_at(config, k)) != canonical(value_at(after, k)) for k in patch)
 
 
-def _idle_switch(switch: Switch, spec: Spec, full: Config) -> Iterator[Problem]:
-    name, here = switch.name, ("components", switch.name)
+def _idle_component(component: Component, spec: Spec, full: Config) -> Iterator[Problem]:
+    name, here = component.name, ("components", component.name)
     own_key = own_key_of(name, spec.config)
     current = value_at(spec.config, own_key)
-    if switch.is_bare and current is not ABSENT and not isinstance(current, bool):
+    if component.is_bare and current is not ABSENT and not isinstance(current, bool):
         cause = f"would replace the config's {shown(current)[:40]} with true or false"
         yield Problem(here, f'"{name}" {cause}. Say what it is without: {name}: {{without: ...}}.')
-    elif not switch.off:
+    elif not component.off:
         yield Problem(here, f'"{name}" does not say what removing it means. Add "without".')
-    elif not _changes(full, switch.off):
+    elif not _changes(full, component.off):
         yield Problem(here, f'"{name}" is the same with and without. Make "without" differ.')
-    elif current is ABSENT and _mixes_forms(switch, own_key):
-        keys = ", ".join(dotted(key) for key in switch.keys if key != own_key)
+    elif current is ABSENT and _mixes_forms(component, own_key):
+        keys = ", ".join(dotted(key) for key in component.keys if key != own_key)
         cause = f'patches {keys}, but a plain value of it sets the key "{name}"'
         yield Problem(here, f'"{name}" {cause}. Write each of its settings as a patch.')
     labels = set()
-    for other in switch.alternatives:
+    for other in component.alternatives:
         where, variant = (*here, *other.written_at), f"{name}={other.label}"
         if other.label in labels:
             yield Problem(where, f"{variant} is listed twice. Remove one.")
@@ -81,25 +81,25 @@ def _idle_switch(switch: Switch, spec: Spec, full: Config) -> Iterator[Problem]:
         labels.add(other.label)
 
 
-def _mixes_forms(switch: Switch, own_key: KeyPath) -> bool:
+def _mixes_forms(component: Component, own_key: KeyPath) -> bool:
     """Whether the component's own key is set, though `with` or `without` shows it isn't used."""
-    patches_others = any(patch and own_key not in patch for patch in (switch.on, switch.off))
-    return patches_others and any(list(patch) == [own_key] for _, patch in switch.patches)
+    patches_others = any(patch and own_key not in patch for patch in (component.on, component.off))
+    return patches_others and any(list(patch) == [own_key] for _, patch in component.patches)
 
 
-def _contested_keys(switches: list[Switch], settings: Written) -> Iterator[Problem]:
+def _contested_keys(components: list[Component], settings: Written) -> Iterator[Problem]:
     owners: dict[object, list[tuple[KeyPath, str]]] = {}
 
     def rivals(key: KeyPath) -> Iterator[str]:
         return (name for owned, name in owners.get(key[0], []) if overlap(owned, key))
 
-    for switch in switches:
-        for key in switch.keys:
-            if rival := next((name for name in rivals(key) if name != switch.name), None):
-                cause = f'"{rival}" and "{switch.name}" both set {dotted(key)}'
+    for component in components:
+        for key in component.keys:
+            if rival := next((name for name in rivals(key) if name != component.name), None):
+                cause = f'"{rival}" and "{component.name}" both set {dotted(key)}'
                 remedy = "Give each its own key, or make one a substitute of the other."
-                yield Problem(("components", switch.name), f"{cause}. {remedy}")
-            owners.setdefault(key[0], []).append((key, switch.name))
+                yield Problem(("components", component.name), f"{cause}. {remedy}")
+            owners.setdefault(key[0], []).append((key, component.name))
     for where, patch in settings:
         for key in patch:
             if rival := next(rivals(key), None):
@@ -186,7 +186,7 @@ def _fixed_seeds(spec: Spec, written: Written) -> Iterator[Problem]:
 
 
 def _unreached_by_command(
-    spec: Spec, switches: list[Switch], written: Written, full: Config
+    spec: Spec, components: list[Component], written: Written, full: Config
 ) -> Iterator[Problem]:
     command = Command.parse(spec.command or [])
     seed_paths = [key_path(key, full) for key in spec.seed_key]
@@ -206,8 +206,8 @@ def _unreached_by_command(
         yield Problem(where, message)
     try:
         arguments = command.render(full, 0)
-        for switch in switches:
-            for where, patch in switch.patches:
+        for component in components:
+            for where, patch in component.patches:
                 same = command.render(patched(full, patch), 0) == arguments
                 seen = "config_file" in command.fields or unreached.keys() & patch.keys()
                 if same and not seen and _changes(full, patch):
@@ -215,7 +215,7 @@ def _unreached_by_command(
                     yield Problem(where, f"{place(where)} {cause}. Pass its value in the command.")
         for scale in spec.scales.values() or [{}]:
             for dataset in spec.datasets.values() or [{}]:
-                config = full_config(spec, switches, scale, dataset)
+                config = full_config(spec, components, scale, dataset)
                 command.render(patched(config, dict.fromkeys(seed_paths, 0)), 0)
     except KeyError as error:
         name = error.args[0]

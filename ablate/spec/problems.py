@@ -19,7 +19,7 @@ class Problem(NamedTuple):
 _SECTIONS: dict[str, type[execution.Section]] = {
     "metric": model.Metric,
     "seeds": model.SeedRange,
-    "components": model.Component,
+    "components": model.ComponentSection,
     "pairs": model.Pair,
     "claims": model.Claim,
     "output": execution.Output,

@@ -64,7 +64,7 @@ def _differences(a: Results, b: Results) -> Iterator[str]:
     if a.scale != b.scale:
         yield f"the scale is {a.scale} and {b.scale}"
     specs = [
-        {key: value for key, value in leaves(part.spec or {}) if key[0] not in _MACHINE_KEYS}
+        {key: value for key, value in leaves(part.spec) if key[0] not in _MACHINE_KEYS}
         for part in (a, b)
     ]
     for key in specs[0] | specs[1]:

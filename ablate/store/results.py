@@ -7,7 +7,6 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ablate.plan.variants import Kind as Kind
 from ablate.spec.goals import Goal
 from ablate.spec.model import Test
 from ablate.spec.patch import canonical
@@ -29,9 +28,7 @@ class Measure:
 
 
 @dataclass(frozen=True)
-class Part:
-    """A component."""
-
+class StoredComponent:
     name: str
     requires: tuple[str, ...] = ()  # directly or not
     amounts: tuple[float | None, float | None] = (None, None)  # with and without, if numbers
@@ -47,11 +44,9 @@ class Hypothesis:
 
 
 @dataclass(frozen=True)
-class Row:
-    """A variant."""
-
+class StoredVariant:
     name: str
-    kind: Kind
+    kind: str
     off: tuple[str, ...] | None  # components switched off; None if that doesn't describe it
     subject: tuple[str, ...] = ()  # the components that it is about
     amount: float | None = None  # a level's value
@@ -122,8 +117,8 @@ class Criteria:
 class Results:
     name: str
     metric: Measure
-    components: list[Part]
-    variants: list[Row]  # exactly one is of kind "full": the reference
+    components: list[StoredComponent]
+    variants: list[StoredVariant]  # exactly one is of kind "full": the reference
     runs: list[Run]
     seeds: list[int | str]  # in the order that they run
     pairs: list[Hypothesis] = field(default_factory=list)
@@ -137,7 +132,8 @@ class Results:
     secondary: list[str] | None = None  # None shows the first few
     example_sets: list[ExampleSet] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
-    spec: dict[str, Any] | None = None  # as JSON; None for another tool's file
+    origin: Literal["study", "imported"] = "study"  # ablate's own trials, or another tool's file
+    spec: dict[str, Any] = field(default_factory=dict)  # as JSON
     spec_path: str | None = None
     provenance: Provenance = field(default_factory=Provenance)
     criteria: Criteria | None = None

@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from ablate.errors import AblateError, counted
-from ablate.plan.plan import Cell, Plan, Slot
-from ablate.plan.variants import TIERS
+from ablate.plan.plan import Arm, Plan, PlannedRun
 from ablate.spec.units import show_duration
 from ablate.study.timing import Timing, wall_time
 
@@ -43,7 +42,7 @@ class Allowance:
 
     @classmethod
     def of(cls, caps: Caps, plan: Plan, jobs: int, timing: Timing) -> "Allowance":
-        wall, trial = caps.wall_seconds(plan, jobs), timing.seconds(plan.cells[0])
+        wall, trial = caps.wall_seconds(plan, jobs), timing.seconds(plan.arms[0])
         if caps.seconds is not None and jobs > 1 and trial:
             wall = min(wall, caps.seconds // trial * trial)  # jobs fill up in whole waves
         return cls(math.inf if caps.runs is None else caps.runs, wall * jobs)
@@ -57,58 +56,58 @@ class Allowance:
 
 
 class Fitter:
-    """Takes whole groups of slots while they fit. `needed` are the ids of the trials that cost."""
+    """Takes whole groups of runs while they fit. `needed` are the ids of the trials that cost."""
 
     def __init__(self, needed: Collection[str], timing: Timing, allowance: Allowance) -> None:
         self._needed = set(needed)
         self._timing = timing
         self._left = allowance
-        self.taken: list[Slot] = []
+        self.taken: list[PlannedRun] = []
 
-    def price(self, slots: list[Slot]) -> tuple[int, float]:
-        cells = {id_: cell for cell, seed in slots if (id_ := cell.trial(seed).id) in self._needed}
-        return len(cells), sum(map(self._timing.seconds, cells.values()))
+    def price(self, planned: list[PlannedRun]) -> tuple[int, float]:
+        arms = {id_: arm for arm, seed in planned if (id_ := arm.trial(seed).id) in self._needed}
+        return len(arms), sum(map(self._timing.seconds, arms.values()))
 
-    def take(self, slots: list[Slot]) -> bool:
-        left = self._left.less(*self.price(slots))
+    def take(self, planned: list[PlannedRun]) -> bool:
+        left = self._left.less(*self.price(planned))
         if left.is_overdrawn:
             return False
         self._left = left
-        self._needed -= {cell.trial(seed).id for cell, seed in slots}
-        self.taken += slots
+        self._needed -= {arm.trial(seed).id for arm, seed in planned}
+        self.taken += planned
         return True
 
 
-def fit_first_round(plan: Plan, fitter: Fitter, jobs: int) -> list[Slot]:
-    """The slots that fit, the most important first. Refuses if the singles' don't."""
+def fit_first_round(plan: Plan, fitter: Fitter, jobs: int) -> list[PlannedRun]:
+    """The runs that fit, the most important first. Refuses if the singles' don't."""
     least, further = plan.first_seeds[:LEAST_SEEDS], plan.first_seeds[LEAST_SEEDS:]
-    for rank, cells in enumerate(_groups(plan)):
-        essential = [(cell, seed) for seed in least for cell in cells]
+    for rank, arms in enumerate(_groups(plan)):
+        essential = [(arm, seed) for seed in least for arm in arms]
         if fitter.take(essential):
             for seed in further:
-                if not fitter.take([(cell, seed) for cell in cells]):
+                if not fitter.take([(arm, seed) for arm in arms]):
                     break
         elif rank == 0:
             raise AblateError(_minimum(plan, *fitter.price(essential), jobs))
     return fitter.taken
 
 
-def _groups(plan: Plan) -> Iterator[list[Cell]]:
-    """Cells that answer a question only together, in the order in which compute is spent."""
-    groups: dict[tuple[int, int], dict[tuple[str, ...], list[Cell]]] = defaultdict(dict)
-    for cell in plan.cells:
-        variant = cell.variant
+def _groups(plan: Plan) -> Iterator[list[Arm]]:
+    """Arms that answer a question only together, in the order in which compute is spent."""
+    groups: dict[tuple[int, int], dict[tuple[str, ...], list[Arm]]] = defaultdict(dict)
+    for arm in plan.arms:
+        variant = arm.variant
         key = (variant.name,) if variant.alternative else variant.subject
         key = () if variant.tier == "singles" else key
-        rank = TIERS.index(variant.tier), plan.datasets.index(cell.dataset)
-        groups[rank].setdefault(key, []).append(cell)
+        rank = plan.tiers.index(variant.tier), plan.datasets.index(arm.dataset)
+        groups[rank].setdefault(key, []).append(arm)
     for (tier, dataset), by_subject in sorted(groups.items()):
         singles = groups[0, dataset][()] if tier else []
         shared = by_subject.get((), [])  # such as the baseline, which each add-one needs
-        for subject, cells in by_subject.items():
+        for subject, arms in by_subject.items():
             # An extra is read against full and its own singles, which cost nothing once taken.
             needs = [c for c in singles if set(c.variant.subject) <= set(subject)]
-            yield needs + (shared if subject else []) + cells
+            yield needs + (shared if subject else []) + arms
 
 
 def _minimum(plan: Plan, runs: int, seconds: float, jobs: int) -> str:

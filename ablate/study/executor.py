@@ -9,7 +9,7 @@ from threading import Thread
 from typing import TYPE_CHECKING, Protocol, Self
 
 from ablate.errors import AblateError, counted, listed
-from ablate.plan.plan import Plan, Slot
+from ablate.plan.plan import Plan, PlannedRun
 from ablate.plan.trial import Trial
 from ablate.run.options import Listener, RunOptions, resolve_jobs
 from ablate.spec.model import Spec
@@ -81,24 +81,24 @@ class Executor:
     def fill(self, ledger: Ledger) -> None:
         self._records, ran_before = ledger.records, self.ran
         try:
-            ledger.fill(lambda slots: self._obtain(ledger, slots))
+            ledger.fill(lambda planned: self._obtain(ledger, planned))
         finally:
             if self.ran > ran_before:
                 self.drop_stale(ledger)
 
-    def _obtain(self, ledger: Ledger, slots: list[Slot]) -> None:
+    def _obtain(self, ledger: Ledger, planned: list[PlannedRun]) -> None:
         plan, caps = ledger.plan, self.selection.caps
-        trials = [t for t in distinct_trials(slots) if t.id not in ledger.records]
+        trials = [t for t in distinct_trials(planned) if t.id not in ledger.records]
         if self._keep_stale and (kept := self.store.keep(trials)):
             self.progress.say(f"Keeping {counted(kept, 'stale trial')}. The report will say so.")
         lookups = self.store.look_up(trials)
         needed = {id_: lookup for id_, lookup in lookups.items() if lookup.state != "ok"}
         ledger.records.update(successes(lookups))
-        chosen = [t for t in distinct_trials(self.selection.of(plan, slots)) if t.id in needed]
+        chosen = [t for t in distinct_trials(self.selection.of(plan, planned)) if t.id in needed]
         self._explain_stale([needed[trial.id] for trial in chosen])
         deadline = None
         if chosen and (caps.need_timing or caps.runs is not None):
-            chosen, deadline = self._within_budget(ledger, slots, chosen)
+            chosen, deadline = self._within_budget(ledger, planned, chosen)
         ledger.left_out |= needed.keys() - {trial.id for trial in chosen}
         self._run(chosen, len(lookups) - len(needed), deadline)
         if deadline is not None and time.monotonic() >= deadline:
@@ -107,7 +107,7 @@ class Executor:
             self.progress.say(f"Stopped at the cap, with {counted(len(unfinished), 'trial')} left.")
 
     def _within_budget(
-        self, ledger: Ledger, slots: list[Slot], wanted: list[Trial]
+        self, ledger: Ledger, planned: list[PlannedRun], wanted: list[Trial]
     ) -> tuple[list[Trial], float | None]:
         """The trials that fit, and the time at which to stop whatever they turn out to take."""
         plan, caps = ledger.plan, self.selection.caps
@@ -122,10 +122,10 @@ class Executor:
         spent = (time.monotonic() - self._began) * self._jobs if self.ran else 0.0
         ids = {trial.id for trial in wanted}
         fitter = Fitter(ids, timing, allowance.less(self.ran, spent))
-        if len(slots) == len(ledger.slots):
+        if len(planned) == len(ledger.planned):
             fit_first_round(plan, fitter, self._jobs)
         else:
-            fitter.take(slots)  # part of an adaptive round would decide nothing
+            fitter.take(planned)  # part of an adaptive round would decide nothing
         fitting = {trial.id: trial for trial in distinct_trials(fitter.taken) if trial.id in ids}
         if cut := [trial for trial in wanted if trial.id not in fitting]:
             labels = listed(dict.fromkeys(trial.label for trial in cut), 12)
@@ -135,7 +135,9 @@ class Executor:
         return list(fitting.values()), deadline  # the most important first, in case time runs out
 
     def _timing(self, ledger: Ledger) -> Timing:
-        return Timing(ledger.plan, ledger.slots, self.store.look_up(distinct_trials(ledger.slots)))
+        return Timing(
+            ledger.plan, ledger.planned, self.store.look_up(distinct_trials(ledger.planned))
+        )
 
     def _run(self, trials: list[Trial], cached: int, deadline: float | None) -> None:
         if not trials or (self._runner and self._runner.halted):
@@ -156,7 +158,7 @@ class Executor:
 
     def drop_stale(self, ledger: Ledger) -> None:
         """Never pool two versions of the code, if it was edited while trials ran."""
-        lookups = self.store.look_up(distinct_trials(ledger.slots))
+        lookups = self.store.look_up(distinct_trials(ledger.planned))
         ledger.records.update(successes(lookups))
         for id_, lookup in lookups.items():  # the runner may fail a trial after the event
             if lookup.state == "failed" and lookup.record and id_ not in ledger.left_out:

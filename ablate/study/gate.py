@@ -31,7 +31,7 @@ def hold(
             results = rechosen(results, Choices(metric=metric.name, goal=goal, margin=margin))
     else:
         try:
-            claims = [Claim.model_validate(c) for c in (results.spec or {}).get("claims", [])]
+            claims = [Claim.model_validate(c) for c in results.spec.get("claims", [])]
         except (ValidationError, TypeError):
             raise AblateError("The recorded claims are damaged. Give them with --spec.") from None
     if every_component:

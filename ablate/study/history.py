@@ -5,11 +5,10 @@ from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
 from ablate.spec.model import Spec
+from ablate.store.contrasts import ablated, without_extras
 from ablate.store.results import Criteria, Results
 from ablate.store.results_file import from_json_types, to_json_types
 from ablate.store.trials import TrialStore
-
-_REMEMBERED_KINDS = ("full", "single", "support", "substitute", "level")
 
 
 def now() -> str:
@@ -46,27 +45,14 @@ def record_startup(store: TrialStore, spec: Spec, seconds: float) -> None:
     store.write_note(note_name("startup", spec.name), round(seconds, 3))
 
 
-def _ablated(results: Results) -> set[str]:
-    """The components whose single has run to its end."""
-    first_round = set(results.seeds[: results.least_seeds])
-    unfinished = {
-        run.variant
-        for run in results.runs
-        if run.status in ("missing", "left_out") and run.seed in first_round
-    }
-    measured = {run.variant for run in results.runs if run.status == "ok"} - unfinished
-    singles = [row for row in results.variants if row.kind == "single" and row.name in measured]
-    return {row.subject[0] for row in singles} if "full" in measured else set()
-
-
 def earlier_ablations(store: TrialStore, results: Results) -> list[Results]:
     """The latest stored ablation of each component that `results` lacks, newest first."""
-    wanted = {part.name for part in results.components} - _ablated(results)
+    wanted = {part.name for part in results.components} - ablated(results)
     name = note_name("ablations", results.name, results.scale)
     earlier = []
     for fields in (store.read_note(name) or []) if wanted else []:
         old = from_json_types(fields, store.root)
-        if names := wanted & _ablated(old):
+        if names := wanted & ablated(old):
             earlier.append(replace(old, latest_for=sorted(names)))
             wanted -= names
     return earlier
@@ -74,17 +60,7 @@ def earlier_ablations(store: TrialStore, results: Results) -> list[Results]:
 
 def remember_ablations(store: TrialStore, results: Results) -> None:
     """Keep the singles of `results`, and those of its earlier ones, for after the code moves on."""
-    if not _ablated(results):
+    if not ablated(results):
         return
-    names = {row.name for row in results.variants if row.kind in _REMEMBERED_KINDS}
-    current = replace(
-        results,
-        variants=[row for row in results.variants if row.name in names],
-        runs=[run for run in results.runs if run.variant in names and run.status != "left_out"],
-        pairs=[],
-        confirmation=None,
-        other_scales=[],
-        earlier=[],
-    )
-    snapshots = [to_json_types(snapshot) for snapshot in (current, *results.earlier)]
+    snapshots = [to_json_types(one) for one in (without_extras(results), *results.earlier)]
     store.write_note(note_name("ablations", results.name, results.scale), snapshots)

@@ -6,7 +6,7 @@ from typing import Any
 from ablate.analysis.analyse import analyse
 from ablate.analysis.report import Report
 from ablate.errors import AblateError
-from ablate.plan.plan import Plan, Slot
+from ablate.plan.plan import Plan, PlannedRun
 from ablate.run.inline import InlineCaller
 from ablate.spec.load import SpecSource, load_spec
 from ablate.study.ledger import Ledger, distinct_trials
@@ -23,8 +23,8 @@ def run_inline(spec: SpecSource, function: Callable[..., Any] | None = None) -> 
     ledger = Ledger(Plan(loaded))
     with InlineCaller(loaded, function) as caller:
 
-        def obtain(slots: list[Slot]) -> None:
-            for trial in distinct_trials(slots):
+        def obtain(planned: list[PlannedRun]) -> None:
+            for trial in distinct_trials(planned):
                 if trial.id not in ledger.records:
                     ledger.records[trial.id] = caller.call(trial)
 

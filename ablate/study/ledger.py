@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 
-from ablate.plan.plan import Plan, Slot
+from ablate.plan.plan import Plan, PlannedRun
 from ablate.plan.trial import Trial
 from ablate.store.record import Examples, Record
 from ablate.store.results import ExampleSet, Notice, Results, Run, Status
@@ -14,11 +14,11 @@ from ablate.study.outline import outline_of
 _MOST_NOTICES_OF_A_KIND = 3
 
 
-def distinct_trials(slots: Iterable[Slot]) -> list[Trial]:
+def distinct_trials(planned: Iterable[PlannedRun]) -> list[Trial]:
     """In order. Variants with equal configs share a trial, which the first of them names."""
     trials: dict[str, Trial] = {}
-    for cell, seed in slots:
-        trial = cell.trial(seed)
+    for arm, seed in planned:
+        trial = arm.trial(seed)
         trials.setdefault(trial.id, trial)
     return list(trials.values())
 
@@ -26,55 +26,55 @@ def distinct_trials(slots: Iterable[Slot]) -> list[Trial]:
 class Ledger:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self.slots: dict[Slot, None] = {}
+        self.planned: dict[PlannedRun, None] = {}
         self.records: dict[str, Record] = {}
         self.left_out: set[str] = set()
-        self._runs: dict[Slot, tuple[Record, Run]] = {}
+        self._runs: dict[PlannedRun, tuple[Record, Run]] = {}
         self._example_sets: list[ExampleSet] = []
 
-    def fill(self, obtain: Callable[[list[Slot]], None]) -> None:
+    def fill(self, obtain: Callable[[list[PlannedRun]], None]) -> None:
         """Call for trials round by round. `obtain` adds what it can to `records`."""
-        slots = self.plan.first_slots()
-        while slots:
-            self.slots.update(dict.fromkeys(slots))
-            obtain(slots)
-            slots = self._next_round() if self.plan.least_seeds and self.records else []
+        planned = self.plan.first_round()
+        while planned:
+            self.planned.update(dict.fromkeys(planned))
+            obtain(planned)
+            planned = self._next_round() if self.plan.least_seeds and self.records else []
 
-    def _next_round(self) -> list[Slot]:
+    def _next_round(self) -> list[PlannedRun]:
         from ablate.analysis.questions import seeds_wanted
 
         wanted = seeds_wanted(self.results())
-        counts = [(c, n) for c in self.plan.cells if (n := wanted.get((c.dataset, c.variant.name)))]
+        counts = [(c, n) for c in self.plan.arms if (n := wanted.get((c.dataset, c.variant.name)))]
         return [
-            (cell, seed)
+            (arm, seed)
             for index, seed in enumerate(self.plan.seeds[: max(wanted.values(), default=0)])
-            for cell, count in counts
-            if index < count and (cell, seed) not in self.slots
+            for arm, count in counts
+            if index < count and (arm, seed) not in self.planned
         ]
 
     def results(self) -> Results:
-        runs = [self._run(slot) for slot in self.slots]
+        runs = [self._run(planned_run) for planned_run in self.planned]
         return replace(
             self._outline, runs=runs, example_sets=[*self._example_sets], notices=self._notices()
         )
 
-    def _run(self, slot: Slot) -> Run:
-        cell, seed = slot
-        trial = cell.trial(seed).id
+    def _run(self, planned_run: PlannedRun) -> Run:
+        arm, seed = planned_run
+        trial = arm.trial(seed).id
         record = self.records.get(trial)
         if record is None:
             status: Status = "left_out" if trial in self.left_out else "missing"
-            return Run(cell.variant.name, seed, status, dataset=cell.dataset, trial=trial)
-        if slot in self._runs and self._runs[slot][0] is record:
-            return self._runs[slot][1]
+            return Run(arm.variant.name, seed, status, dataset=arm.dataset, trial=trial)
+        if planned_run in self._runs and self._runs[planned_run][0] is record:
+            return self._runs[planned_run][1]
         is_ok = record.error is None
         example_set, scores = self._aligned(record.examples if is_ok else None)
         run = Run(
-            variant=cell.variant.name,
+            variant=arm.variant.name,
             seed=seed,
             status="ok" if is_ok else "failed",
             metrics=record.metrics if is_ok else {},
-            dataset=cell.dataset,
+            dataset=arm.dataset,
             seconds=record.seconds,
             error=record.error and record.error.encode(errors="replace").decode(),
             trial=trial,
@@ -82,7 +82,7 @@ class Ledger:
             example_set=example_set,
             scores=scores,
         )
-        self._runs[slot] = record, run
+        self._runs[planned_run] = record, run
         return run
 
     def _aligned(self, examples: Examples | None) -> tuple[int | None, list[float] | None]:

@@ -24,12 +24,12 @@ def find_logs(
     states: dict[str, str] = {id_: lookup.state for id_, lookup in lookups.items()}
     states |= dict.fromkeys(store.started(store.running()), "running")
     trials = distinct_trials(
-        (cell, own_seed)
-        for cell, own_seed in ledger.slots
-        if variant in (None, cell.variant.name)
+        (arm, own_seed)
+        for arm, own_seed in ledger.planned
+        if variant in (None, arm.variant.name)
         and seed in (None, own_seed)
-        and dataset in (None, cell.dataset)
-        and states[cell.trial(own_seed).id] != "missing"
+        and dataset in (None, arm.dataset)
+        and states[arm.trial(own_seed).id] != "missing"
     )
     if not trials:
         raise AblateError("No such trial has started. `ablate status` shows those that have.")

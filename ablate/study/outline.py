@@ -3,7 +3,7 @@
 from ablate.plan.plan import Plan
 from ablate.plan.variants import Variant, pairs_of
 from ablate.spec.patch import Patch, value_at
-from ablate.store.results import Hypothesis, Measure, Part, Results, Row
+from ablate.store.results import Hypothesis, Measure, Results, StoredComponent, StoredVariant
 
 _MOST_CHANGES = 12
 
@@ -31,21 +31,22 @@ def outline_of(plan: Plan) -> Results:
         least_seeds=plan.least_seeds,
         deterministic=spec.deterministic,
         secondary=spec.secondary,
-        spec={},
         spec_path=spec.relative_path,
     )
 
 
-def _component(plan: Plan, name: str) -> Part:
-    off, full = plan.switches[name].off, plan.full_configs[plan.datasets[0]]
+def _component(plan: Plan, name: str) -> StoredComponent:
+    off, full = plan.components[name].off, plan.full_configs[plan.datasets[0]]
     amounts = _amount({key: value_at(full, key) for key in off}), _amount(off)
-    return Part(name, plan.structure.ordered(plan.structure.prerequisites[name]), amounts)
+    return StoredComponent(
+        name, plan.structure.ordered(plan.structure.prerequisites[name]), amounts
+    )
 
 
-def _variant(plan: Plan, variant: Variant) -> Row:
+def _variant(plan: Plan, variant: Variant) -> StoredVariant:
     other, changes = variant.alternative, plan.changes(variant)
     described = ", ".join(f"{c.key}: {c.before} → {c.after}" for c in changes[:_MOST_CHANGES])
-    return Row(
+    return StoredVariant(
         name=variant.name,
         kind=variant.kind,
         off=None if other else plan.structure.ordered(variant.off),

@@ -7,8 +7,8 @@ from ablate.analysis.pruning import Comparison, Pruning, Step, compare
 from ablate.plan.plan import Plan
 from ablate.plan.structure import Off
 from ablate.plan.variants import Variant, without_name
+from ablate.spec.components import full_config
 from ablate.spec.patch import patched
-from ablate.spec.switches import full_config
 from ablate.study.ledger import Ledger
 
 _SEEDS_IF_ADAPTIVE = 10
@@ -44,7 +44,7 @@ class Pruner:
         widths = [(f.interval[1] - f.interval[0]) / 2 for f in figures if f.interval]
         spec, datasets = self._plan.spec, [*self._plan.spec.datasets.values()]
         settings = [spec.scales.get(self._plan.scale or "", {}), *(datasets * (len(datasets) == 1))]
-        full = full_config(spec, [*self._plan.switches.values()], *settings)
+        full = full_config(spec, [*self._plan.components.values()], *settings)
         return Pruning(
             kept=[name for name in structure.names if name not in off],
             dropped=list(structure.ordered(off)),

@@ -15,7 +15,7 @@ from ablate.study.stored import whole_results
 
 _LEAST_PAUSE = 1.0
 _PAUSE_PER_SECOND_SPENT = 50  # so that interim files cost about 2% of a run at most
-_SECONDS_PER_SLOT = 5e-5  # a first guess at that cost
+_SECONDS_PER_RUN = 5e-5  # a first guess at that cost
 
 
 class Publisher:
@@ -52,7 +52,7 @@ class Publisher:
         return results
 
     def _write_if_due(self) -> None:
-        began, cost = time.monotonic(), self._cost or _SECONDS_PER_SLOT * len(self._ledger.slots)
+        began, cost = time.monotonic(), self._cost or _SECONDS_PER_RUN * len(self._ledger.planned)
         if began - self._last >= max(_LEAST_PAUSE, _PAUSE_PER_SECOND_SPENT * cost):
             with suppress(AblateError):  # the last write reports it, once the trials are safe
                 self._executor.drop_stale(self._ledger)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from ablate.errors import AblateError, suggest
-from ablate.plan.plan import Cell, Plan, Slot
+from ablate.plan.plan import Plan, PlannedRun
 from ablate.study.budget import Caps
 
 
@@ -42,9 +42,9 @@ class Selection:
 
     def check(self, plan: Plan) -> None:
         for name in self.only:
-            if name not in plan.switches:
+            if name not in plan.components:
                 raise AblateError(
-                    f'--only names no component "{name}". {suggest(name, plan.switches)}'
+                    f'--only names no component "{name}". {suggest(name, plan.components)}'
                 )
         if self.shard and plan.least_seeds:
             raise AblateError(
@@ -52,32 +52,21 @@ class Selection:
                 "shard's results. Give a fixed number of seeds, or use --backend slurm or dask."
             )
 
-    def of(self, plan: Plan, slots: list[Slot]) -> list[Slot]:
+    def of(self, plan: Plan, planned: list[PlannedRun]) -> list[PlannedRun]:
         if self.only:
-            cells = self._cells_about(plan)
-            slots = [(cell, seed) for cell, seed in slots if cell in cells]
+            names = {variant.name for variant in plan.variants_about(self.only)}
+            planned = [(arm, seed) for arm, seed in planned if arm.variant.name in names]
         if self.pilot:
-            slots = [(c, s) for c, s in slots if c.variant.tier == "singles" and s == plan.seeds[0]]
-        return _dealt(plan, slots, self.shard) if self.shard else slots
-
-    def _cells_about(self, plan: Plan) -> set[Cell]:
-        """Full, the components' own variants, and the other sides of their contrasts."""
-        structure, only = plan.structure, set(self.only)
-        own = {variant.name: variant for variant in plan.variants if only & set(variant.subject)}
-        sides = structure.removal_cells(only)
-        for variant in own.values():
-            if variant.kind == "add_one":
-                sides.update(structure.addition(*variant.subject))
-            elif variant.kind == "pair":
-                sides.update(structure.pair_cells(*variant.subject))
-        names = own.keys() | {v.name for v in plan.variants if v.off in sides and not v.alternative}
-        return {cell for cell in plan.cells if cell.variant.name in names}
+            planned = [
+                (c, s) for c, s in planned if c.variant.tier == "singles" and s == plan.seeds[0]
+            ]
+        return _dealt(plan, planned, self.shard) if self.shard else planned
 
 
-def _dealt(plan: Plan, slots: list[Slot], shard: Shard) -> list[Slot]:
+def _dealt(plan: Plan, planned: list[PlannedRun], shard: Shard) -> list[PlannedRun]:
     """Deal trials round the shards variant by variant, so no variant stays on one machine."""
-    place = {cell: index for index, cell in enumerate(plan.cells)}
+    place = {arm: index for index, arm in enumerate(plan.arms)}
     turns: dict[str, int] = {}
-    for cell, seed in sorted(slots, key=lambda slot: place[slot[0]]):
-        turns.setdefault(cell.trial(seed).id, len(turns))
-    return [s for s in slots if turns[s[0].trial(s[1]).id] % shard.count == shard.number - 1]
+    for arm, seed in sorted(planned, key=lambda run: place[run[0]]):
+        turns.setdefault(arm.trial(seed).id, len(turns))
+    return [s for s in planned if turns[s[0].trial(s[1]).id] % shard.count == shard.number - 1]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import ablate
-from ablate.plan.plan import Plan, Slot
+from ablate.plan.plan import Plan, PlannedRun
 from ablate.spec.model import Spec
 from ablate.spec.patch import tagged
 from ablate.store.results import Provenance, Results, code_version
@@ -24,8 +24,8 @@ def stored_ledger(store: TrialStore, plan: Plan) -> tuple[Ledger, dict[str, Look
     ledger = Ledger(plan)
     lookups: dict[str, Lookup] = {}
 
-    def obtain(slots: list[Slot]) -> None:
-        found = store.look_up(distinct_trials(slots))
+    def obtain(planned: list[PlannedRun]) -> None:
+        found = store.look_up(distinct_trials(planned))
         lookups.update(found)
         for id_, lookup in found.items():
             if lookup.record and lookup.state in ("ok", "failed"):
@@ -52,8 +52,7 @@ def whole_results(store: TrialStore, ledger: Ledger) -> Results:
 
 def confirmation_plan(explored: Plan, components: list[str]) -> Plan:
     """The components' singles at the largest scale, on fresh seeds."""
-    cells = explored.structure.removal_cells(components)
-    variants = [v for v in explored.variants if v.tier == "singles" and v.off in cells]
+    variants = explored.singles_of(components)
     seeds = explored.fresh_seeds(len(explored.first_seeds))
     return Plan(explored.spec, list(explored.spec.scales)[-1], variants, seeds)
 
@@ -66,7 +65,7 @@ def _stored_confirmation(store: TrialStore, explored: Plan) -> Plan | None:
     if len(explored.spec.scales) < 2:
         return None
     names = store.read_note(note_name("confirmed", explored.spec.name, explored.scale)) or []
-    names = [name for name in names if name in explored.switches]
+    names = [name for name in names if name in explored.components]
     return confirmation_plan(explored, names) if names else None
 
 

@@ -5,23 +5,25 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from statistics import fmean, median
 
-from ablate.plan.plan import Cell, Plan, Slot
+from ablate.plan.plan import Arm, Plan, PlannedRun
 from ablate.store.trials import Lookup
 
 
 class Timing:
     """Stale trials count: an edit seldom changes how long a run takes."""
 
-    def __init__(self, plan: Plan, slots: Iterable[Slot], lookups: Mapping[str, Lookup]) -> None:
-        samples: dict[Cell, list[float]] = defaultdict(list)
-        for cell, seed in slots:
-            record = lookups[cell.trial(seed).id].record
+    def __init__(
+        self, plan: Plan, planned: Iterable[PlannedRun], lookups: Mapping[str, Lookup]
+    ) -> None:
+        samples: dict[Arm, list[float]] = defaultdict(list)
+        for arm, seed in planned:
+            record = lookups[arm.trial(seed).id].record
             if record and record.error is None:
-                samples[cell].append(record.wall_seconds or record.seconds)
-        self._measured = {cell: median(seconds) for cell, seconds in samples.items()}
+                samples[arm].append(record.wall_seconds or record.seconds)
+        self._measured = {arm: median(seconds) for arm, seconds in samples.items()}
         self._by_dataset: dict[str | None, dict[str, float]] = defaultdict(dict)
-        for cell, seconds in self._measured.items():
-            self._by_dataset[cell.dataset][cell.variant.name] = seconds
+        for arm, seconds in self._measured.items():
+            self._by_dataset[arm.dataset][arm.variant.name] = seconds
         self._ranges = {
             dataset: (min(known.values()), fmean(known.values()), max(known.values()))
             for dataset, known in self._by_dataset.items()
@@ -32,18 +34,18 @@ class Timing:
         self.is_measured = bool(samples)
         self.source = "stored trials" if samples else "cost.per_run" if self._declared else None
 
-    def seconds(self, cell: Cell) -> float:
+    def seconds(self, arm: Arm) -> float:
         """One trial's time, or 0 where there is no source."""
-        if cell in self._measured:
-            return self._measured[cell]
+        if arm in self._measured:
+            return self._measured[arm]
         if not self._measured:
             return self._declared or 0.0
-        dataset = cell.dataset if cell.dataset in self._ranges else next(iter(self._ranges))
+        dataset = arm.dataset if arm.dataset in self._ranges else next(iter(self._ranges))
         known, (least, typical, most) = self._by_dataset[dataset], self._ranges[dataset]
-        if cell.variant.name in known or not known.get("full"):
-            return known.get(cell.variant.name, typical)
+        if arm.variant.name in known or not known.get("full"):
+            return known.get(arm.variant.name, typical)
         # Each removal scales the time as it did in its single, within reason.
-        removed, full = self._structure.roots(cell.variant.off), known["full"]
+        removed, full = self._structure.roots(arm.variant.off), known["full"]
         factor = math.prod(known.get(f"without_{name}", full) / full for name in removed)
         return min(max(full * factor, least / 2), most * 2)
 

@@ -11,11 +11,11 @@ from ablate.plan.designs import screening_cells
 
 
 def configs(plan):
-    return {cell.variant.name: cell.config for cell in plan.cells}
+    return {arm.variant.name: arm.config for arm in plan.arms}
 
 
 def trial_ids(plan):
-    return {cell.trial(seed).id for cell, seed in plan.first_slots()}
+    return {arm.trial(seed).id for arm, seed in plan.first_round()}
 
 
 def test_names_and_configs_of_every_form():
@@ -66,7 +66,7 @@ def test_prerequisites_go_along():
 
 
 def test_seeds_run_one_after_another():
-    assert [seed for _, seed in plan_of(["a"], seeds=[7, 3], design=[]).first_slots()] == [
+    assert [seed for _, seed in plan_of(["a"], seeds=[7, 3], design=[]).first_round()] == [
         7,
         7,
         3,
@@ -82,7 +82,7 @@ def test_an_oversize_plan_is_refused_with_its_count():
 @pytest.mark.parametrize("count", [2, 3, 7, 12, 25, 40])
 def test_screening_keeps_main_effects_clear_of_two_way_interactions(count):
     names = [f"c{i}" for i in range(count)]
-    signs = np.array([[1 - 2 * (n in cell) for n in names] for cell in screening_cells(names)])
+    signs = np.array([[1 - 2 * (n in arm) for n in names] for arm in screening_cells(names)])
     products = np.array([signs[:, i] * signs[:, j] for i, j in combinations(range(count), 2)])
     assert len(signs) <= 2 * count + 14
     assert (signs.T @ signs == len(signs) * np.eye(count)).all()
@@ -110,13 +110,13 @@ def test_no_impossible_variant_runs_and_each_question_has_its_cells(components, 
         assert all(
             config[need] for name in config if config[name] for need in components[name]["requires"]
         )
-    cells, structure = {variant.off for variant in plan.variants}, plan.structure
-    assert cells >= structure.removal_cells(components)
+    arms, structure = {variant.off for variant in plan.variants}, plan.structure
+    assert arms >= structure.removal_cells(components)
     for variant in plan.variants:
         if variant.kind == "pair":
-            assert cells >= set(structure.pair_cells(*variant.subject))
+            assert arms >= set(structure.pair_cells(*variant.subject))
         elif variant.kind == "add_one":
-            assert cells >= set(structure.addition(*variant.subject))
+            assert arms >= set(structure.addition(*variant.subject))
 
 
 @given(structures(), st.randoms())
@@ -129,7 +129,7 @@ def test_identity_depends_on_no_name_or_position(components, random):
 
 def test_identity_tells_types_apart():
     values = [1, 1.0, True, "1", [1], (1,), {1: 1}, {"1": 1}]
-    ids = {plan_of(["a"], config={"x": value}).cells[0].trial(0).id for value in values}
+    ids = {plan_of(["a"], config={"x": value}).arms[0].trial(0).id for value in values}
     assert len(ids) == len(values)
 
 

@@ -164,6 +164,6 @@ junk = st.recursive(
 def test_any_fields_give_a_plan_or_a_message(fields):
     try:
         spec = load_spec({"metric": "loss", "components": ["a", "b"]} | fields, needs_entry=False)
-        assert Plan(spec).cells
+        assert Plan(spec).arms
     except AblateError as error:
         assert str(error).startswith(("spec: ", "Two variants"))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ablate.store.foreign.numbers import number
 from ablate.store.foreign.words import folded
-from ablate.store.results import Kind, Row
+from ablate.store.results import StoredVariant
 
 _FULL = re.compile(
     r"(?:full|ours|proposed|complete)(?: (?:model|method|system|pipeline|ours|full))?"
@@ -54,17 +54,17 @@ def _added(name: str) -> str | None:
     return match[1] or match[2] if match else None
 
 
-def kind_of_removal(off: Sequence[str]) -> Kind:
+def kind_of_removal(off: Sequence[str]) -> str:
     return "single" if len(off) == 1 else "pair" if len(off) == 2 else "factorial"
 
 
-def describe_names(names: Sequence[str], full: str) -> tuple[list[str], list[Row]]:
+def describe_names(names: Sequence[str], full: str) -> tuple[list[str], list[StoredVariant]]:
     """The components that the names mention, and a row for each name, the reference first."""
     others = [name for name in names if name != full]
-    reference = Row(full, "full", ())
+    reference = StoredVariant(full, "full", ())
     # "without x" is said of the full method, so it describes no difference from another one.
     if _removed(full) or _added(full) or (not _is_full(full) and any(map(_is_full, others))):
-        return [], [reference, *(Row(name, "other", None) for name in others)]
+        return [], [reference, *(StoredVariant(name, "other", None) for name in others)]
     spelling: dict[str, str] = {}
     removals = _removals(others, spelling)
     baseline = next((name for name in others if name.casefold() == "baseline"), None)
@@ -75,16 +75,16 @@ def describe_names(names: Sequence[str], full: str) -> tuple[list[str], list[Row
     for name in others:
         if name in removals:
             off = tuple(sorted(removals[name], key=order.__getitem__))
-            row = Row(name, kind_of_removal(off), off, off)
+            row = StoredVariant(name, kind_of_removal(off), off, off)
         elif name in additions:
             off = tuple(part for part in components if part != additions[name])
-            row = Row(name, "add_one", off, (additions[name],))
+            row = StoredVariant(name, "add_one", off, (additions[name],))
         elif name == baseline and additions:
-            row = Row(name, "baseline", tuple(components))
+            row = StoredVariant(name, "baseline", tuple(components))
         else:
             row = _replacement(name, spelling)
         if row.off is not None and (row.kind, row.off) in described:
-            row = Row(name, "other", None)
+            row = StoredVariant(name, "other", None)
         described.add((row.kind, row.off))
         rows.append(row)
     return components, rows
@@ -120,13 +120,13 @@ def _additions(names: Sequence[str], spelling: dict[str, str], baseline: bool) -
     return {name: spelling.setdefault(_folded(what), what) for name, what in added.items()}
 
 
-def _replacement(name: str, spelling: dict[str, str]) -> Row:
+def _replacement(name: str, spelling: dict[str, str]) -> StoredVariant:
     """`dropout=0.5` and `reranking=random`, of a known component."""
     left, _, right = name.partition("=")
     component = spelling.get(_folded(left))
     if not component or not right:
-        return Row(name, "other", None)
+        return StoredVariant(name, "other", None)
     amount = number(right)
     if amount is not None and math.isfinite(amount):
-        return Row(name, "level", None, (component,), amount)
-    return Row(name, "substitute", None, (component,))
+        return StoredVariant(name, "level", None, (component,), amount)
+    return StoredVariant(name, "substitute", None, (component,))

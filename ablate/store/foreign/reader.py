@@ -15,7 +15,7 @@ from ablate.store.foreign.runs import build_runs
 from ablate.store.foreign.table import Table, concatenate
 from ablate.store.foreign.trackers import with_seeds_from_names, without_unplaced_failures
 from ablate.store.foreign.variants import Variants, choose_variants
-from ablate.store.results import Hypothesis, Notice, Part, Results, Run
+from ablate.store.results import Hypothesis, Notice, Results, Run, StoredComponent
 
 SHOWN_SECONDARY = 3
 
@@ -46,7 +46,7 @@ def read_foreign(paths: Sequence[Path], choices: Choices) -> Results:
     return Results(
         name=paths[0].stem,
         metric=measure,
-        components=[Part(name) for name in variants.components],
+        components=[StoredComponent(name) for name in variants.components],
         variants=variants.rows,
         runs=runs,
         seeds=sorted({run.seed for run in runs}, key=lambda seed: (isinstance(seed, str), seed)),
@@ -54,6 +54,7 @@ def read_foreign(paths: Sequence[Path], choices: Choices) -> Results:
         datasets=list(dict.fromkeys(run.dataset for run in runs if run.dataset)),
         design=["factorial"] if factorial else [],
         paired=paired,
+        origin="imported",
         secondary=[words.bare(name) for name in others[:SHOWN_SECONDARY]],
         notices=table.notices,
     )

@@ -7,7 +7,7 @@ from ablate.errors import AblateError
 from ablate.store.foreign import words
 from ablate.store.foreign.names import kind_of_removal
 from ablate.store.foreign.table import Table
-from ablate.store.results import Row
+from ablate.store.results import StoredVariant
 
 _TICKS = frozenset("✓✔☑✅√")
 _ON = {"1", "1.0", "+1", "+", "true", "t", "yes", "y", "on", "with", "enabled", "wahr", *_TICKS}
@@ -55,7 +55,7 @@ def negated(column: str) -> str | None:
 
 def describe_switches(
     table: Table, columns: Sequence[str]
-) -> tuple[list[str], list[Row], Sequence[str]]:
+) -> tuple[list[str], list[StoredVariant], Sequence[str]]:
     """The components, a row for each setting of them, and the variant of each line."""
     components = [negated(name) or words.bare(name) for name in columns]
     if len(set(components)) < len(components):
@@ -85,12 +85,12 @@ def describe_switches(
     return components, ranked, [rows[setting].name for setting in settings]
 
 
-def _row(components: list[str], off: tuple[str, ...]) -> Row:
+def _row(components: list[str], off: tuple[str, ...]) -> StoredVariant:
     on = [component for component in components if component not in off]
     if not off:
-        return Row("full", "full", ())
+        return StoredVariant("full", "full", ())
     if len(off) > 2 and not on:
-        return Row("baseline", "baseline", off)
+        return StoredVariant("baseline", "baseline", off)
     if len(off) > 2 and len(on) == 1:
-        return Row(f"only_{on[0]}", "add_one", off, (on[0],))
-    return Row("without_" + "+".join(off), kind_of_removal(off), off, off)
+        return StoredVariant(f"only_{on[0]}", "add_one", off, (on[0],))
+    return StoredVariant("without_" + "+".join(off), kind_of_removal(off), off, off)

@@ -9,7 +9,7 @@ from ablate.store.foreign.roles import Roles
 from ablate.store.foreign.switches import are_switches, describe_switches, negated
 from ablate.store.foreign.table import Table
 from ablate.store.foreign.words import folded
-from ablate.store.results import Notice, Row
+from ablate.store.results import Notice, StoredVariant
 
 MAX_VARIANTS = 5_000
 
@@ -17,7 +17,7 @@ MAX_VARIANTS = 5_000
 @dataclass(frozen=True)
 class Variants:
     components: list[str]
-    rows: list[Row]  # the reference first
+    rows: list[StoredVariant]  # the reference first
     of_runs: Sequence[str]
 
 

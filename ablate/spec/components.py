@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ablate.spec.model import Component, Spec
+from ablate.spec.model import ComponentSection, Spec
 from ablate.spec.patch import (
     ABSENT,
     Config,
@@ -27,7 +27,7 @@ class Alternative:
 
 
 @dataclass(frozen=True)
-class Switch:
+class Component:
     name: str
     on: Patch
     off: Patch
@@ -46,14 +46,14 @@ class Switch:
         return list({key: None for _, patch in self.patches for key in patch})
 
 
-def switches_of(spec: Spec) -> list[Switch]:
-    return [_switch(name, component, spec.config) for name, component in spec.components.items()]
+def components_of(spec: Spec) -> list[Component]:
+    return [_component(name, section, spec.config) for name, section in spec.components.items()]
 
 
-def full_config(spec: Spec, switches: list[Switch], *settings: Config) -> Config:
+def full_config(spec: Spec, components: list[Component], *settings: Config) -> Config:
     """`config`, then the patches of a scale and a data set, then each `with`."""
     patches = [as_patch(setting, spec.config) for setting in settings]
-    return patched(spec.config, *patches, *(switch.on for switch in switches))
+    return patched(spec.config, *patches, *(component.on for component in components))
 
 
 def own_key_of(name: str, config: Config) -> KeyPath:
@@ -62,16 +62,16 @@ def own_key_of(name: str, config: Config) -> KeyPath:
     return path if path[0] in config else (name,)
 
 
-def _switch(name: str, component: Component, config: Config) -> Switch:
-    given = component.model_fields_set
+def _component(name: str, section: ComponentSection, config: Config) -> Component:
+    given = section.model_fields_set
     own_key = own_key_of(name, config)
 
     def patch_of(value: Any, key: KeyPath) -> Patch:
         return as_patch(value, config) if isinstance(value, dict) else {key: value}
 
     is_bare = not given & {"with_", "without", "levels"}
-    on = patch_of(component.with_, own_key) if "with_" in given else {}
-    off = patch_of(component.without, own_key) if "without" in given else {}
+    on = patch_of(section.with_, own_key) if "with_" in given else {}
+    off = patch_of(section.without, own_key) if "without" in given else {}
     if is_bare:
         on, off = {own_key: True}, {own_key: False}
     # Plain levels of a component that patches one key are amounts of that key.
@@ -79,24 +79,24 @@ def _switch(name: str, component: Component, config: Config) -> Switch:
     varied = keys[0] if len(keys) == 1 and value_at(config, own_key) is ABSENT else own_key
     alternatives = [
         Alternative("substitute", label, patch_of(value, varied), ("substitutes", label))
-        for label, value in component.substitutes.items()
+        for label, value in section.substitutes.items()
     ]
-    for index, value in enumerate(component.levels):
+    for index, value in enumerate(section.levels):
         patch = patch_of(value, varied)
         is_amount = list(patch) == [varied]
         label = ",".join(
             shown(v) if is_amount else f"{dotted(k)}:{shown(v)}" for k, v in patch.items()
         )
         alternatives.append(Alternative("level", label, patch, ("levels", index)))
-    return Switch(name, on, off, tuple(alternatives), is_bare)
+    return Component(name, on, off, tuple(alternatives), is_bare)
 
 
 def prerequisites_of(spec: Spec) -> dict[str, frozenset[str]]:
     """What each component requires, directly or not. One in a cycle requires itself."""
     closed = {}
-    for name, component in spec.components.items():
+    for name, section in spec.components.items():
         found: set[str] = set()
-        pending = list(component.requires)
+        pending = list(section.requires)
         while pending:
             if (other := pending.pop()) not in found and other in spec.components:
                 found.add(other)
