@@ -30,6 +30,7 @@ class PlannedVariant:
     tier: str
     config: Config
     changes: list[Change]
+    command: list[str] | None  # on the first seed
     same_as: str | None  # the variant whose trials it shares
     runs: Spending
 

@@ -1,5 +1,6 @@
 """What `plan` and `status` show."""
 
+import shlex
 from itertools import groupby
 
 from ablate.errors import counted, listed
@@ -38,7 +39,15 @@ def plan_blocks(forecast: Forecast) -> list[Block]:
     notes = [f"--format json lists {rest:,} more."] if rest > 0 else []
     columns = [Column("variant", "text"), Column("changes from full", "text")]
     variants = Table(_title(forecast), columns, groups, notes)
-    return [variants, _spending_table("", "kind", forecast.tiers, forecast), _remarks(forecast)]
+    spending = _spending_table("", "kind", forecast.tiers, forecast)
+    return [variants, *_commands(first[:_MOST_LISTED], forecast), spending, _remarks(forecast)]
+
+
+def _commands(variants: list[PlannedVariant], forecast: Forecast) -> list[Table]:
+    rows = [[Cell(v.name), Cell(shlex.join(v.command))] for v in variants if v.command]
+    dataset = f" on {variants[0].dataset}" if variants[0].dataset else ""
+    header = f"command for seed {forecast.seeds[0]}{dataset}"
+    return [Table("", [Column("variant", "text"), Column(header, "text")], [rows])] if rows else []
 
 
 def status_blocks(forecast: Forecast) -> list[Block]:

@@ -27,6 +27,8 @@ class Breakage:
         self, trial: Trial, error: str, broken: str | None, left: deque[Trial], is_new: bool
     ) -> str | None:
         """Why to stop, if so. May move the trials that would settle it to the front of `left`."""
+        if broken == "options":
+            return error
         if broken and self._is_common_to_all(trial, broken, left):
             self._unloadable += 1
             if not self._has_worked or self._unloadable >= CONVINCING:

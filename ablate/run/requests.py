@@ -4,7 +4,9 @@ import os
 import time
 
 from ablate.errors import AblateError
+from ablate.plan.command_line import command_of
 from ablate.plan.trial import Trial
+from ablate.run.expectations import Expectations
 from ablate.run.worker.messages import Request, Setup
 from ablate.spec.command import Command
 from ablate.spec.model import Spec
@@ -31,7 +33,8 @@ def setup_for(spec: Spec, fresh_interpreters: bool) -> Setup:
 
 class Requests:
     def __init__(self, spec: Spec) -> None:
-        self._command = Command.parse(spec.command) if spec.command else None
+        self._command = command_of(spec)
+        self._expectations = self._command and Expectations(spec, self._command)
         self._output = Command((spec.output.file,)) if spec.output and spec.output.file else None
 
     def of(self, trial: Trial) -> Request:
@@ -41,6 +44,9 @@ class Requests:
         try:
             if self._command:
                 request["command"] = self._command.render(trial.config, trial.seed)
+                request["overrides"] = self._command.overrides(trial.config, trial.seed)
+            if self._expectations:
+                request["expected"] = self._expectations.of(trial.config)
             if self._output:
                 request["output_file"] = "".join(self._output.render(trial.config, trial.seed))
         except KeyError as error:

@@ -1,13 +1,15 @@
 """Command templates: split first, substitute second, and never use a shell."""
 
 import json
+import math
 import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from ablate.spec.patch import ABSENT, Config, dotted, key_path, leaves, value_at
+from ablate.spec.patch import ABSENT, Config, KeyPath, dotted, key_path, leaves, value_at
 
 # The worker fills these in, since only it knows the trial's folder.
 LEFT_TO_WORKER = ("trial_dir", "config_file")
@@ -15,11 +17,23 @@ WHOLE_CONFIG = ("flags", "overrides", "config_file")
 
 _FIELD = re.compile(r"\{\{|\}\}|\{([\w.\-]+)(?:\?([^{}:]*)(?::([^{}]*))?)?\}")
 _SHELL_OPERATORS = {"|", "||", "&", "&&", ";", ">", ">>", "<", "2>", "2>&1", "&>"}
+_OPTION = re.compile(r"-[^={]*")
+_ASSIGNMENT = re.compile(r"([+~]*\w[\w.@/\-]*)=(.*)", re.DOTALL)
+_PATH = re.compile(r"\{(trial_dir|config_file)\}")
+
+
+class Passing(NamedTuple):
+    """One way in which a key's value gets onto the command line."""
+
+    option: str  # empty for a positional argument
+    text: str | None  # None where the option is left out
+    by_flags: bool = False
 
 
 @dataclass(frozen=True)
 class Command:
     words: tuple[str, ...]
+    emptied: frozenset[KeyPath] = frozenset()  # keys at which {} removes all that the app has
 
     @classmethod
     def parse(cls, command: str | list[str]) -> "Command":
@@ -44,24 +58,101 @@ class Command:
 
     def render(self, config: Config, seed: int) -> list[str]:
         """The arguments for one trial. Raises KeyError for a field that the config lacks."""
-        arguments: list[str] = []
-        follows_option = False
-        for word in self.words:
+        return [word for words in self._rendered(config, seed) for word in words]
+
+    def overrides(self, config: Config, seed: int) -> list[str]:
+        """Those of the arguments that are in Hydra's grammar."""
+        rendered = self._rendered(config, seed)
+        return [word for place in sorted(self._hydra_places) for word in rendered[place]]
+
+    def passing(self, key: KeyPath, config: Config) -> Iterator[Passing]:
+        """Where the key's value is an argument's text, or leaves an option out."""
+        value = value_at(config, key)
+        if "{flags}" in self.words and key not in self._spelled_out(config) and value is not True:
+            is_left_out = value is None or value is False
+            yield Passing(f"--{dotted(key)}", None if is_left_out else _text(value), True)
+        for option, field in self._option_values:
+            if key_path(field[1], config) != key:
+                continue
+            if field[2] is None:
+                yield Passing(option, None if value is None and option else _text(value))
+                continue
+            chosen, other = (field[2], field[3]) if value else (field[3], field[2])
+            if chosen and not chosen.startswith("-"):
+                yield Passing(option, chosen)
+            elif not chosen and not option and _OPTION.fullmatch(other or ""):
+                yield Passing(other, None)
+
+    def _rendered(self, config: Config, seed: int) -> list[list[str]]:
+        """The arguments that each word becomes."""
+        rendered: list[list[str]] = []
+        for place, word in enumerate(self.words):
             field = _FIELD.fullmatch(word)
             if word == "{flags}":
-                arguments += _flags(config)
+                words = list(_flags(config, self._spelled_out(config)))
             elif word == "{overrides}":
-                arguments += (f"{dotted(k)}={_override(v)}" for k, v in leaves(config))
+                words = [w for k, v in leaves(config) for w in self._assigning(dotted(k), k, v)]
+            elif place in self._hydra_places:
+                words = self._own_override(word, config, seed)
             elif field and field[1] and field[2] is None:
                 value = _value(field[1], config, seed)
-                if value is None and follows_option:
-                    arguments.pop()  # a null leaves `--option {key}` out
-                else:
-                    arguments += _words(value)
+                words = _words(value)
+                if value is None and place and _OPTION.fullmatch(self.words[place - 1]):
+                    words = rendered[-1] = []  # a null leaves `--option {key}` out
             else:
-                arguments += _filled(word, config, seed)
-            follows_option = word.startswith("-") and not re.search("[={]", word)
-        return arguments
+                words = _filled(word, config, seed)
+            rendered.append(words)
+        return rendered
+
+    @cached_property
+    def _option_values(self) -> list[tuple[str, re.Match[str]]]:
+        """Each field that is a whole argument or an option's value, with that option."""
+        found = []
+        for before, word in zip(("", *self.words), self.words, strict=False):
+            option, _, rest = word.partition("=") if word.startswith("-") else ("", "", word)
+            if (field := _FIELD.fullmatch(rest)) and field[1]:
+                is_flag = any((text or "").startswith("-") for text in field.groups()[1:])
+                follows = not option and not is_flag and _OPTION.fullmatch(before)
+                found.append((before if follows else option, field))
+        return found
+
+    def _spelled_out(self, config: Config) -> set[KeyPath]:
+        """The keys for which the command has its own option, or its own flag for false."""
+        return {
+            key_path(field[1], config)
+            for option, field in self._option_values
+            if (field[3] or "").startswith("-")
+            or (option or field[2] or "").replace("_", "-") == f"--{field[1]}".replace("_", "-")
+        }
+
+    @cached_property
+    def _hydra_places(self) -> set[int]:
+        """`{overrides}` or a `hydra.` setting, and the assignments next to it or after it."""
+        places: set[int] = set()
+        is_hydra = False
+        for place, word in enumerate(self.words):
+            if word == "{overrides}" or _ASSIGNMENT.fullmatch(word):
+                places.add(place)
+                is_hydra = is_hydra or word.lstrip("+").startswith(("{overrides}", "hydra."))
+            elif not is_hydra:
+                places.clear()
+        return places if is_hydra else set()
+
+    def _own_override(self, word: str, config: Config, seed: int) -> list[str]:
+        name, _, template = word.partition("=")
+        field = _FIELD.fullmatch(template)
+        if field and field[1] and field[2] is None:
+            value = _value(field[1], config, seed)
+            if not isinstance(value, str):
+                return self._assigning(name, key_path(field[1], config), value)
+        text = "".join(_filled(template, config, seed))
+        is_bare_path = _PATH.match(text) or (_PATH.search(text) and text[0] not in "'\"[{")
+        return [f"{name}={_override(text) if is_bare_path else text}"]
+
+    def _assigning(self, name: str, key: KeyPath, value: Any) -> list[str]:
+        if value == {} and key in self.emptied and not name.startswith("+"):
+            return [f"~{name}", f"+{name}={{}}"]  # Hydra would merge it, and so change nothing
+        return [f"{name}={_override(value)}"]
 
 
 def _value(name: str, config: Config, seed: int) -> Any:
@@ -99,9 +190,11 @@ def _words(value: Any) -> list[str]:
     return [_text(item) for item in (value if isinstance(value, list | tuple) else [value])]
 
 
-def _flags(config: Config) -> Iterator[str]:
+def _flags(config: Config, skipped: set[KeyPath]) -> Iterator[str]:
     """argparse style: true is a bare flag, and false and null are left out."""
     for path, value in leaves(config):
+        if path in skipped:
+            continue
         if value is True:
             yield f"--{dotted(path)}"
         elif isinstance(value, list | tuple):
@@ -116,6 +209,8 @@ def _override(value: Any) -> str:
         return f"[{','.join(map(_override, value))}]"
     if isinstance(value, dict):
         return "{" + ",".join(f"{key}:{_override(inner)}" for key, inner in value.items()) + "}"
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
     if not isinstance(value, str):
         return _text(value)
     is_word = re.fullmatch(r"[A-Za-z_][\w./\-]*", value, re.ASCII)

@@ -1,13 +1,14 @@
 """Load a spec, and report all that is wrong with it at once."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from ablate.errors import AblateError
+from ablate.spec.aliases import copies_left_behind
 from ablate.spec.checks import entry_problems, reference_problems
 from ablate.spec.model import Spec
 from ablate.spec.never_applied import never_applied
@@ -46,6 +47,7 @@ def load_spec(source: SpecSource, *, needs_entry: bool = True) -> Spec:
     if spec is not None:
         spec._path = path
         found = [*reference_problems(spec), *never_applied(spec)]
+        found += (problem for each in documents for problem in copies_left_behind(spec, each))
         found += entry_problems(spec) if needs_entry else []
         problems += (problem for problem in found if not _follows_from(problem, malformed))
     messages = _messages(documents, malformed + problems, with_lines=path is not None)
@@ -58,9 +60,14 @@ def _config_document(file: Path) -> Document:
     document = read_document(file)
     if not isinstance(document.value, dict):
         raise AblateError(f"{file} holds no mapping of key: value.")
-    document.lines = {("config", *at): line for at, line in document.lines.items()}
-    document.switch_words = {("config", *at): w for at, w in document.switch_words.items()}
+    _move(document, lambda at: ("config", *at))
     return document
+
+
+def _move(document: Document, moved: Callable[[KeyPath], KeyPath]) -> None:
+    document.lines = {moved(at): line for at, line in reversed(document.lines.items())}
+    document.switch_words = {moved(at): word for at, word in document.switch_words.items()}
+    document.aliases = {moved(at): moved(anchor) for at, anchor in document.aliases.items()}
 
 
 def _name_listed_components(document: Document) -> None:
@@ -75,8 +82,7 @@ def _name_listed_components(document: Document) -> None:
         item = components[at[1]]
         return (at[0], *at[2:]) if isinstance(item, dict) else (at[0], str(item))
 
-    document.lines = {by_name(at): line for at, line in reversed(document.lines.items())}
-    document.switch_words = {by_name(at): word for at, word in document.switch_words.items()}
+    _move(document, by_name)
 
 
 def _repeated_seeds(seeds: Any, document: Document) -> Iterator[Problem]:

@@ -40,6 +40,7 @@ class Document:
     value: Any = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
     switch_words: dict[KeyPath, str] = field(default_factory=dict)  # unquoted on, off, yes and no
+    aliases: dict[KeyPath, KeyPath] = field(default_factory=dict)  # each with its anchor's place
     faults: list[tuple[int, str]] = field(default_factory=list)
 
     def line_of(self, path: KeyPath) -> int:
@@ -116,7 +117,7 @@ class _Builder:
     def __init__(self, document: Document, events: Iterator[yaml.Event]) -> None:
         self.document = document
         self.events = events
-        self.anchors: dict[str, tuple[Any, dict[KeyPath, str]]] = {}
+        self.anchors: dict[str, tuple[Any, dict[KeyPath, str], KeyPath]] = {}
         self.count = 0
 
     def build(self) -> None:
@@ -159,7 +160,7 @@ class _Builder:
             value = self.mapping(path)
         if event.anchor:
             inside = list(words.items())[words_before:]
-            self.anchors[event.anchor] = value, {at[len(path) :]: word for at, word in inside}
+            self.anchors[event.anchor] = value, {at[len(path) :]: w for at, w in inside}, path
         return value
 
     def children(self) -> Iterator[yaml.NodeEvent]:
@@ -171,7 +172,7 @@ class _Builder:
             raise self.refusal(
                 event, f"*{event.anchor} refers to itself or to no anchor. Define it above."
             )
-        value, words = self.anchors[event.anchor]
+        value, words, self.document.aliases[path] = self.anchors[event.anchor]
         pending = [(value, len(path))]
         while pending:
             inner, depth = pending.pop()

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from statistics import median, stdev
 
+from ablate.plan.command_line import command_of
 from ablate.plan.plan import Arm, Plan, PlannedRun
 from ablate.plan.summary import Forecast, PlannedVariant, Spending
+from ablate.spec.command import Command
 from ablate.store.trials import Lookup, TrialStore
 from ablate.study.budget import Allowance, Caps, Fitter, fit_first_round
 from ablate.study.history import startup_seconds
@@ -83,13 +85,16 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
     total = spending("total", plan.arms)
     if total.seconds and prices.timing.is_measured:
         total = replace(total, seconds=total.seconds + startup_seconds(store, plan.spec))
+    command = command_of(plan.spec)
     return Forecast(
         name=plan.spec.name,
         scale=plan.scale,
         seeds=plan.first_seeds,
         most_seeds=len(plan.seeds),
         jobs=jobs,
-        variants=[_planned(plan, arm, owners, spending(arm.label, [arm])) for arm in plan.arms],
+        variants=[
+            _planned(plan, arm, command, owners, spending(arm.label, [arm])) for arm in plan.arms
+        ],
         tiers=[spending(tier, arms) for tier, arms in by_tier.items() if arms],
         runs=total,
         all_pairs=prices.spending("all pairs", ["missing"] * pair_runs, plan.arms[:1] * pair_runs),
@@ -100,8 +105,11 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
     )
 
 
-def _planned(plan: Plan, arm: Arm, owners: dict[str, Arm], runs: Spending) -> PlannedVariant:
-    owner = owners[arm.trial(plan.seeds[0]).id]
+def _planned(
+    plan: Plan, arm: Arm, command: Command | None, owners: dict[str, Arm], runs: Spending
+) -> PlannedVariant:
+    trial = arm.trial(plan.seeds[0])
+    owner = owners[trial.id]
     return PlannedVariant(
         name=arm.variant.name,
         dataset=arm.dataset,
@@ -109,6 +117,7 @@ def _planned(plan: Plan, arm: Arm, owners: dict[str, Arm], runs: Spending) -> Pl
         tier=arm.variant.tier,
         config=arm.config,
         changes=plan.changes(arm.variant),
+        command=command.render(trial.config, trial.seed) if command else None,
         same_as=None if owner is arm else owner.variant.name,
         runs=runs,
     )

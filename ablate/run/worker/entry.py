@@ -6,10 +6,14 @@ import inspect
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from types import CoroutineType, ModuleType
 from typing import Any
 
 from ablate.errors import suggest
+
+MOST_WRAPPERS = 8
 
 
 class BrokenEntryError(Exception):
@@ -20,11 +24,8 @@ class Entry:
     def __init__(self, function: Callable[..., Any], keywords: bool) -> None:
         self._function = function
         self._keywords = keywords
-        try:
-            self._signature: inspect.Signature | None = inspect.signature(function)
-        except (TypeError, ValueError):
-            self._signature = None
-        self._takes_seed = bool(self._signature and "seed" in self._signature.parameters)
+        self._signature = _signature_of(function)
+        self._takes_seed = _takes_seed(function, keywords, MOST_WRAPPERS)
 
     def call(self, config: dict[Any, Any], seed: int) -> Any:
         positional, named = self._arguments(config, seed)
@@ -55,6 +56,47 @@ class Entry:
     def _arguments(self, config: Any, seed: int) -> tuple[tuple[Any, ...], dict[str, Any]]:
         named = {"seed": seed} if self._takes_seed else {}
         return ((), {**config, **named}) if self._keywords else ((config,), named)
+
+
+def _signature_of(function: Callable[..., Any]) -> inspect.Signature | None:
+    """Its own if that names the seed, and otherwise that of what it says it wraps."""
+    with suppress(TypeError, ValueError):
+        if "seed" in (own := inspect.signature(function, follow_wrapped=False)).parameters:
+            return own
+    try:
+        return inspect.signature(function)
+    except (TypeError, ValueError):
+        return None
+
+
+def _takes_seed(function: Callable[..., Any], keywords: bool, depth: int) -> bool:
+    """Whether it names the seed, or hands its arguments on to something that does."""
+    signature = _signature_of(function)
+    if signature and "seed" in signature.parameters:
+        return True
+    kinds = {parameter.kind for parameter in signature.parameters.values()} if signature else set()
+    any_positional = inspect.Parameter.VAR_POSITIONAL in kinds
+    any_named = inspect.Parameter.VAR_KEYWORD in kinds
+    if not depth or not (any_positional or any_named or hasattr(function, "__wrapped__")):
+        return False
+    if held := _held_by(function):
+        return any(_takes_seed(inner, keywords, depth - 1) for inner in held)
+    # Under call: keywords, a lone **cfg is the config, and may go on to something strict.
+    return any_named and (any_positional or not keywords)
+
+
+def _held_by(function: Any) -> list[Callable[..., Any]]:
+    """What a decorator may be wrapping: the functions in its closure or its attributes."""
+    if isinstance(function, partial):
+        return [function.func]
+    if hasattr(function, "__wrapped__"):
+        return [function.__wrapped__]
+    held = list(getattr(function, "__dict__", {}).values())
+    for cell in getattr(function, "__closure__", None) or ():
+        with suppress(ValueError):  # not yet assigned
+            held.append(cell.cell_contents)
+    held = [inner for inner in held if callable(inner) and inner is not function]
+    return [inner for inner in held if not inspect.isbuiltin(inner) and not inspect.isclass(inner)]
 
 
 def entry_file(entry: str, folder: str) -> str | None:

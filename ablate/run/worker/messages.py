@@ -2,9 +2,12 @@
 
 import errno
 import sys
-from typing import Any, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 from ablate.store.trials.layout import Document
+
+if TYPE_CHECKING:
+    from ablate.run.worker.probe._ablate_options import Expectation
 
 TRIAL_DIR = "ABLATE_TRIAL_DIR"
 
@@ -32,6 +35,8 @@ class Request(TypedDict):
     seed: int
     config: Any  # in the form of `ablate.spec.patch.tagged`
     command: NotRequired[list[str]]
+    overrides: NotRequired[list[str]]  # the command's words that are in Hydra's grammar
+    expected: NotRequired["list[Expectation]"]
     output_file: NotRequired[str]
 
 

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 
 from ablate.run.worker import trial
+from ablate.run.worker.arguments import unapplied
 from ablate.run.worker.command import Invocation
 from ablate.run.worker.messages import Request, failure, unwritable
 from ablate.run.worker.processes import Child, adopt_orphans, describe_exit
@@ -124,6 +125,8 @@ class Slot:
                 error += "" if command or (child.exit_code or 0) < 0 else " without a result"
             if error:
                 attempt |= _with_log(name, error, log, quoted=in_time and bool(child.exit_code))
+        if command and (reason := unapplied(request, events, "error" not in attempt)):
+            attempt |= {"error": reason, "broken": "options"}
         attempt["cpu_seconds"] = round(child.cpu_seconds, 6)
         attempt |= parent.inputs.conclude(events, named, request, folder, started)
         return attempt

@@ -11,6 +11,8 @@ def _start() -> None:
         watch = __import__("_ablate_watch").Watch(os.environ["ABLATE_STORE"])
         watch.begin(trace, os.environ.get("ABLATE_TRIAL_DIR", ""))
         watch.note("python")
+        if os.environ.get("ABLATE_EXPECTED_OPTIONS"):
+            __import__("_ablate_options").watch(__import__("argparse"), watch.note)
     sys.path[:] = [entry for entry in sys.path if entry != here]
     this = sys.modules.pop(__name__)
     try:

@@ -1,0 +1,69 @@
+"""What a command is started with, and whether the config reached it."""
+
+import json
+import re
+from typing import Any
+
+from ablate.run.worker.messages import Request, filled, untagged
+from ablate.run.worker.probe._ablate_options import CONTRADICTED, EXPECTED, VOUCHED
+
+_STRING_OR_ODD_FLOAT = re.compile(r'"(?:[^"\\]|\\.)*"|Infinity|(?<![\d.])\d+e')
+_QUOTED = re.compile(r"""(['"])((?:(?!\1)[^\\]|\\.)*)\1""", re.DOTALL)
+
+
+def arguments_of(request: Request, trial_dir: str, config_file: str) -> list[str]:
+    paths = {"{trial_dir}": trial_dir, "{config_file}": config_file}
+    overrides = set(request.get("overrides", ()))
+
+    def with_paths(text: str, quote: str = "") -> str:
+        def path(field: re.Match[str]) -> str:
+            found = paths[field[0]]
+            return re.sub(rf"(\\*){quote}", rf"\1\1\\{quote}", found) if quote else found
+
+        return re.sub(r"\{trial_dir\}|\{config_file\}", path, text)
+
+    def argument(word: str) -> str:
+        if word in overrides:
+            word = _QUOTED.sub(lambda string: with_paths(string[0], string[1]), word)
+        return with_paths(word)
+
+    return [argument(word) for word in request["command"]]
+
+
+def config_text(request: Request, trial_dir: str) -> str:
+    """JSON that means the same to PyYAML, which would read 1e-05 as text."""
+
+    def respelled(match: re.Match[str]) -> str:
+        if match[0] == "Infinity":
+            return "1.0e+999"
+        return match[0] if match[0][0] == '"' else f"{match[0][:-1]}.0e"
+
+    config: Any = filled(untagged(request["config"]), trial_dir)
+    return _STRING_OR_ODD_FLOAT.sub(respelled, json.dumps(config, indent=2, ensure_ascii=False))
+
+
+def variables_for(request: Request) -> dict[str, str]:
+    """Set even if empty, so that nothing is inherited from a study that runs this one."""
+    return {EXPECTED: json.dumps(request["expected"]) if request.get("expected") else ""}
+
+
+def unapplied(request: Request, notes: dict[str, list[list[str]]], succeeded: bool) -> str | None:
+    """A reason to fail this trial and stop the study."""
+    if CONTRADICTED in notes:
+        return notes[CONTRADICTED][0][0]
+    vouched = {key for keys in notes.get(VOUCHED, ()) for key in keys}
+    for expected in request.get("expected", ()) if succeeded else ():
+        key, option = expected["key"], expected["option"]
+        if expected["needs_parser"] and key not in vouched:
+            doubt = f"no argparse parser showed what the script does without {option}"
+            if expected["value"] is None:
+                return (
+                    f"{{flags}} leaves {key} out where it is null, and {doubt}. Give the value "
+                    f"that turns it off, or add {option} {{{key}}} if leaving it out does"
+                )
+            return (
+                f"{{flags}} leaves {key} out where it is false, and {doubt}. Add "
+                f"{{{key}?{option}:--no-{option[2:]}}} to the command, in the script's own "
+                f"words, or {{{key}?{option}}} if it is off by default"
+            )
+    return None
