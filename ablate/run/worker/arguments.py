@@ -2,7 +2,6 @@
 
 import json
 import re
-from typing import Any
 
 from ablate.run.worker.messages import Request, filled, untagged
 from ablate.run.worker.probe._ablate_options import CONTRADICTED, EXPECTED, VOUCHED
@@ -38,13 +37,16 @@ def config_text(request: Request, trial_dir: str) -> str:
             return "1.0e+999"
         return match[0] if match[0][0] == '"' else f"{match[0][:-1]}.0e"
 
-    config: Any = filled(untagged(request["config"]), trial_dir)
+    config = filled(untagged(request["config"]), trial_dir)
     return _STRING_OR_ODD_FLOAT.sub(respelled, json.dumps(config, indent=2, ensure_ascii=False))
 
 
 def variables_for(request: Request) -> dict[str, str]:
     """Set even if empty, so that nothing is inherited from a study that runs this one."""
-    return {EXPECTED: json.dumps(request["expected"]) if request.get("expected") else ""}
+    if not (expected := request.get("expected")):
+        return {EXPECTED: ""}
+    table = [list(expected[0]), *(list(row.values()) for row in expected)]
+    return {EXPECTED: json.dumps(table, separators=(",", ":"))}  # a variable holds 128 KiB at most
 
 
 def unapplied(request: Request, notes: dict[str, list[list[str]]], succeeded: bool) -> str | None:

@@ -16,7 +16,7 @@ _OPENING = re.compile(r'\{\s*(?:"|\Z)')
 _ENTRY_END = re.compile(r'(?<!\[)(?<!\},)\n(?![\s"}\],])|\Z')
 _STRING_OR_NOT_FINITE = re.compile(rf'"[^"\\]*(?:\\.[^"\\]*)*"?|({_NOT_FINITE})')
 _NAME = r"(?<![\w./@-])([\w./@-]++)\\?['\"]?"
-_NAMED_IN_BRACES = re.compile(rf"([{{,])\s*+\\?['\":]?{_NAME} *+[:=]|(\}}|\n(?! ))")
+_NAMED_IN_BRACES = re.compile(rf"([{{,])\s*+\\?['\":]?{_NAME} *+[:=] *|(\n(?! ))")
 _NAMED_NOT_FINITE = re.compile(rf"{_NAME}[ :=>]++(?:is |[\w.]++\()?({_NOT_FINITE})")
 
 _EXPONENT = r"[eE][-+]?\d+"
@@ -30,7 +30,9 @@ _WRITTEN_NUMBER = re.compile(
 )
 _NO_NUMBER = rf"{_NOT_FINITE}|\b(?:None|null|NA|N/A)\b"
 _ANY_NUMBER = rf"(?<![\w.])[-+−]?\.?\d[\d,.]*+(?:{_EXPONENT})?(?![\w/])"
+# The parts of a pattern that open and close its groups, or only look as if they did.
 _SYNTAX = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?(?!P<)|[()]", re.DOTALL)
+_COMMA_BETWEEN_VALUES = re.compile(r",\((?!\?:)|\),(?:[(\[]|\\[dS])")
 _CONTEXT = 60  # characters
 
 
@@ -114,7 +116,11 @@ def _as_updated(found: dict[str, Any], later: str) -> dict[str, Any]:
     for match in _NAMED_IN_BRACES.finditer(later):
         in_braces = match[1] == "{" or (in_braces and not match[3])
         if in_braces and match[2] in found:
-            raise _not_json(later, match.start())
+            restated = repr(found[match[2]])
+            if not later.startswith((f"{restated},", f"{restated}}}"), match.end()):
+                raise _not_json(later, match.start())
+    if (unclosed := later.rfind("{'")) > later.rfind("}"):
+        raise _not_json(later, unclosed)
     return found
 
 
@@ -191,6 +197,16 @@ def _loosened(pattern: re.Pattern[str], groups: set[int]) -> re.Pattern[str]:
         return pattern
 
 
+def _nan_skipped_by(match: re.Match[str], group: int) -> str | None:
+    """A nan in the group's place, which a wildcard passed over on its way to some other number."""
+    nan = re.compile(_NOT_FINITE).search(match.string, match.start(), match.start(group))
+    if not nan:
+        return None
+    before, after = match.string[match.start() : nan.start()], match.string[nan.end() : match.end()]
+    again = match.re.match(before + match[group] + after)
+    return nan[0] if again and again.start(group) == len(before) else None
+
+
 def _whole_value(match: re.Match[str], group: int) -> float | str:
     text, (start, end) = match.string, match.span(group)
     rest = _REST_OF_NUMBER.match(text, end)
@@ -199,12 +215,14 @@ def _whole_value(match: re.Match[str], group: int) -> float | str:
         value = float(digits := captured.strip().rstrip(".,;%"))
     except ValueError:
         return captured
+    if skipped := _nan_skipped_by(match, group):
+        return float(skipped)
     start += captured.index(digits)
     end = start + len(digits)
     # What the pattern spells out beside a group is a separator or a unit.
     source, offset = match.re.pattern, max(0, start - _CONTEXT)
     around = text[offset : end + _CONTEXT]
-    if re.search(r",\((?!\?:)|\),[(\[\\][^s]", source):
+    if _COMMA_BETWEEN_VALUES.search(source):
         around = around.replace(",", " ")
     for written in _WRITTEN_NUMBER.finditer(around):
         first, last = written.start() + offset, written.end() + offset

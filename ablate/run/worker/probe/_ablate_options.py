@@ -37,13 +37,14 @@ def watch(argparse: Any, note: Callable[..., object]) -> None:
     if not (encoded := os.environ.get(EXPECTED)):
         return
     parse, convert = argparse.ArgumentParser._parse_known_args, argparse.ArgumentParser._get_value
-    decoded: list[Expectation] = []
+    decoded: list[Any] = []
 
     def expectations() -> list[Expectation]:
         if not decoded:
             import json  # only now, when the script has set up its import path
 
-            decoded.extend(json.loads(encoded))
+            names, *rows = json.loads(encoded)
+            decoded.extend({name: row[at] for at, name in enumerate(names)} for row in rows)
         return decoded
 
     def stop(reason: str) -> NoReturn:
@@ -62,11 +63,11 @@ def watch(argparse: Any, note: Callable[..., object]) -> None:
         if _is_launcher(parser, result[0]):
             return result
         for expected in expectations():
-            action = _action_for(parser, expected["option"])
+            action = _action_for(parser, expected)
             if action is None:
                 continue
             if expected["text"] is not None:
-                if action.type is bool and expected["text"]:
+                if _makes_any_text_true(argparse, action):
                     stop(_read_as_true(expected))
                 continue
             value = _value_when_left_out(parser, action, result[0], expected["now"])
@@ -79,15 +80,21 @@ def watch(argparse: Any, note: Callable[..., object]) -> None:
     argparse.ArgumentParser._get_value = checked_convert
 
 
+def _makes_any_text_true(argparse: Any, action: Action) -> bool:
+    """With type=bool, or as a switch that keeps its text, which is then tested for truth."""
+    keeps_text = type(action) is argparse._StoreAction and not action.type and not action.choices
+    return action.type is bool or (keeps_text and type(action.default) is bool)
+
+
 def _is_launcher(parser: ArgumentParser, parsed: object) -> bool:
     """Whether it hands the options on to another program, as torchrun does."""
     rests = [getattr(parsed, a.dest, None) or () for a in parser._actions if a.nargs == "..."]
     return any(str(word).startswith("--") for rest in rests for word in rest)
 
 
-def _action_for(parser: ArgumentParser, option: str) -> Action | None:
-    actions = parser._option_string_actions
-    if option in actions or not option.startswith("--") or not parser.allow_abbrev:
+def _action_for(parser: ArgumentParser, expected: Expectation) -> Action | None:
+    option, actions = expected["option"], parser._option_string_actions
+    if option in actions or not expected["needs_parser"] or not parser.allow_abbrev:
         return actions.get(option)
     abbreviated = {action for name, action in actions.items() if name.startswith(option)}
     return abbreviated.pop() if len(abbreviated) == 1 else None
