@@ -7,7 +7,8 @@ import ablate
 from ablate.plan.plan import Plan
 from ablate.run.inline import InlineCaller
 from ablate.spec.load import load_spec
-from ablate.study.ledger import Ledger, distinct_trials
+from ablate.store.trials import Lookup
+from ablate.study.ledger import distinct_trials, gather
 
 AWKWARD_NAMES = ["a_b & 50%", "[red]", "<script>", "x|y", "=SUM(A1)", "größe"]
 
@@ -35,14 +36,13 @@ def completer(function):
     """Fills plans as the executor does, without a store."""
 
     def complete(plan):
-        ledger = Ledger(plan)
         with InlineCaller(plan.spec, function) as caller:
-            ledger.fill(
-                lambda planned: ledger.records.update(
-                    {trial.id: caller.call(trial) for trial in distinct_trials(planned)}
-                )
+            return gather(
+                plan,
+                lambda planned: {
+                    trial.id: Lookup("ok", caller.call(trial)) for trial in distinct_trials(planned)
+                },
             )
-        return ledger
 
     return complete
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, BadParameter, Option
 
+from ablate.run.options import BackendName
 from ablate.spec.units import parse_duration
 
 
@@ -37,6 +38,7 @@ def job_count(text: str | None) -> int | Literal["auto"] | None:
 
 
 SpecPath = Annotated[Path, Argument(metavar="[SPEC]", help="The study's YAML file.")]
+
 DEFAULT_SPEC = Path("study.yaml")
 DEFAULT_RESULTS = Path("results.json")
 
@@ -58,5 +60,5 @@ MaxTime = Annotated[
 MaxCost = Annotated[
     float | None, Option(parser=positive, metavar="AMOUNT", help="Fit in this, at cost.per_hour.")
 ]
-Backend = Annotated[Literal["local", "slurm", "dask"], Option(help="Where trials run.")]
+Backend = Annotated[BackendName, Option(help="Where trials run.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="The Dask scheduler.")]

@@ -2,13 +2,13 @@
 
 import sys
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 
 from ablate.cli.streams import say
 from ablate.errors import counted
 from ablate.plan.trial import Trial
 from ablate.render.blocks import printable
+from ablate.run.events import Ended, Event, Expected, Notice, Started
 from ablate.spec.model import Spec
 from ablate.spec.units import show_duration
 from ablate.store.record import Record
@@ -29,13 +29,24 @@ class Lines:
         self._began = self._last_line = 0.0
         self._failures: dict[str, int] = {}
 
-    def expect(self, trials: Sequence[Trial], cached: int, jobs: int) -> None:
+    def __call__(self, event: Event) -> None:
+        match event:
+            case Expected():
+                self.expect(*event)
+            case Started():
+                self.started(*event)
+            case Ended():
+                self.finished(*event)
+            case Notice():
+                self.say(*event)
+
+    def expect(self, count: int, cached: int, jobs: int) -> None:
         if not self._total:
             self._began = time.monotonic()
             at_once = f", {jobs} at a time" if jobs > 1 else ""
             stored = f" ({cached:,} more are cached)" if cached else ""
-            self.say(f"Running {counted(len(trials), 'trial')}{at_once}{stored}.")
-        self._total += len(trials)
+            self.say(f"Running {counted(count, 'trial')}{at_once}{stored}.")
+        self._total += count
 
     def started(self, trial: Trial) -> None:
         pass
@@ -97,8 +108,8 @@ class Bar(Lines):
         )
         self._task = self._bar.add_task("", left="")
 
-    def expect(self, trials: Sequence[Trial], cached: int, jobs: int) -> None:
-        super().expect(trials, cached, jobs)
+    def expect(self, count: int, cached: int, jobs: int) -> None:
+        super().expect(count, cached, jobs)
         self._bar.update(self._task, total=self._total)
         with suppress(OSError):
             self._bar.start()

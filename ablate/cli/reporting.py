@@ -158,11 +158,11 @@ def _load(
         return results
     from ablate.cli.running import load_plan
     from ablate.store.trials import TrialStore
-    from ablate.study.stored import stored_ledger, whole_results
+    from ablate.study.stored import whole_results
 
     study = load_plan(files[0], scale)
     store = TrialStore(study.spec)
-    return rechosen(whole_results(store, stored_ledger(store, study)[0]), choices)
+    return rechosen(whole_results(store, study), choices)
 
 
 def _protect(out: Path | None, inputs: list[Path]) -> None:

@@ -1,7 +1,10 @@
 """The commands that plan and run trials."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -26,11 +29,13 @@ from ablate.cli.options import (
 )
 from ablate.cli.streams import emit, say
 from ablate.errors import ExitCode
+from ablate.run.options import RunOptions
 from ablate.study.numerics import load_numerics
 
 if TYPE_CHECKING:
     from ablate.plan.plan import Plan
-    from ablate.run.options import RunOptions
+    from ablate.run.events import Listener
+    from ablate.store.trials import TrialStore
     from ablate.study.executor import Executor
     from ablate.study.ledger import Ledger
     from ablate.study.selection import Selection
@@ -49,7 +54,6 @@ def plan(
     backend: Backend = "local",
 ) -> None:
     """Show what would run and what it would cost."""
-    from ablate.run.options import RunOptions
     from ablate.study.selection import Selection
 
     selection = Selection.parse(only, shard, max_runs, max_time, max_cost)
@@ -82,9 +86,6 @@ def run(
     ] = False,
 ) -> None:
     """Run what is missing, write the results, and print the table."""
-    from dataclasses import replace
-
-    from ablate.run.options import RunOptions
     from ablate.study.selection import Selection
 
     selection = Selection.parse(only, shard, max_runs, max_time, max_cost)
@@ -93,11 +94,10 @@ def run(
     if budget:
         show_forecast(study, selection, options)
         print(flush=True)
-    executor = _executor(study, options, replace(selection, pilot=pilot), keep_stale=keep_stale)
-    if pilot:
-        _run_study(executor, study, out, show=lambda: show_forecast(study, selection, options))
-    else:
-        _run_study(executor, study, out)
+    show = partial(show_forecast, study, selection, options) if pilot else None
+    _run_study(
+        study, options, replace(selection, pilot=pilot, keep_stale=keep_stale), out, None, show
+    )
 
 
 def confirm(
@@ -110,15 +110,12 @@ def confirm(
     scheduler: Scheduler = None,
 ) -> None:
     """Rerun the components that matter most at the largest scale."""
-    from ablate.run.options import RunOptions
     from ablate.study import confirmation
 
     study = load_plan(spec, scale)
     confirmation.require_scales(study.spec)
-    executor = _executor(study, RunOptions(job_count(jobs), backend, scheduler=scheduler))
-    _run_study(
-        executor, study, out, then=lambda ledger: confirmation.confirm(executor, ledger, top)
-    )
+    options = RunOptions(job_count(jobs), backend, scheduler=scheduler)
+    _run_study(study, options, None, out, then=partial(confirmation.confirm, count=top))
 
 
 def prune(
@@ -133,12 +130,15 @@ def prune(
     from ablate.render.pruning import pruning_blocks
     from ablate.render.terminal import show
     from ablate.render.to_json import as_json
-    from ablate.run.options import RunOptions
+    from ablate.spec.secrets import redactor_for
+    from ablate.store.trials import TrialStore
     from ablate.study.prune import Pruner
 
     study = load_plan(spec, scale)
-    with _executor(study, RunOptions(job_count(jobs), backend, scheduler=scheduler)) as executor:
+    options = RunOptions(job_count(jobs), backend, scheduler=scheduler)
+    with _executor(study, TrialStore(study.spec), options) as executor:
         pruning = Pruner(study, executor.complete).prune()
+    pruning = replace(pruning, config=redactor_for(study.spec).tree(pruning.config))
     if output_format == "json":
         emit(as_json(pruning))
     else:
@@ -156,7 +156,7 @@ def load_plan(spec: Path, scale: str | None) -> "Plan":
 def show_forecast(
     study: "Plan",
     selection: "Selection",
-    options: "RunOptions",
+    options: RunOptions,
     output_format: str = "table",
     *,
     as_status: bool = False,
@@ -164,50 +164,64 @@ def show_forecast(
     from ablate.render.forecast import plan_blocks, status_blocks
     from ablate.render.terminal import show
     from ablate.render.to_json import as_json
-    from ablate.run.options import resolve_jobs
     from ablate.store.trials import TrialStore
     from ablate.study.forecast import forecast
 
-    priced = forecast(TrialStore(study.spec), study, selection, resolve_jobs(study.spec, options))
+    jobs = options.backend_class.jobs_for(study.spec, options)
+    priced = forecast(TrialStore(study.spec), study, selection, jobs)
     if output_format == "json":
         emit(as_json(priced))
     else:
         show(status_blocks(priced) if as_status else plan_blocks(priced), sys.stdout)
 
 
+@contextmanager
 def _executor(
     study: "Plan",
-    options: "RunOptions",
+    store: "TrialStore",
+    options: RunOptions,
     selection: "Selection | None" = None,
-    *,
-    keep_stale: bool = False,
-) -> "Executor":
+    *listeners: "Listener",
+) -> "Iterator[Executor]":
     from ablate.cli.progress import progress_for
     from ablate.study.executor import Executor
+    from ablate.study.selection import Selection
+    from ablate.study.startup import Startup
 
-    return Executor(study.spec, options, progress_for(study.spec), selection, keep_stale=keep_stale)
+    startup = Startup(store, study.spec, is_remote=options.backend_class.is_remote)
+    with closing(progress_for(study.spec)) as progress:
+        everyone: list[Listener] = [startup, progress, *listeners]
+        with Executor(study.spec, store, options, selection or Selection(), everyone) as executor:
+            yield executor
 
 
 def _run_study(
-    executor: "Executor",
     study: "Plan",
+    options: RunOptions,
+    selection: "Selection | None",
     out: Path,
-    then: "Callable[[Ledger], None] | None" = None,
+    then: "Callable[[Executor, Ledger], None] | None" = None,
     show: Callable[[], None] | None = None,
 ) -> None:
-    """Fill the plan, publish the results, and print them unless `show` prints something else."""
-    from ablate.study.ledger import Ledger
+    """Complete the plan, publish the results, and print them unless `show` prints another thing."""
+    from ablate.store.results_file import make_room
+    from ablate.store.trials import TrialStore
     from ablate.study.publisher import Publisher
 
-    executor.selection.check(study)
-    ledger = Ledger(study)
-    publisher = Publisher(executor, ledger, out)
+    store = TrialStore(study.spec)
+    publisher = Publisher(store, study, out)
+    if selection:
+        selection.check(study)
+    if message := make_room(out, study.spec.name, study.spec.relative_path):
+        say(message)
     try:
-        with publisher.interim_files(), executor:
-            executor.fill(ledger)
+        with _executor(study, store, options, selection, publisher) as executor:
+            ledger = executor.complete(study)
             if then:
-                then(ledger)
+                then(executor, ledger)
     except KeyboardInterrupt:
+        if publisher.has_news:
+            publisher.publish()
         say("Interrupted. Finished trials are kept, and the same command runs the rest.")
         raise Exit(ExitCode.INTERRUPTED) from None
     results = publisher.publish()

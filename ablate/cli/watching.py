@@ -48,8 +48,8 @@ def logs(
 
 def cancel(spec: SpecPath = DEFAULT_SPEC) -> None:
     """Cancel the study's Slurm jobs. Finished trials are kept."""
-    from ablate.run import slurm
+    from ablate.run.slurm import scheduler
     from ablate.spec.load import load_spec
     from ablate.store.trials import TrialStore
 
-    say(f"Cancelled {counted(slurm.cancel(TrialStore(load_spec(spec))), 'job')}.")
+    say(f"Cancelled {counted(scheduler.cancel(TrialStore(load_spec(spec))), 'job')}.")

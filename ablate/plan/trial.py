@@ -1,8 +1,11 @@
 """One call of the user's code, and what identifies it."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
+from ablate.plan.command_line import command_of
 from ablate.spec.command import Command
 from ablate.spec.model import Spec
 from ablate.spec.patch import Config, canonical, key_path, patched
@@ -14,6 +17,7 @@ class Trial:
     label: str  # the variant, with its data set and scale, for people
     config: Config  # shared between trials: copy it before user code sees it
     seed: int
+    form: str = ""  # a hash of what the id overlooks: the order of keys, or the command's words
 
 
 class TrialMaker:
@@ -26,6 +30,13 @@ class TrialMaker:
         self._digest = hashlib.sha256(canonical(called).encode())
         self._seed_paths = [key_path(key, config) for key in spec.seed_key]
         self._label = label
+        command, arguments = command_of(spec), []
+        with suppress(KeyError):  # which the runner reports
+            seeded = patched(config, dict.fromkeys(self._seed_paths, 0))
+            arguments = command.render(seeded, 0) if command else []
+        sees_order = not command or "config_file" in command.fields
+        form = repr([arguments, _key_order(config) if sees_order else None])
+        self._form = hashlib.sha256(form.encode()).hexdigest()[:12]
         self._config = config
 
     def trial(self, seed: int) -> Trial:
@@ -34,4 +45,10 @@ class TrialMaker:
         config = self._config
         if self._seed_paths:
             config = patched(config, dict.fromkeys(self._seed_paths, seed))
-        return Trial(digest.hexdigest()[:20], self._label, config, seed)
+        return Trial(digest.hexdigest()[:20], self._label, config, seed, self._form)
+
+
+def _key_order(value: Any) -> Any:
+    if isinstance(value, dict):
+        return [(key, _key_order(inner)) for key, inner in value.items()]
+    return [_key_order(item) for item in value] if isinstance(value, list | tuple) else None

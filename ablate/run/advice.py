@@ -1,35 +1,70 @@
-"""What a finished run suggests for the next one."""
+"""What the worker's remarks mean for the user, and what a finished run suggests for the next."""
+
+from statistics import median
 
 from ablate.errors import listed
+from ablate.run.backend import Backend
 from ablate.run.resources import usable_cpus
-from ablate.spec.model import Spec
-from ablate.store.trials import TrialStore
+from ablate.run.worker.messages import Finished
+from ablate.spec.units import show_duration
 from ablate.store.trials.digests import UNSETTLED
-from ablate.store.trials.layout import Document
 
 WORTH_SPEEDING_UP = 5.0  # seconds
+SLOW_IMPORT = 0.05  # seconds for each trial
 MOSTLY_IDLE = 0.6  # of the cores' time
+
+_REMARKS = {
+    "moved": "A trial came upon {}, which another had written. Such files move to their writer's "
+    "folder in .ablate/trials. List under cache what trials may share.",
+    "private": "Trials that run at once write the same files, so each now keeps its own in its "
+    "folder in .ablate/trials.",
+    "unguarded": "Importing {} is slow and prints. If it does its whole job at import, move that "
+    'under if __name__ == "__main__":',
+    "untraced": "This system doesn't let ablate see which files trials read, so a change to any "
+    "file in the project makes results stale.",
+}
 
 
 class Adviser:
-    def __init__(self, spec: Spec, store: TrialStore, *, alone: bool) -> None:
-        self._store = store
-        self._could_share = alone and not spec.gpus
+    def __init__(self, backend: Backend) -> None:
+        self._store = backend.store
+        self._module = (backend.spec.entry or "").rpartition(":")[0]
+        self._could_share = backend.jobs == 1 and not backend.is_remote and not backend.spec.gpus
         self._trials = 0
         self._wall = self._cpu = 0.0
         self._codes: set[str] = set()
-        self._writes: set[str] = set()
+        self._said: set[str] = set()
+        self._why_cold = ""
+        self._import_seconds: list[float] = []
 
-    def observe(self, attempt: Document) -> None:
+    def observe(self, finished: Finished) -> list[str]:
+        """Returns what is worth saying at once."""
+        attempt, remarks = finished.attempt, finished.remarks
         self._trials += 1
-        self._wall += attempt.get("wall_seconds", 0.0)
-        self._cpu += attempt.get("cpu_seconds", 0.0)
-        self._codes.add(attempt.get("code", ""))
-        if len(self._writes) < 10:
-            self._writes.update(attempt.get("wrote", ()))
+        self._wall += attempt.wall_seconds
+        self._cpu += attempt.cpu_seconds
+        self._codes.add(attempt.code)
+        if "cold" in remarks:
+            self._why_cold = remarks["cold"]
+            self._import_seconds.append(finished.import_seconds)
+        topics = self.unsaid([topic for topic in remarks if topic in _REMARKS])
+        return [_REMARKS[topic].format(remarks[topic] or self._module) for topic in topics]
+
+    def unsaid(self, things: list[str]) -> list[str]:
+        new = [thing for thing in things if thing not in self._said]
+        self._said.update(new)
+        return new
 
     def sentences(self) -> list[str]:
-        return [sentence for sentence in (self._idle_cores(), self._moving_inputs()) if sentence]
+        return [*filter(None, [self._cold_starts(), self._idle_cores(), self._moving_inputs()])]
+
+    def _cold_starts(self) -> str | None:
+        if len(self._import_seconds) < 2 or (cost := median(self._import_seconds)) < SLOW_IMPORT:
+            return None
+        return (
+            f"Each trial imported {self._module} anew, which took {show_duration(cost)}, because "
+            f"importing it {self._why_cold}. Moving that into the function would save the time."
+        )
 
     def _idle_cores(self) -> str | None:
         if not self._could_share or self._trials < 2 or self._wall < WORTH_SPEEDING_UP:
@@ -37,14 +72,10 @@ class Adviser:
         cpus, used = usable_cpus(), self._cpu / self._wall
         if cpus < 2 or used > MOSTLY_IDLE * cpus:
             return None
-        sentence = (
+        return (
             f"Trials kept {used:.1f} of {cpus} cores busy. "
             f"--jobs {max(2, int(cpus / max(1, round(used))))} would run several at once."
         )
-        if self._writes:
-            written = listed(sorted(self._writes), 2)
-            sentence += f" First have them write {written} under ABLATE_TRIAL_DIR."
-        return sentence
 
     def _moving_inputs(self) -> str | None:
         versions = [self._store.version(code) for code in self._codes if code]

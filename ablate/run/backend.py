@@ -1,33 +1,60 @@
 """What the runner needs from a place that runs trials."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from ablate.run.worker.messages import Request
-from ablate.store.trials.layout import Document
+from ablate.run.events import Notice
+from ablate.run.options import RunOptions
+from ablate.run.requests import setup_for
+from ablate.run.worker.messages import Finished, Request
+from ablate.spec.model import Spec
+from ablate.store.trials import TrialStore
 
 
-class Event(NamedTuple):
+class Began(NamedTuple):
     trial: str
-    attempt: Document | None = None  # None: it has started. Otherwise it ended, and is stored.
 
 
-class HaltError(Exception):
-    """No further trial can run. The message says why."""
+News = Began | Finished | Notice
 
 
-class Backend(Protocol):
+class Backend(ABC):
+    is_remote = True
+
+    def __init__(self, spec: Spec, store: TrialStore, options: RunOptions) -> None:
+        self.spec, self.store, self.options = spec, store, options
+        self.setup = setup_for(spec, options.fresh_interpreters)
+        self.jobs = self.jobs_for(spec, options)
+
+    @classmethod
+    def jobs_for(cls, spec: Spec, options: RunOptions) -> int:
+        """The most trials that run at once."""
+        asked = options.jobs or (spec.jobs if "jobs" in spec.model_fields_set else None)
+        return asked if isinstance(asked, int) else cls.usual_jobs(spec)
+
+    @staticmethod
+    def usual_jobs(spec: Spec) -> int:
+        return 1
+
+    @abstractmethod
     def has_room(self) -> bool: ...
 
+    @abstractmethod
     def submit(self, request: Request) -> None: ...
 
-    def wait(self, timeout: float | None) -> Iterator[Event]:
+    @abstractmethod
+    def wait(self, timeout: float | None) -> Iterator[News]:
         """What has happened, after waiting at most that long. May be nothing."""
 
+    @abstractmethod
     def reload(self) -> None:
         """The code was edited: trials that start from now on must import it anew."""
 
+    @abstractmethod
     def abandon(self) -> None:
         """End all that was submitted, and record none of it."""
 
-    def close(self) -> None: ...
+    @abstractmethod
+    def close(self) -> str | None:
+        """Returns what the user should know about anything that carries on."""

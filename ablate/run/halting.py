@@ -11,7 +11,7 @@ SUSPICIOUS = 2  # failures alike, after which the most different trials are trie
 CONVINCING = 5
 
 
-class Breakage:
+class FailureWatch:
     def __init__(self, spec: Spec) -> None:
         self._keywords = spec.call == "keywords"
         self._program_varies = bool(spec.command and "{" in Command.parse(spec.command).words[0])
@@ -27,7 +27,7 @@ class Breakage:
         self, trial: Trial, error: str, broken: str | None, left: deque[Trial], is_new: bool
     ) -> str | None:
         """Why to stop, if so. May move the trials that would settle it to the front of `left`."""
-        if broken == "options":
+        if broken == "study":
             return error
         if broken and self._is_common_to_all(trial, broken, left):
             self._unloadable += 1

@@ -17,7 +17,7 @@ from ablate.run.worker.messages import TRIAL_DIR, filled
 from ablate.run.worker.values import values_of
 from ablate.spec.model import Spec
 from ablate.store.record import Record
-from ablate.store.trials.attempts import record_of
+from ablate.store.trials.records import record_of
 
 
 class InlineCaller:
@@ -56,7 +56,7 @@ class InlineCaller:
         returned = self._entry.call(config, trial.seed)
         seconds = time.perf_counter() - began
         attempt = values_of(returned, self._examples_of)
-        attempt.update(trial=trial.id, seconds=seconds, wall_seconds=seconds)
+        attempt.seconds = attempt.wall_seconds = seconds
         return record_of(attempt, self._spec.metric)
 
     def _use_folder(self, folder: str) -> None:

@@ -1,170 +1,94 @@
-"""Workers on this machine. Slurm jobs and Dask tasks use this too, with one slot."""
+"""`--backend local`: workers on this machine."""
 
-import json
+import math
 import os
-import selectors
-import socket
-import subprocess
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections import deque
+from collections.abc import Iterator
 
-from ablate.run.backend import Event, HaltError
-from ablate.run.worker.messages import Request, Setup, failure, launcher
-from ablate.store.trials.layout import FOLDER, Layout, attempt_name
-
-
-class _Worker:
-    """A worker process. It ends itself and all that it started once its standard input closes."""
-
-    def __init__(self, setup: Setup, environment: Mapping[str, str], slots: int) -> None:
-        pairs = [socket.socketpair() for _ in range(slots)]
-        theirs = [pair[1].fileno() for pair in pairs]
-        self.channels = [pair[0] for pair in pairs]
-        self.retired = False
-        self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
-        self._process = subprocess.Popen(
-            launcher("main", "main"),
-            stdin=subprocess.PIPE,
-            stdout=self._output,
-            stderr=self._output,
-            cwd=setup["folder"],
-            env={**environment, "PYTHONHASHSEED": setup["hash_seed"], "PYTHONUNBUFFERED": "1"},
-            pass_fds=theirs,
-            start_new_session=True,  # Ctrl-C is for the driver to handle
-            bufsize=0,
-        )
-        for _, end in pairs:
-            end.close()
-        assert self._process.stdin
-        self._lifeline = self._process.stdin
-        with suppress(BrokenPipeError):
-            self._lifeline.write(json.dumps([setup, theirs]).encode() + b"\n")
-
-    def last_words(self) -> str:
-        size = os.fstat(self._output.fileno()).st_size
-        return os.pread(self._output.fileno(), 4000, max(0, size - 4000)).decode(errors="replace")
-
-    def release(self) -> None:
-        self._lifeline.close()
-
-    def join(self) -> None:
-        self.release()
-        self._process.wait()
-        for channel in self.channels:
-            channel.close()
-        self._output.close()
+from ablate.errors import AblateError, counted
+from ablate.run.backend import Backend, Began, News
+from ablate.run.events import Notice
+from ablate.run.options import RunOptions
+from ablate.run.pool import HaltError, Pool, contest_over
+from ablate.run.resources import gpu_slots, thread_limits, usable_cpus
+from ablate.run.worker.messages import Crowded, Request, Sharing
+from ablate.spec.model import Spec
+from ablate.store.trials import TrialStore
 
 
-@dataclass
-class _Slot:
-    worker: _Worker
-    channel: socket.socket
-    place: int  # which environment it runs in
-    request: Request | None = None
-    name: str = ""
-    received: bytearray = field(default_factory=bytearray)
+class LocalBackend(Backend):
+    """If trials get in each other's way, they get private views, or else take turns."""
 
+    is_remote = False
 
-class LocalBackend:
-    """Runs one trial at a time in each environment. Equal environments share a worker."""
+    def __init__(self, spec: Spec, store: TrialStore, options: RunOptions) -> None:
+        super().__init__(spec, store, options)
+        self._pool = Pool(self.setup, self._environments())
+        self._sharing: Sharing = "wary" if self.jobs > 1 else "shared"
+        self._at_once = self.jobs
+        self._waiting: deque[Request] = deque()
+        self._crowded: Crowded | None = None  # until the running trials have ended
+        self._contested = ""
 
-    def __init__(self, setup: Setup, environments: Sequence[Mapping[str, str]]) -> None:
-        self._setup = setup
-        self._layout = Layout(f"{setup['folder']}/{FOLDER}")
-        self._environments = environments
-        self._places = [environments.index(environment) for environment in environments]
-        self._free = self._places[::-1]
-        self._workers: list[_Worker] = []
-        self._idle: dict[int, list[_Slot]] = {place: [] for place in self._places}
-        self._busy = selectors.DefaultSelector()
-        self._started: list[str] = []
+    @classmethod
+    def jobs_for(cls, spec: Spec, options: RunOptions) -> int:
+        jobs, gpus = options.jobs or spec.jobs, len(gpu_slots(spec.gpus)) if spec.gpus else 0
+        return gpus or usable_cpus() if jobs == "auto" else min(jobs, gpus or jobs)
 
     def has_room(self) -> bool:
-        return bool(self._free)
+        return not self._crowded and len(self._waiting) + self._pool.running < self._at_once
 
     def submit(self, request: Request) -> None:
-        place = self._free.pop()
-        if not self._idle[place]:
-            worker = _Worker(self._setup, self._environments[place], self._places.count(place))
-            self._workers.append(worker)
-            self._idle[place] = [_Slot(worker, channel, place) for channel in worker.channels]
-        slot = self._idle[place].pop()
-        slot.request = request
-        self._busy.register(slot.channel, selectors.EVENT_READ, slot)
-        self._send(slot, request)
-        self._started.append(request["trial"])
+        self._waiting.append(request)
 
-    def wait(self, timeout: float | None) -> Iterator[Event]:
-        started, self._started = self._started, []
-        yield from map(Event, started)
-        for key, _ in self._busy.select(timeout):
-            if event := self._receive(key.data):
-                yield event
-
-    def running_attempts(self) -> list[str]:
-        return [slot.name for slot in self._busy_slots()]
+    def wait(self, timeout: float | None) -> Iterator[News]:
+        if self._crowded and not self._pool.running:
+            yield from self._make_room(self._crowded)
+            self._crowded = None
+        while self._waiting and not self._crowded and self._pool.running < self._at_once:
+            request = self._waiting.popleft()
+            self._pool.submit(request, self._sharing)
+            yield Began(request["trial"])
+        for request, reply in self._pool.wait(timeout):
+            if isinstance(reply, Crowded):
+                self._crowded = self._crowded or reply
+                self._waiting.append(request)
+            else:
+                yield reply
 
     def reload(self) -> None:
-        for worker in list(self._workers):
-            self._retire(worker)
+        self._pool.reload()
 
     def abandon(self) -> None:
-        for slot in self._busy_slots():
-            self._busy.unregister(slot.channel)
-        for worker in self._workers:
-            worker.release()
-        self.reload()
-        self._free = self._places[::-1]
-        self._started.clear()
+        self._waiting.clear()
+        self._crowded = None
+        self._pool.abandon()
 
     def close(self) -> None:
-        self.abandon()
-        self._busy.close()
+        self._pool.close()
 
-    def _busy_slots(self) -> list[_Slot]:
-        return [key.data for key in self._busy.get_map().values()]
-
-    def _send(self, slot: _Slot, request: Request) -> None:
-        slot.name = attempt_name(request["label"], request["seed"], request["trial"])
-        with suppress(ConnectionError):  # a dead worker shows when its reply is read
-            slot.channel.sendall(json.dumps([slot.name, request]).encode() + b"\n")
-
-    def _receive(self, slot: _Slot) -> Event | None:
-        assert slot.request
-        try:
-            chunk = slot.channel.recv(2**16)
-        except ConnectionError:
-            chunk = b""
-        slot.received += chunk
-        if not chunk:
-            error = "its worker process was killed, perhaps for lack of memory"
-            reply = failure(slot.name, error, slot.worker.last_words())
-            self._layout.save_attempt(reply)
-            slot.worker.retired = True
-        elif chunk.endswith(b"\n"):
-            reply = json.loads(slot.received.decode())
-            slot.received.clear()
+    def _make_room(self, crowded: Crowded) -> Iterator[Notice]:
+        self._contested = path = crowded.path or self._contested
+        if self._at_once == 1:  # so it is another run's trial
+            raise HaltError(contest_over(path))
+        if self._sharing == "wary" and not path.startswith(("/", "~", "../")):
+            self._sharing = "private"
+        elif crowded.path is None:
+            self._sharing = "shared"
         else:
-            return None
-        if "again" in reply:
-            self._send(slot, slot.request)
-            return None
-        self._busy.unregister(slot.channel)
-        self._free.append(slot.place)
-        self._idle[slot.place].append(slot)
-        if slot.worker.retired:
-            self._retire(slot.worker)
-        if "halt" in reply:
-            raise HaltError(reply["halt"])
-        return Event(reply["trial"], reply)
+            self._sharing, self._at_once = "shared", 1
+            yield Notice(
+                f"Trials that run at once all use {path}, so they now take turns. To run several, "
+                "have them write it under ABLATE_TRIAL_DIR, or list it under cache."
+            )
 
-    def _retire(self, worker: _Worker) -> None:
-        """Give it no more trials, and end it once those that it has are done."""
-        worker.retired = True
-        for slots in self._idle.values():
-            slots[:] = [slot for slot in slots if slot.worker is not worker]
-        if all(slot.worker is not worker for slot in self._busy_slots()):
-            worker.join()
-            self._workers.remove(worker)
+    def _environments(self) -> list[dict[str, str]]:
+        environment = {**os.environ, **thread_limits(os.environ, usable_cpus() // self.jobs)}
+        if not self.spec.gpus:
+            return [environment] * self.jobs
+        if not (gpus := gpu_slots(self.spec.gpus)):
+            raise AblateError(
+                f"gpus: each trial needs {counted(math.ceil(self.spec.gpus), 'GPU')}, and "
+                "fewer are visible. Check CUDA_VISIBLE_DEVICES, or remove gpus from the spec."
+            )
+        return [{**environment, "CUDA_VISIBLE_DEVICES": own} for own in gpus[: self.jobs]]

@@ -1,7 +1,6 @@
 """A spec and its trials in the worker's terms, which are plain JSON."""
 
 import os
-import time
 
 from ablate.errors import AblateError
 from ablate.plan.command_line import command_of
@@ -11,6 +10,7 @@ from ablate.run.worker.messages import Request, Setup
 from ablate.spec.command import Command
 from ablate.spec.model import Spec
 from ablate.spec.patch import tagged
+from ablate.store.trials.versions import environment_of
 
 
 def setup_for(spec: Spec, fresh_interpreters: bool) -> Setup:
@@ -24,10 +24,11 @@ def setup_for(spec: Spec, fresh_interpreters: bool) -> Setup:
         examples_of=spec.metric.name if spec.metric.per_example else None,
         inputs=spec.inputs,
         cache=spec.cache,
+        watch=spec.watch,
+        environment=[*environment_of(spec)],
         timeout=spec.timeout,
         fresh=fresh_interpreters,
         hash_seed=hash_seed if hash_seed.isdecimal() else "0",
-        began=time.time_ns(),
     )
 
 
@@ -39,7 +40,11 @@ class Requests:
 
     def of(self, trial: Trial) -> Request:
         request = Request(
-            trial=trial.id, label=trial.label, seed=trial.seed, config=tagged(trial.config)
+            trial=trial.id,
+            label=trial.label,
+            seed=trial.seed,
+            form=trial.form,
+            config=tagged(trial.config),
         )
         try:
             if self._command:

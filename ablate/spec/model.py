@@ -163,6 +163,7 @@ class Spec(Section):
     claims: list[Claim] = []
     inputs: Names = Field([], description="Further files whose change makes results stale.")
     cache: Names = Field([], description="Files and folders that trials share on purpose.")
+    watch: bool = Field(True, description="Trace which files trials use. Debuggers need it off.")
     timeout: Duration | None = None
     retries: int = Field(0, ge=0, strict=True)
     jobs: Count | Literal["auto"] = 1

@@ -24,7 +24,6 @@ class Caution:
 class Record:
     """`error` is None just when `metrics` holds a finite value for the spec's metric."""
 
-    trial: str
     metrics: dict[str, float] = field(default_factory=dict)
     examples: Examples | None = None  # of the spec's metric, whose mean is in `metrics`
     seconds: float = 0.0  # inside the user's function or command
@@ -32,4 +31,5 @@ class Record:
     error: str | None = None  # one line
     traceback: str | None = None  # the user's own frames, or the end of the log
     code: str = ""  # a short hash of the code and data version that gave the value
+    form: str = ""  # see Trial.form
     cautions: tuple[Caution, ...] = ()

@@ -31,7 +31,7 @@ def files_changed_since(results: Results) -> list[str]:
     spec = Path(results.spec_path or "")
     if not spec.is_file():
         return []
-    digests = Digests(str(spec.parent.resolve()), spec.name, ())
+    digests = Digests(str(spec.parent.resolve()))
     recorded = results.provenance.files.items()
     return [key for key, digest in recorded if key.endswith(".py") and digests.of(key) != digest]
 

@@ -21,6 +21,9 @@ class Caps:
     seconds: float | None = None
     money: float | None = None
 
+    def __bool__(self) -> bool:
+        return self.runs is not None or self.need_timing
+
     @property
     def need_timing(self) -> bool:
         return self.seconds is not None or self.money is not None

@@ -25,10 +25,10 @@ def confirm(executor: Executor, explored: Ledger, count: int) -> None:
     names = list({c.name: None for c in ranked if c.verdict != "negligible"})[:count]
     remember_confirmation(executor.store, explored.plan, names)
     if not names:
-        executor.progress.say(f"No component matters at scale {explored.plan.scale}.")
+        executor.say(f"No component matters at scale {explored.plan.scale}.")
         return
     plan = confirmation_plan(explored.plan, names)
-    executor.progress.say(
+    executor.say(
         f"Confirming {listed(names)} at scale {plan.scale}, on seeds {listed(plan.seeds)}."
     )
     executor.complete(plan)

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from statistics import median, stdev
 
+from ablate.credentials import Redactor
 from ablate.plan.command_line import command_of
-from ablate.plan.plan import Arm, Plan, PlannedRun
+from ablate.plan.plan import Arm, Change, Plan, PlannedRun
 from ablate.plan.summary import Forecast, PlannedVariant, Spending
 from ablate.spec.command import Command
+from ablate.spec.secrets import redactor_for
 from ablate.store.trials import Lookup, TrialStore
-from ablate.study.budget import Allowance, Caps, Fitter, fit_first_round
+from ablate.study.activity import active_trials
 from ablate.study.history import startup_seconds
-from ablate.study.ledger import distinct_trials
 from ablate.study.numerics import load_numerics
 from ablate.study.selection import Selection
 from ablate.study.stored import stored_ledger
@@ -45,31 +46,19 @@ class _Prices:
 
 def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> Forecast:
     selection.check(plan)
-    ledger, lookups = stored_ledger(store, plan)
-    planned, running = list(ledger.planned), store.running()
-    started = store.started(running)
+    ledger, active = stored_ledger(store, plan), active_trials(store)
+    planned, lookups = list(ledger.planned), ledger.lookups
     prices = _Prices(Timing(plan, planned, lookups), jobs, plan.spec.cost.per_hour)
-    needed = {
-        t.id for t in distinct_trials(selection.of(plan, planned)) if lookups[t.id].state != "ok"
-    }
-    chosen = needed
-    can_fit = prices.timing.source or not selection.caps.need_timing
-    if selection.caps != Caps() and can_fit:
-        fitter = Fitter(
-            needed, prices.timing, Allowance.of(selection.caps, plan, jobs, prices.timing)
-        )
-        fit_first_round(plan, fitter, jobs)
-        fitter.take([(arm, seed) for arm, seed in planned if seed not in plan.first_seeds])
-        chosen = needed & {trial.id for trial in distinct_trials(fitter.taken)}
+    wanted = selection.wanted(plan, planned, lookups)
+    chosen = {trial.id for trial in selection.fitting(plan, planned, wanted, prices.timing, jobs)}
 
     owners: dict[str, Arm] = {}
     states: dict[Arm, list[str]] = {arm: [] for arm in plan.arms}
     for arm, seed in planned:
         id_ = arm.trial(seed).id
         if owners.setdefault(id_, arm) is arm:
-            is_running = id_ in running and lookups[id_].state != "ok"
-            active = "running" if id_ in started else "queued"
-            states[arm].append(active if is_running else lookups[id_].state)
+            state = lookups[id_].state
+            states[arm].append(state if state == "ok" else active.get(id_, state))
     to_run: dict[Arm, list[Arm]] = defaultdict(list)
     for id_ in chosen:
         to_run[owners[id_]].append(owners[id_])
@@ -79,13 +68,13 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
         return prices.spending(name, own_states, [c for arm in arms for c in to_run[arm]])
 
     by_tier = {tier: [arm for arm in plan.arms if arm.variant.tier == tier] for tier in plan.tiers}
-    cut = needed - chosen
+    cut = {trial.id for trial in wanted} - chosen
     pairs = sum(plan.structure.can_pair(*pair) for pair in combinations(plan.components, 2))
     pair_runs = pairs * len(plan.datasets) * len(plan.first_seeds)
     total = spending("total", plan.arms)
     if total.seconds and prices.timing.is_measured:
         total = replace(total, seconds=total.seconds + startup_seconds(store, plan.spec))
-    command = command_of(plan.spec)
+    command, redact = command_of(plan.spec), redactor_for(plan.spec)
     return Forecast(
         name=plan.spec.name,
         scale=plan.scale,
@@ -93,7 +82,8 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
         most_seeds=len(plan.seeds),
         jobs=jobs,
         variants=[
-            _planned(plan, arm, command, owners, spending(arm.label, [arm])) for arm in plan.arms
+            _planned(plan, arm, command, owners, spending(arm.label, [arm]), redact)
+            for arm in plan.arms
         ],
         tiers=[spending(tier, arms) for tier, arms in by_tier.items() if arms],
         runs=total,
@@ -106,18 +96,23 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
 
 
 def _planned(
-    plan: Plan, arm: Arm, command: Command | None, owners: dict[str, Arm], runs: Spending
+    plan: Plan,
+    arm: Arm,
+    command: Command | None,
+    owners: dict[str, Arm],
+    runs: Spending,
+    redact: Redactor,
 ) -> PlannedVariant:
     trial = arm.trial(plan.seeds[0])
-    owner = owners[trial.id]
+    owner, changes = owners[trial.id], plan.changes(arm.variant)
     return PlannedVariant(
         name=arm.variant.name,
         dataset=arm.dataset,
         kind=arm.variant.kind,
         tier=arm.variant.tier,
-        config=arm.config,
-        changes=plan.changes(arm.variant),
-        command=command.render(trial.config, trial.seed) if command else None,
+        config=redact.tree(arm.config),
+        changes=[Change(c.key, redact(c.before), redact(c.after)) for c in changes],
+        command=redact.tree(command.render(trial.config, trial.seed)) if command else None,
         same_as=None if owner is arm else owner.variant.name,
         runs=runs,
     )

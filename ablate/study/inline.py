@@ -9,7 +9,8 @@ from ablate.errors import AblateError
 from ablate.plan.plan import Plan, PlannedRun
 from ablate.run.inline import InlineCaller
 from ablate.spec.load import SpecSource, load_spec
-from ablate.study.ledger import Ledger, distinct_trials
+from ablate.store.trials import Lookup
+from ablate.study.ledger import distinct_trials, gather
 
 
 def run_inline(spec: SpecSource, function: Callable[..., Any] | None = None) -> Report:
@@ -20,13 +21,15 @@ def run_inline(spec: SpecSource, function: Callable[..., Any] | None = None) -> 
     loaded = load_spec(spec, needs_entry=function is None)
     if function is None and loaded.entry is None:
         raise AblateError("run_inline calls a function, not a command. Use `ablate run`.")
-    ledger = Ledger(Plan(loaded))
     with InlineCaller(loaded, function) as caller:
+        done: dict[str, Lookup] = {}
 
-        def obtain(planned: list[PlannedRun]) -> None:
+        def call(planned: list[PlannedRun]) -> dict[str, Lookup]:
             for trial in distinct_trials(planned):
-                if trial.id not in ledger.records:
-                    ledger.records[trial.id] = caller.call(trial)
+                if trial.id not in done:
+                    record = caller.call(trial)
+                    done[trial.id] = Lookup("failed" if record.error else "ok", record)
+            return done
 
-        ledger.fill(obtain)
+        ledger = gather(Plan(loaded), call)
     return analyse(ledger.results())

@@ -1,15 +1,23 @@
-"""The trials that a study has called for so far, and what became of them."""
+"""The trials that a plan calls for, and what became of them.
+
+All work that depends on earlier results goes through `gather`: adaptive seeds in its rounds, and
+`confirm` and `prune` by gathering further plans. It doesn't mind where trials come from.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 
 from ablate.plan.plan import Plan, PlannedRun
 from ablate.plan.trial import Trial
+from ablate.spec.secrets import redactor_for
 from ablate.store.record import Examples, Record
 from ablate.store.results import ExampleSet, Notice, Results, Run, Status
+from ablate.store.trials import Lookup
 from ablate.study.outline import outline_of
+
+Source = Callable[[list[PlannedRun]], Mapping[str, Lookup]]  # the runner, the store or a function
 
 _MOST_NOTICES_OF_A_KIND = 3
 
@@ -23,24 +31,30 @@ def distinct_trials(planned: Iterable[PlannedRun]) -> list[Trial]:
     return list(trials.values())
 
 
+def gather(plan: Plan, source: Source) -> "Ledger":
+    ledger, planned = Ledger(plan), plan.first_round()
+    while planned:
+        ledger.planned.update(dict.fromkeys(planned))
+        ledger.lookups.update(source(planned))
+        planned = ledger.next_round() if plan.least_seeds and ledger.records else []
+    return ledger
+
+
 class Ledger:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.planned: dict[PlannedRun, None] = {}
-        self.records: dict[str, Record] = {}
-        self.left_out: set[str] = set()
+        self.lookups: dict[str, Lookup] = {}
         self._runs: dict[PlannedRun, tuple[Record, Run]] = {}
         self._example_sets: list[ExampleSet] = []
+        self._redact = redactor_for(plan.spec)
 
-    def fill(self, obtain: Callable[[list[PlannedRun]], None]) -> None:
-        """Call for trials round by round. `obtain` adds what it can to `records`."""
-        planned = self.plan.first_round()
-        while planned:
-            self.planned.update(dict.fromkeys(planned))
-            obtain(planned)
-            planned = self._next_round() if self.plan.least_seeds and self.records else []
+    @property
+    def records(self) -> dict[str, Record]:
+        """Stale ones are never among them, so two versions of the code are never pooled."""
+        return {id_: f.record for id_, f in self.lookups.items() if f.record and f.state != "stale"}
 
-    def _next_round(self) -> list[PlannedRun]:
+    def next_round(self) -> list[PlannedRun]:
         from ablate.analysis.questions import seeds_wanted
 
         wanted = seeds_wanted(self.results())
@@ -52,18 +66,19 @@ class Ledger:
             if index < count and (arm, seed) not in self.planned
         ]
 
-    def results(self) -> Results:
-        runs = [self._run(planned_run) for planned_run in self.planned]
+    def results(self, left_out: Collection[str] = ()) -> Results:
+        runs = [self._run(planned_run, left_out) for planned_run in self.planned]
         return replace(
             self._outline, runs=runs, example_sets=[*self._example_sets], notices=self._notices()
         )
 
-    def _run(self, planned_run: PlannedRun) -> Run:
+    def _run(self, planned_run: PlannedRun, left_out: Collection[str]) -> Run:
         arm, seed = planned_run
         trial = arm.trial(seed).id
-        record = self.records.get(trial)
-        if record is None:
-            status: Status = "left_out" if trial in self.left_out else "missing"
+        lookup = self.lookups[trial]
+        record, is_left_out = lookup.record, trial in left_out and lookup.state != "ok"
+        if record is None or lookup.state == "stale" or is_left_out:
+            status: Status = "left_out" if is_left_out else "missing"
             return Run(arm.variant.name, seed, status, dataset=arm.dataset, trial=trial)
         if planned_run in self._runs and self._runs[planned_run][0] is record:
             return self._runs[planned_run][1]
@@ -76,7 +91,7 @@ class Ledger:
             metrics=record.metrics if is_ok else {},
             dataset=arm.dataset,
             seconds=record.seconds,
-            error=record.error and record.error.encode(errors="replace").decode(),
+            error=record.error and self._redact(record.error).encode(errors="replace").decode(),
             trial=trial,
             code=record.code or None,
             example_set=example_set,
@@ -109,4 +124,6 @@ class Ledger:
 
     @cached_property
     def _outline(self) -> Results:
-        return outline_of(self.plan)
+        outline = outline_of(self.plan)
+        variants = [replace(v, changes=self._redact(v.changes)) for v in outline.variants]
+        return replace(outline, variants=variants)

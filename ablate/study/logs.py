@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ablate.errors import AblateError, suggest
 from ablate.plan.plan import Plan
 from ablate.store.trials import TrialStore
+from ablate.study.activity import active_trials
 from ablate.study.ledger import distinct_trials
 from ablate.study.stored import stored_ledger
 
@@ -20,9 +21,10 @@ def find_logs(
         if name is not None and name not in known:
             raise AblateError(f'The study has no {noun} "{name}". {suggest(name, known)}')
     store = TrialStore(plan.spec)
-    ledger, lookups = stored_ledger(store, plan)
+    ledger = stored_ledger(store, plan)
+    lookups = ledger.lookups
     states: dict[str, str] = {id_: lookup.state for id_, lookup in lookups.items()}
-    states |= dict.fromkeys(store.started(store.running()), "running")
+    states |= {id_: state for id_, state in active_trials(store).items() if state == "running"}
     trials = distinct_trials(
         (arm, own_seed)
         for arm, own_seed in ledger.planned

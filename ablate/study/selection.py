@@ -1,11 +1,16 @@
-"""Which of a plan's trials one command is responsible for."""
+"""Which of a plan's trials one command runs. `plan` and `run` both ask here."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ablate.errors import AblateError, suggest
 from ablate.plan.plan import Plan, PlannedRun
-from ablate.study.budget import Caps
+from ablate.plan.trial import Trial
+from ablate.store.trials import Lookup
+from ablate.study.budget import Allowance, Caps, Fitter, fit_first_round
+from ablate.study.ledger import distinct_trials
+from ablate.study.timing import Timing
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class Selection:
     shard: Shard | None = None
     pilot: bool = False
     caps: Caps = field(default_factory=Caps)
+    keep_stale: bool = False
 
     @classmethod
     def parse(
@@ -52,7 +58,10 @@ class Selection:
                 "shard's results. Give a fixed number of seeds, or use --backend slurm or dask."
             )
 
-    def of(self, plan: Plan, planned: list[PlannedRun]) -> list[PlannedRun]:
+    def wanted(
+        self, plan: Plan, planned: list[PlannedRun], lookups: Mapping[str, Lookup]
+    ) -> list[Trial]:
+        """The trials that are this command's to run, if the budget allows."""
         if self.only:
             names = {variant.name for variant in plan.variants_about(self.only)}
             planned = [(arm, seed) for arm, seed in planned if arm.variant.name in names]
@@ -60,7 +69,32 @@ class Selection:
             planned = [
                 (c, s) for c, s in planned if c.variant.tier == "singles" and s == plan.seeds[0]
             ]
-        return _dealt(plan, planned, self.shard) if self.shard else planned
+        own = distinct_trials(_dealt(plan, planned, self.shard) if self.shard else planned)
+        return [trial for trial in own if lookups[trial.id].state != "ok"]
+
+    def fitting(
+        self,
+        plan: Plan,
+        planned: list[PlannedRun],
+        wanted: list[Trial],
+        timing: Timing,
+        jobs: int,
+        runs_spent: int = 0,
+        seconds_spent: float = 0.0,
+    ) -> list[Trial]:
+        """Those of the wanted that the budget allows."""
+        if not self.caps or (self.caps.need_timing and not timing.source and not runs_spent):
+            return wanted
+        ids, first_seeds = {trial.id for trial in wanted}, set(plan.first_seeds)
+        allowance = Allowance.of(self.caps, plan, jobs, timing).less(runs_spent, seconds_spent)
+        fitter = Fitter(ids, timing, allowance)
+        later = [(arm, seed) for arm, seed in planned if seed not in first_seeds]
+        if len(later) < len(planned):
+            fit_first_round(plan, fitter, jobs)
+        fitter.take(later)  # part of an adaptive round would decide nothing
+        taken = {trial.id: trial for trial in distinct_trials(fitter.taken) if trial.id in ids}
+        # If time may run out, the most important go first.
+        return [*taken.values()] if self.caps.need_timing else [t for t in wanted if t.id in taken]
 
 
 def _dealt(plan: Plan, planned: list[PlannedRun], shard: Shard) -> list[PlannedRun]:

@@ -2,47 +2,39 @@
 
 import platform
 import subprocess
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import ablate
-from ablate.plan.plan import Plan, PlannedRun
+from ablate.plan.plan import Plan
 from ablate.spec.model import Spec
 from ablate.spec.patch import tagged
+from ablate.spec.secrets import redactor_for
 from ablate.store.results import Provenance, Results, code_version
-from ablate.store.trials import Lookup, TrialStore
+from ablate.store.trials import TrialStore
 from ablate.study.history import earlier_ablations, note_name, now, recorded_criteria
-from ablate.study.ledger import Ledger, distinct_trials
+from ablate.study.ledger import Ledger, distinct_trials, gather
 
 _HOLD_CONFIG_VALUES = {"config", "components", "datasets", "scales"}
 
 
-def stored_ledger(store: TrialStore, plan: Plan) -> tuple[Ledger, dict[str, Lookup]]:
+def stored_ledger(store: TrialStore, plan: Plan) -> Ledger:
     """With adaptive seeds, this replays the rounds as far as stored trials reach."""
-    ledger = Ledger(plan)
-    lookups: dict[str, Lookup] = {}
-
-    def obtain(planned: list[PlannedRun]) -> None:
-        found = store.look_up(distinct_trials(planned))
-        lookups.update(found)
-        for id_, lookup in found.items():
-            if lookup.record and lookup.state in ("ok", "failed"):
-                ledger.records[id_] = lookup.record
-
-    ledger.fill(obtain)
-    return ledger, lookups
+    return gather(plan, lambda planned: store.look_up(distinct_trials(planned)))
 
 
-def whole_results(store: TrialStore, ledger: Ledger) -> Results:
-    """A ledger's results, along with what is stored of other scales and earlier code."""
-    spec, results = ledger.plan.spec, _with_provenance(store, ledger)
+def whole_results(store: TrialStore, plan: Plan, left_out: Collection[str] = ()) -> Results:
+    """A plan's results, along with what is stored of other scales and earlier code."""
+    ledger = stored_ledger(store, plan)
+    spec, results = plan.spec, _with_provenance(store, ledger, left_out)
     others = [Plan(spec, scale) for scale in spec.scales if scale != ledger.plan.scale]
     confirming = _stored_confirmation(store, ledger.plan)
     return replace(
         results,
-        spec=_spec_as_json(spec),
+        spec=redactor_for(spec).tree(_spec_as_json(spec)),
         criteria=recorded_criteria(store, spec),
         confirmation=_if_any_ran(store, confirming) if confirming else None,
         other_scales=[found for plan in others if (found := _if_any_ran(store, plan))],
@@ -70,11 +62,11 @@ def _stored_confirmation(store: TrialStore, explored: Plan) -> Plan | None:
 
 
 def _if_any_ran(store: TrialStore, plan: Plan) -> Results | None:
-    ledger, _ = stored_ledger(store, plan)
+    ledger = stored_ledger(store, plan)
     return _with_provenance(store, ledger) if ledger.records else None
 
 
-def _with_provenance(store: TrialStore, ledger: Ledger) -> Results:
+def _with_provenance(store: TrialStore, ledger: Ledger, left_out: Collection[str] = ()) -> Results:
     codes = {record.code for record in ledger.records.values() if record.error is None}
     versions = [store.version(code) for code in sorted(codes) if code]
     files = dict(sorted(item for version in versions for item in version.files.items()))
@@ -91,7 +83,7 @@ def _with_provenance(store: TrialStore, ledger: Ledger) -> Results:
         files=files,
         packages=packages,
     )
-    return replace(ledger.results(), provenance=provenance)
+    return replace(ledger.results(left_out), provenance=provenance)
 
 
 @cache

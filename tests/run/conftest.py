@@ -8,15 +8,18 @@ import psutil
 import pytest
 
 from ablate.plan.trial import TrialMaker
+from ablate.run.events import Ended, Notice
 from ablate.run.options import RunOptions
 from ablate.run.runner import Runner
-from ablate.run.slurm import cancel
+from ablate.run.slurm.scheduler import cancel
 from ablate.spec.load import load_spec
 from ablate.store.trials import TrialStore
 
+SIGNALS = ("go", "calls.txt", "tried", "has_read")  # between a test and its trials
+
 
 class Study:
-    """A spec in a user's folder, run through the real runner, whose listener this is."""
+    """A spec in a user's folder, run through the real runner."""
 
     def __init__(self, workspace):
         self.folder, self.write, self.ablate = workspace.folder, workspace.write, workspace.ablate
@@ -28,6 +31,8 @@ class Study:
         if source:
             self.write("model.py", source)
         spec = {"metric": "accuracy", "components": ["a"], **self.fields, **fields}
+        signals = [name for name in SIGNALS if f'"{name}"' in (source or "")]
+        spec["cache"] = [*spec.get("cache", []), *signals]
         if "command" not in spec:
             spec.setdefault("entry", "model.py:run")
         self.spec = load_spec(self.write("study.yaml", json.dumps(spec)))
@@ -38,9 +43,16 @@ class Study:
         return [maker.trial(seed) for seed in range(seeds) for maker in makers]
 
     def run(self, trials, deadline=None, **options):
-        with Runner(self.spec, self.store, RunOptions(**self.options | options), self) as runner:
-            records = runner.run(trials, deadline)
-        self.halted, self.advice = runner.halted, runner.advice
+        runner, records = Runner(self.spec, self.store, RunOptions(**self.options | options)), {}
+        try:
+            for event in runner.run(trials, deadline):
+                if isinstance(event, Ended):
+                    records[event.trial.id] = event.record
+                    self.ended.append(event.trial.id)
+                elif isinstance(event, Notice):
+                    self.said.append(event.message)
+        finally:
+            self.halted, self.advice = runner.halted, runner.close()
         return [records.get(trial.id) for trial in trials]
 
     def values(self, trials, **options):
@@ -75,15 +87,6 @@ class Study:
             assert time.monotonic() < deadline, "the condition never came true"
             time.sleep(0.02)
         return result
-
-    def started(self, trial):
-        pass
-
-    def finished(self, trial, record):
-        self.ended.append(trial.id)
-
-    def say(self, message):
-        self.said.append(message)
 
 
 @pytest.fixture

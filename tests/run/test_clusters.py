@@ -4,8 +4,9 @@ import psutil
 import pytest
 
 from ablate.errors import AblateError
+from ablate.run.slurm.batches import job_states, stored_batches
 from ablate.run.slurm.scheduler import sbatch_options
-from ablate.store.trials.batches import job_states, stored_batches
+from ablate.study.activity import active_trials
 
 HELD = """
     import os, time
@@ -47,7 +48,7 @@ class TestSlurm:
         on_slurm.until(lambda: len(on_slurm.lines("calls.txt")) == 2)
         first.terminate()
         assert first.wait() == 130
-        assert len(on_slurm.store.running()) == 2
+        assert len(active_trials(on_slurm.store)) == 2
         second = on_slurm.launch()
         on_slurm.until(lambda: "Reattached to 2 Slurm jobs." in on_slurm.lines("driver1.txt"))
         on_slurm.write("go", "")
@@ -94,7 +95,7 @@ class TestSlurm:
         on_slurm.until(lambda: len(on_slurm.lines("calls.txt")) == 2)
         assert "Cancelled 2 jobs" in on_slurm.ablate("cancel", "study.yaml").stderr
         assert driver.wait() == 3
-        on_slurm.until(lambda: not on_slurm.store.running())
+        on_slurm.until(lambda: not active_trials(on_slurm.store))
 
     def test_a_job_that_cannot_start_is_explained(self, on_slurm):
         on_slurm.define(HELD, slurm={"setup": ["no_such_program"]})

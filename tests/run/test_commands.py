@@ -3,8 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from ablate.errors import AblateError
-
 CONFIG = {"a": 0.5}
 
 
@@ -50,17 +48,15 @@ def test_a_python_script_gets_its_config_file_and_is_tracked_exactly(study):
     assert "pyyaml" in version.packages
 
 
-def test_other_languages_depend_on_nearby_sources_and_named_files_but_not_outputs(study):
-    files = {"src/run.sh": '. src/lib.sh; echo $2 > $4; echo "{\\"accuracy\\": $X}"'}
-    for name, text in (files | {"src/lib.sh": "X=1", "in.csv": "", "log.txt": ""}).items():
+def test_other_languages_depend_on_just_what_they_read(study):
+    script = '. src/lib.sh; cat in.csv; echo $2 > $4; echo "{\\"accuracy\\": $X}"'
+    files = {"src/run.sh": script, "src/lib.sh": "X=1", "src/other.sh": ""}
+    for name, text in (files | {"in.csv": "", "unread.csv": "", "log.txt": ""}).items():
         study.write(name, text)
-    study.define(command="sh src/run.sh {a} {seed} --out log.txt --data=in.csv")
+    study.define(command="sh src/run.sh {a} {seed} --out log.txt --data=unread.csv")
     for record in study.run(study.trials(CONFIG, seeds=2)):
-        assert sorted(study.store.version(record.code).files) == [
-            "in.csv",
-            "src/lib.sh",
-            "src/run.sh",
-        ]
+        used = sorted(study.store.version(record.code).files)
+        assert used == ["in.csv", "src/lib.sh", "src/run.sh"]
 
 
 def test_a_missing_program_halts(study):
@@ -69,10 +65,10 @@ def test_a_missing_program_halts(study):
     assert "no-such-program" in study.halted
 
 
-def test_parallel_trials_may_not_share_an_output_file(study):
-    study.define(command="true {a} {seed}", output={"file": "metrics.json"})
-    with pytest.raises(AblateError, match="trial_dir"):
-        study.run(study.trials(CONFIG), jobs=2)
+def test_parallel_trials_each_get_their_own_output_file(study):
+    study.write("run.sh", 'echo "{\\"accuracy\\": $2}" > metrics.json; sleep 0.1')
+    study.define(command="sh run.sh {a} {seed}", output={"file": "metrics.json"})
+    assert study.values(study.trials(CONFIG, seeds=4), jobs=2) == [0, 1, 2, 3]
 
 
 def test_the_example(study):

@@ -4,6 +4,8 @@ import random
 import signal
 import time
 
+from ablate.study.activity import active_trials
+
 GATED = """
     import os, time
     def run(cfg, seed):
@@ -117,8 +119,8 @@ def test_a_killed_driver_resumes_and_status_and_logs_work_meanwhile(anywhere):
     driver = anywhere.launch("--jobs=1")
     log = anywhere.until(lambda: anywhere.store.log_of(held))
     anywhere.until(lambda: "working on 1" in log.read_text())
-    assert held.id in anywhere.store.started(anywhere.store.running())
-    assert done.id not in anywhere.store.running()
+    assert active_trials(anywhere.store)[held.id] == "running"
+    assert done.id not in active_trials(anywhere.store)
     driver.send_signal(signal.SIGKILL)
     driver.wait()
     anywhere.write("go", "")

@@ -2,7 +2,7 @@ import pytest
 
 from ablate.run.worker.output import NoMetricsError, returned_by
 from ablate.run.worker.values import values_of
-from ablate.store.trials.layout import BARE
+from ablate.store.trials.attempt import BARE
 
 EARLIER = '{"epoch": 1, "acc": 0.95}\n'
 DIGITS = r"acc: ([\d.]+)"
@@ -15,7 +15,7 @@ def read(printed, pattern=None, errors="", file=None):
     except NoMetricsError as error:
         return str(error)
     values = values_of(returned, None)
-    found = values.get("metrics", {}) | values.get("unusable", {})
+    found = values.metrics | values.unusable
     return found.get("acc", found.get(BARE))
 
 

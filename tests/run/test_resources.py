@@ -1,5 +1,9 @@
 from ablate.run import advice
+from ablate.run.local import LocalBackend
+from ablate.run.options import RunOptions
 from ablate.run.resources import cgroup_quotas, thread_limits, usable_cpus
+from ablate.run.worker.messages import Finished
+from ablate.store.trials.attempt import Attempt
 
 
 def test_cgroup_quotas_of_both_versions_and_of_parents(workspace):
@@ -19,8 +23,8 @@ def test_the_users_thread_count_is_not_overridden():
 
 def test_idle_cores_suggest_jobs(study):
     study.define("def run(cfg): return 1")
-    adviser = advice.Adviser(study.spec, study.store, alone=True)
+    adviser = advice.Adviser(LocalBackend(study.spec, study.store, RunOptions()))
     for _ in range(2):
-        adviser.observe({"wall_seconds": 30, "cpu_seconds": 29, "wrote": ["best.pt"]})
+        adviser.observe(Finished(Attempt(wall_seconds=30, cpu_seconds=29)))
     expected = [True] if usable_cpus() > 1 else []
-    assert ["--jobs" in text and "best.pt" in text for text in adviser.sentences()] == expected
+    assert ["--jobs" in text for text in adviser.sentences()] == expected

@@ -32,8 +32,7 @@ def test_each_kind_of_edit_is_named_and_reverting_it_restores_the_result(study, 
         ("helper.py", '"""Be long."""\nX = 1', "helper.py"),
         ("late.py", "Y = 20", "late.py"),
         ("data/a.txt", "200", "data/a.txt"),
-        ("data/b.txt", "5", "data/*.txt"),
-        ("named.bin", "2", "named.bin"),
+        ("data/b.txt", "5", "the files in data"),
         ("listed/y", "", "listed"),
     ]:
         path = study.folder / name
@@ -47,7 +46,8 @@ def test_each_kind_of_edit_is_named_and_reverting_it_restores_the_result(study, 
 
 def test_comments_other_files_and_moving_change_nothing(study, trial, tmp_path_factory):
     study.write("helper.py", "'''Be brief.'''\n\n# why\nX = (\n  1\n)")
-    study.write("unused.py", "X = 5")
+    for name in ("unused.py", "named.bin", "data/notes.md", "figure.png"):
+        study.write(name, "X = 5")
     moved = tmp_path_factory.mktemp("moved") / "project"
     shutil.copytree(study.folder, moved, copy_function=shutil.copy)
     study.write("late.py", "Y = 0")
@@ -104,38 +104,6 @@ def test_data_edited_during_a_trial_makes_it_stale(study):
     assert [study.look_up(trial).state for trial in trials] == ["stale", "ok"]
 
 
-SAVES = {
-    "in Python": "def save(name): open(name, 'w').write('1')",
-    "natively": """def save(name):
-        libc = __import__("ctypes").CDLL(None)
-        libc.write(libc.creat(name.encode(), 0o644), b"1", 1)""",
-}
-
-
-@pytest.mark.parametrize("save", SAVES.values(), ids=SAVES)
-@pytest.mark.parametrize(
-    ("resumes", "cache", "called_out"), [(False, [], 0), (True, [], 2), (True, ["last.ckpt"], 0)]
-)
-def test_what_trials_write_is_no_input(study, save, resumes, cache, called_out):
-    study.write("saving.py", save)
-    source = """
-        import os, time
-        from saving import save
-        def run(cfg):
-            time.sleep(0.02)
-            if cfg["resumes"] and os.path.exists("last.ckpt"):
-                open("last.ckpt").read()
-            save("last.ckpt")
-            return float(open("last.ckpt").read())
-    """
-    study.define(source, cache=cache)
-    trials = study.trials({"resumes": resumes}, seeds=3)
-    cautions = [caution for record in study.run(trials) for caution in record.cautions]
-    assert ["last.ckpt" in caution.message for caution in cautions] == [True] * called_out
-    (study.folder / "last.ckpt").unlink()
-    assert [study.look_up(trial).state for trial in trials] == ["ok"] * 3
-
-
 @pytest.mark.parametrize("cache", [[], ["derived.txt"]])
 def test_readers_of_a_cache_depend_on_what_it_was_built_from(study, cache):
     study.write("data.txt", "1")
@@ -171,23 +139,3 @@ def test_a_file_that_native_code_opens_by_a_path_in_the_source(study):
     assert {study.look_up(trial).state for trial in trials} == {"ok"}
     study.write("data.parquet", "22")
     assert {study.look_up(trial).reason for trial in trials} == {"data.parquet changed"}
-
-
-@pytest.mark.parametrize("save", SAVES.values(), ids=SAVES)
-def test_trials_that_race_for_a_checkpoint_give_no_result(study, save):
-    study.write("saving.py", save)
-    source = """
-        import os, time
-        from saving import save
-        def run(cfg):
-            time.sleep(0.02)
-            save("best.pt")
-            os.mkdir(f"saved-{cfg['a']}-{os.getpid()}")
-            while len([name for name in os.listdir() if name.startswith("saved-")]) < 2:
-                time.sleep(0.01)
-            return float(open("best.pt").read())
-    """
-    study.define(source, seeds=1, design="leave_one_out")
-    assert "both used best.pt" in study.ablate("run", "--jobs", 2, code=3).stderr
-    assert {run["status"] for run in study.results()["runs"]} == {"failed"}
-    assert "Running 2 trials" in study.ablate("run").stderr

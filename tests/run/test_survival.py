@@ -7,6 +7,8 @@ import time
 
 import pytest
 
+from ablate.study.activity import active_trials
+
 COUNTED = """
     import os, time
     def run(cfg, seed):
@@ -39,7 +41,7 @@ def test_a_signal_leaves_no_process(study, number):
     study.until(lambda: not study.processes())
     trials = study.trials({"a": True}, seeds=2)
     assert [study.look_up(trial).state for trial in trials] == ["ok", "missing"]
-    assert study.store.running() == set()
+    assert active_trials(study.store) == {}
 
 
 def test_a_kill_during_import_leaves_no_process(study):
@@ -87,7 +89,7 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(study):
         pytest.skip("mounting a small disk needs root on Linux")
     try:
         trials = study.trials(seeds=40)
-        stored = [record.trial for record in study.run(trials) if record]
+        stored = [t.id for t, record in zip(trials, study.run(trials), strict=True) if record]
         assert "the disk is full" in study.halted
         assert stored == [trial.id for trial in trials if study.look_up(trial).state == "ok"] != []
         subprocess.run(["mount", "-o", "remount,size=1m", study.store.root], check=True)

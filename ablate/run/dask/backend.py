@@ -5,42 +5,50 @@ import queue
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import distributed
-
 from ablate.errors import AblateError, listed
-from ablate.run.backend import Event, HaltError
+from ablate.run.backend import Backend, Began, News
 from ablate.run.dask import task
-from ablate.run.worker.messages import Request, Setup, failure
+from ablate.run.options import RunOptions
+from ablate.run.pool import HaltError, failure
+from ablate.run.worker.messages import Finished, Halt, Request
 from ablate.spec.command import Command
 from ablate.spec.execution import Dask
 from ablate.spec.model import Spec
 from ablate.store.trials import TrialStore
-from ablate.store.trials.layout import Document, attempt_name, stamp
-
-_dask: Any = distributed  # most of it has no type annotations
+from ablate.store.trials.layout import stamp
 
 
-class DaskBackend:
-    def __init__(
-        self, spec: Spec, store: TrialStore, setup: Setup, jobs: int, address: str | None
-    ) -> None:
+class DaskBackend(Backend):
+    def __init__(self, spec: Spec, store: TrialStore, options: RunOptions) -> None:
+        super().__init__(spec, store, options)
+        try:
+            self._dask: Any = import_module("distributed")
+        except ImportError:
+            raise AblateError(
+                "--backend dask needs the dask extra: pip install distributed"
+            ) from None
         self._settings = spec.dask or Dask.model_construct()
-        self._store, self._most_jobs = store, jobs
-        self._setup: Setup = {**setup, "folder": self._settings.folder or setup["folder"]}
+        self.setup["folder"] = self._settings.folder or self.setup["folder"]
+        self.setup["environment"] = None
         self._session = stamp()
         self._topic = f"ablate-{self._session}"
         self._futures: dict[str, tuple[Any, Request]] = {}
         self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._started: set[str] = set()
         self._mismatched: set[str] = set()
-        address = address or self._settings.scheduler or os.environ.get("DASK_SCHEDULER_ADDRESS")
+        address = (
+            options.scheduler
+            or self._settings.scheduler
+            or os.environ.get("DASK_SCHEDULER_ADDRESS")
+        )
         if not address:
             raise AblateError("--backend dask needs --scheduler ADDRESS, or dask.scheduler.")
         try:
-            self._client = _dask.Client(address, set_as_default=False)
+            self._client = self._dask.Client(address, set_as_default=False)
         except (OSError, ValueError) as error:
             raise AblateError(f"No Dask scheduler answers at {address}: {error}") from None
         try:
@@ -50,37 +58,41 @@ class DaskBackend:
             raise
         self._client.subscribe_topic(self._topic, lambda event: self._inbox.put(event[1]))
 
+    @staticmethod
+    def usual_jobs(spec: Spec) -> int:
+        return (spec.dask or Dask.model_construct()).max_jobs
+
     def has_room(self) -> bool:
-        return len(self._futures) < self._most_jobs
+        return len(self._futures) < self.jobs
 
     def submit(self, request: Request) -> None:
         future = self._client.submit(
-            partial(task.run_trial, self._setup, request, self._session, self._topic),
+            partial(task.run_trial, self.setup, request, self._session, self._topic),
             key=f"ablate-{request['trial']}{stamp()}",
             resources=self._settings.resources or None,
         )
         self._futures[request["trial"]] = future, request
         future.add_done_callback(lambda done: self._inbox.put((request["trial"], done)))
 
-    def wait(self, timeout: float | None) -> Iterator[Event]:
+    def wait(self, timeout: float | None) -> Iterator[News]:
         try:
             news = self._inbox.get(timeout=min(5.0, 5.0 if timeout is None else timeout))
         except queue.Empty:
             if self._client.status == "closed":
                 raise HaltError("the connection to the Dask scheduler was lost") from None
             return
-        if isinstance(news, dict):
-            self._copy_log(news)
+        if isinstance(news, dict) and "log" in news:
+            self._copy_log(news["name"], news["at"], news["log"])
         trial = news.get("trial") if isinstance(news, dict) else news[0]
         if trial not in self._futures:
             return
         if trial not in self._started:
             self._started.add(trial)
-            yield Event(trial)
+            yield Began(trial)
         has_ended = isinstance(news, tuple) and news[1].key == self._futures[trial][0].key
-        if has_ended and (attempt := self._collect(*self._futures.pop(trial))):
+        if has_ended and (finished := self._collect(*self._futures.pop(trial))):
             self._started.discard(trial)
-            yield Event(trial, attempt)
+            yield finished
 
     def reload(self) -> None:
         with suppress(OSError, RuntimeError):
@@ -108,34 +120,34 @@ class DaskBackend:
         ]
         ours = task.describe(str(spec.folder), files)
         try:
-            workers = self._client.run(task.describe, self._setup["folder"], files)
+            workers = self._client.run(task.describe, self.setup["folder"], files)
         except Exception as error:
             raise AblateError(f"The Dask workers need ablate installed: {error}") from None
         for worker, theirs in workers.items():
             if differing := [name for name in ours if theirs.get(name) != ours[name]]:
                 raise AblateError(
                     f"The Dask worker {worker} differs from this machine in: {listed(differing)}. "
-                    f"Copy the project to {self._setup['folder']} there, or set dask.folder."
+                    f"Copy the project to {self.setup['folder']} there, or set dask.folder."
                 )
 
-    def _collect(self, future: Any, request: Request) -> Document | None:
-        """The stored attempt, or None if the trial had to be submitted again."""
+    def _collect(self, future: Any, request: Request) -> Finished | None:
+        """None if the trial had to be submitted again."""
         try:
-            result = future.result()
-        except _dask.KilledWorker:
-            name = attempt_name(request["label"], request["seed"], request["trial"])
-            result = {"attempt": failure(name, "several Dask workers died while running it")}
+            result: task.Result | Halt = future.result()
+        except self._dask.KilledWorker:
+            lost = failure(request, "several Dask workers died while running it")
+            result = task.Result(Finished(lost))
         except Exception as error:
             raise HaltError(
                 f"Dask could not run a trial: {type(error).__name__}: {error}"
             ) from None
-        if "halt" in result:
-            raise HaltError(f"on a Dask worker, {result['halt']}")
-        attempt: Document = result["attempt"]
-        self._copy_log(result)
-        if result.get("version"):
-            code = self._store.layout.save_version(result["version"])
-            if "error" not in attempt and (change := self._store.change_since(code)):
+        if isinstance(result, Halt):
+            raise HaltError(f"on a Dask worker, {result.reason}")
+        attempt = result.finished.attempt
+        self._copy_log(attempt.name, result.log_start, result.log)
+        if result.version:
+            code = self.store.layout.save_version(result.version)
+            if not attempt.error and (change := self.store.change_since(code)):
                 # Once, it may be an edit that a warm worker had not seen.
                 if request["trial"] in self._mismatched:
                     raise HaltError(f"a Dask worker differs from this machine, where {change}")
@@ -143,15 +155,15 @@ class DaskBackend:
                 self.reload()
                 self.submit(request)
                 return None
-        self._store.save(attempt)
-        return attempt
+        self.store.layout.save_attempt(attempt)
+        return result.finished
 
-    def _copy_log(self, piece: Document) -> None:
+    def _copy_log(self, name: str, start: int, piece: bytes) -> None:
         """Written in place, which changes nothing if the worker shares this disk."""
-        if piece.get("log"):
-            log = Path(f"{self._store.layout.attempt(piece['name'])}.log")
+        if piece:
+            log = Path(f"{self.store.layout.attempt(name)}.log")
             log.parent.mkdir(parents=True, exist_ok=True)
             log.touch()
             with log.open("r+b") as file:
-                file.seek(piece["at"])
-                file.write(piece["log"])
+                file.seek(start)
+                file.write(piece)

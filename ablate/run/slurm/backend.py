@@ -1,21 +1,28 @@
 """Packing trials into job arrays, following them, and picking them up again after a log-out."""
 
+import json
 import math
 import shutil
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from ablate.errors import AblateError, counted
-from ablate.run.backend import Event, HaltError
+from ablate.run.backend import Backend, Began, News
+from ablate.run.events import Notice
+from ablate.run.options import RunOptions
+from ablate.run.pool import HaltError, failure
 from ablate.run.slurm import scheduler
-from ablate.run.worker.messages import Request, Setup, failure
+from ablate.run.slurm.batches import Batch, JobState, job_states, stored_batches
+from ablate.run.slurm.job import HALTED, SECRETS, without_secrets
+from ablate.run.worker.messages import Finished, Request
+from ablate.spec.execution import Slurm
 from ablate.spec.model import Spec
+from ablate.spec.secrets import redactor_for
 from ablate.store.trials import TrialStore
-from ablate.store.trials.batches import Batch, JobState, job_states, stored_batches
-from ablate.store.trials.layout import attempt_name, read_json, stamp
+from ablate.store.trials.layout import stamp
 
 WORTH_A_JOB = 60.0  # seconds of work
 MOST_LOSSES = 3
@@ -42,12 +49,10 @@ class _Job:
     running: str | None = None
 
 
-class SlurmBackend:
-    def __init__(
-        self, spec: Spec, store: TrialStore, setup: Setup, jobs: int, say: Callable[[str], None]
-    ) -> None:
-        self._spec, self._store, self._setup, self._most_jobs = spec, store, setup, jobs
-        self._say = say
+class SlurmBackend(Backend):
+    def __init__(self, spec: Spec, store: TrialStore, options: RunOptions) -> None:
+        super().__init__(spec, store, options)
+        self._most_jobs = self.jobs
         self._largest_array = scheduler.largest_array()
         if self._largest_array < 1:
             raise AblateError("This Slurm has job arrays turned off. Use --shard in your own jobs.")
@@ -60,15 +65,19 @@ class SlurmBackend:
         self._longest = per_run if isinstance(per_run, float) else 0.0
         self._since = self._next_poll = time.monotonic()
 
+    @staticmethod
+    def usual_jobs(spec: Spec) -> int:
+        return (spec.slurm or Slurm.model_construct()).max_jobs
+
     def has_room(self) -> bool:
         return True  # all must be in the queue before the user logs out
 
     def submit(self, request: Request) -> None:
         self._waiting[request["trial"]] = request
 
-    def wait(self, timeout: float | None) -> Iterator[Event]:
+    def wait(self, timeout: float | None) -> Iterator[News]:
         if self._waiting:
-            self._reattach()
+            yield from self._reattach()
         due = time.monotonic() >= self._next_poll
         states = job_states(job.batch for job in self._jobs) if due else None
         for job in list(self._jobs):
@@ -86,7 +95,7 @@ class SlurmBackend:
         if due:
             self._next_poll = time.monotonic() + pause
         if self._waiting:
-            self._enqueue()
+            yield from self._enqueue()
         if self._jobs:
             time.sleep(min(pause / 10, math.inf if timeout is None else timeout))
 
@@ -100,30 +109,31 @@ class SlurmBackend:
         self._jobs.clear()
         self._waiting.clear()
 
-    def close(self) -> None:
-        if self._jobs:
-            self._say(
-                f"{counted(len(self._jobs), 'Slurm job')} will carry on. "
-                "Run this again to reattach, or stop them with `ablate cancel`."
-            )
+    def close(self) -> str | None:
+        if not self._jobs:
+            return None
+        return (
+            f"{counted(len(self._jobs), 'Slurm job')} will carry on. "
+            "Run this again to reattach, or stop them with `ablate cancel`."
+        )
 
-    def _reattach(self) -> None:
+    def _reattach(self) -> Iterator[News]:
         followed = {(job.batch.job_name, job.index) for job in self._jobs}
-        for batch in list(stored_batches(self._store.layout))[::-1]:
+        for batch in list(stored_batches(self.store.layout))[::-1]:
             for index, pack in enumerate([] if batch.cancelled.exists() else batch.packs):
                 if (batch.job_name, index) in followed or (batch.job_name, index) in self._drained:
                     continue
                 if ours := {id_: self._waiting.pop(id_) for id_ in pack if id_ in self._waiting}:
                     self._jobs.append(_Job(batch, index, ours, is_adopted=True))
         if adopted := len(self._jobs) - len(followed):
-            self._say(f"Reattached to {counted(adopted, 'Slurm job')}.")
+            yield Notice(f"Reattached to {counted(adopted, 'Slurm job')}.")
             self._next_poll = 0.0
 
-    def _enqueue(self) -> None:
+    def _enqueue(self) -> Iterator[News]:
         if (room := self._most_jobs - len(self._jobs)) <= 0:
             return
         requests = list(self._waiting.values())
-        size = (self._spec.slurm and self._spec.slurm.pack) or max(
+        size = (self.spec.slurm and self.spec.slurm.pack) or max(
             math.ceil(len(requests) / self._most_jobs),
             int(WORTH_A_JOB / self._longest) if self._longest else 1,
         )
@@ -131,28 +141,29 @@ class SlurmBackend:
         # Dealt out in turn, so that trials run in about the order given.
         packs = [requests[first : count * size : count] for first in range(count)]
         for first in range(0, count, self._largest_array):
-            self._submit_array(packs[first : first + self._largest_array])
+            yield from self._submit_array(packs[first : first + self._largest_array])
         self._since = time.monotonic()
 
-    def _submit_array(self, packs: list[list[Request]]) -> None:
+    def _submit_array(self, packs: list[list[Request]]) -> Iterator[News]:
         ids = [[request["trial"] for request in pack] for pack in packs]
-        batch = Batch(Path(self._store.layout.batches, stamp()), self._store.study, ids)
-        batch.save({"setup": self._setup, "requests": pack} for pack in packs)
+        batch = Batch(Path(self.store.layout.batches, stamp()), self.store.study, ids)
+        secrets = redactor_for(self.spec).secrets
+        batch.save(without_secrets([self.setup, pack], secrets) for pack in packs)
         try:
-            array = scheduler.submit(batch, self._spec)
+            array = scheduler.submit(batch, self.spec, {SECRETS: json.dumps(secrets)})
         except AblateError as error:
             shutil.rmtree(batch.folder)
             if not self._jobs:
                 raise
             self._most_jobs = len(self._jobs)  # the site's own cap, most likely
-            self._say(f"Keeping to {counted(self._most_jobs, 'job')}, since {error}")
+            yield Notice(f"Keeping to {counted(self._most_jobs, 'job')}, since {error}")
             return
         for index, pack in enumerate(ids):
             self._jobs.append(_Job(batch, index, {id_: self._waiting.pop(id_) for id_ in pack}))
         trials = counted(sum(map(len, ids)), "trial")
-        self._say(f"Submitted {trials} in {counted(len(ids), 'job')} as Slurm array {array}.")
+        yield Notice(f"Submitted {trials} in {counted(len(ids), 'job')} as Slurm array {array}.")
 
-    def _progress(self, job: _Job) -> Iterator[Event]:
+    def _progress(self, job: _Job) -> Iterator[News]:
         try:
             with (job.batch.folder / f"{job.index}.progress").open("rb") as file:
                 file.seek(job.read)
@@ -161,24 +172,34 @@ class SlurmBackend:
             return
         is_history = job.is_adopted and not job.read
         for line in lines:
-            trial, _, name = line.decode().strip().partition(" ")
-            attempt = read_json(f"{self._store.layout.attempt(name)}.json") if name else {}
-            if attempt is None:
+            trial, _, rest = line.decode().strip().partition(" ")
+            name, _, details = rest.partition(" ")
+            if name == HALTED:
+                job.read += len(line)
+                if is_history:
+                    continue
+                raise HaltError(json.loads(details))
+            attempt = self.store.layout.read_attempt(name) if name else None
+            if name and attempt is None:
                 return  # a network disk may show the record a little later
             job.read += len(line)
             job.started += not name
             job.running = None if name else trial
-            if trial in job.trials and not name:
-                yield Event(trial)
-            elif trial in job.trials:
+            if trial in job.trials and not attempt:
+                yield Began(trial)
+            elif trial in job.trials and attempt:
                 request = job.trials.pop(trial)
-                if is_history and ("error" in attempt or self._store.change_since(attempt["code"])):
+                if is_history and (
+                    attempt.error
+                    or self.store.change_since(attempt.code)
+                    or attempt.form != request["form"]
+                ):
                     self._waiting[trial] = request
                 else:
-                    self._longest = max(self._longest, attempt.get("wall_seconds", 0.0))
-                    yield Event(trial, attempt)
+                    self._longest = max(self._longest, attempt.wall_seconds)
+                    yield Finished(attempt, *json.loads(details or "[]"))
 
-    def _explain(self, job: _Job, end: JobState) -> Iterator[Event]:
+    def _explain(self, job: _Job, end: JobState) -> Iterator[News]:
         """Account for the trials that a job ended without."""
         if job.batch.cancelled.exists():
             raise HaltError("the study's Slurm jobs were cancelled")
@@ -195,12 +216,10 @@ class SlurmBackend:
         if culprit in job.trials:
             self._losses[culprit] += 1
             if (is_at_fault and job.started) or self._losses[culprit] > MOST_LOSSES:
-                request = job.trials.pop(culprit)
-                name = attempt_name(request["label"], request["seed"], culprit)
-                attempt = failure(name, story, tail)
-                self._store.save(attempt)
-                yield Event(culprit, attempt)
+                attempt = failure(job.trials.pop(culprit), story, tail)
+                self.store.layout.save_attempt(attempt)
+                yield Finished(attempt)
         if job.trials and end.state != "COMPLETED":
-            self._say(f"{story}. Submitting {counted(len(job.trials), 'trial')} again.")
+            yield Notice(f"{story}. Submitting {counted(len(job.trials), 'trial')} again.")
         self._waiting |= job.trials
         job.trials = {}

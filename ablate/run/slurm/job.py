@@ -1,30 +1,49 @@
 """Inside a Slurm job: run a pack of trials, and note each start and end in the job's own file."""
 
+import json
 import os
+import re
 import subprocess
 import sys
 import time
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
-from ablate.run.local import LocalBackend
+from ablate.run.pool import HaltError, Pool
 from ablate.run.resources import thread_limits
-from ablate.store.trials.layout import read_json
 
 SIGNAL_SECONDS = 0.5  # Slurm may reach the trial with SIGTERM just before it reaches this process
+HALTED = "halted"  # in place of an attempt's name
+SECRETS = "ABLATE_SECRETS"  # they travel in the job's environment, and so stay out of the store
+
+
+def without_secrets(work: Any, secrets: list[str]) -> str:
+    text = json.dumps(work)
+    for number, secret in enumerate(secrets):
+        text = text.replace(json.dumps(secret)[1:-1], f"<{SECRETS} {number}>")
+    return text
+
+
+def _with_secrets(text: str) -> Any:
+    secrets = json.loads(os.environ.pop(SECRETS, "[]"))
+    if not secrets and f"<{SECRETS} " in text:
+        sys.exit("The spec holds a credential, which needs sbatch to export the environment.")
+    pattern = rf"<{SECRETS} (\d+)>"
+    return json.loads(re.sub(pattern, lambda found: json.dumps(secrets[int(found[1])])[1:-1], text))
 
 
 def main(folder: Path, index: str) -> None:
-    work = read_json(f"{folder}/{index}.json")
+    setup, requests = _with_secrets((folder / f"{index}.json").read_text())
     threads = thread_limits(os.environ, int(os.environ.get("SLURM_CPUS_PER_TASK", "1")))
     longest, ends_at = 0.0, None
     with (
-        closing(LocalBackend(work["setup"], [{**os.environ, **threads}])) as backend,
+        closing(Pool(setup, [{**os.environ, **threads}])) as pool,
         (folder / f"{index}.progress").open("a+", buffering=1) as progress,
     ):
         progress.seek(0)  # a requeued job skips what it has done
-        done = {line.split()[0] for line in progress if len(line.split()) == 2}
-        for request in work["requests"]:
+        done = {line.split()[0] for line in progress if len(line.split()) > 1}
+        for request in requests:
             if request["trial"] in done:
                 continue
             if longest > 1:
@@ -33,14 +52,18 @@ def main(folder: Path, index: str) -> None:
                     return
             print(request["trial"], file=progress)
             began = time.monotonic()
-            backend.submit(request)
-            while not (ended := [event.attempt for event in backend.wait(None) if event.attempt]):
-                pass
+            pool.submit(request)
+            try:
+                while not (ended := pool.result(None)):
+                    pass
+            except HaltError as error:
+                print(request["trial"], HALTED, json.dumps(str(error)), file=progress)
+                return
             longest = max(longest, time.monotonic() - began)
-            if "error" in ended[0]:
+            if ended.attempt.error:
                 time.sleep(SIGNAL_SECONDS)
-            print(request["trial"], ended[0]["name"], file=progress)
-            if ended[0].get("broken") == "entry":
+            print(request["trial"], ended.attempt.name, json.dumps(ended[1:]), file=progress)
+            if ended.broken in ("entry", "study"):
                 return
 
 

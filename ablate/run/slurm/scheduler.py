@@ -1,6 +1,7 @@
 """Slurm's own commands."""
 
 import math
+import os
 import re
 import shlex
 import shutil
@@ -9,16 +10,19 @@ import sys
 from collections.abc import Sequence
 
 from ablate.errors import AblateError
+from ablate.run.slurm.batches import Batch, JobState, job_states, stored_batches
 from ablate.spec.execution import Slurm
 from ablate.spec.model import Spec
 from ablate.store.trials import TrialStore
-from ablate.store.trials.batches import Batch, JobState, job_states, stored_batches
-from ablate.store.trials.claims import live_claims
+from ablate.store.trials.reservations import live_reservations
 
 
-def _call(*command: str, script: str = "") -> str:
+def _call(*command: str, script: str = "", variables: dict[str, str] | None = None) -> str:
     try:
-        done = subprocess.run(command, input=script, capture_output=True, text=True, check=False)
+        environment = os.environ | (variables or {})
+        done = subprocess.run(
+            command, input=script, env=environment, capture_output=True, text=True, check=False
+        )
     except FileNotFoundError:
         raise AblateError(f"--backend slurm needs {command[0]}. Run it on a login node.") from None
     if done.returncode:
@@ -46,7 +50,7 @@ def sbatch_options(spec: Spec) -> list[str]:
     return [*(f"--{name}={value}" for name, value in values.items() if value), *slurm.options]
 
 
-def submit(batch: Batch, spec: Spec) -> str:
+def submit(batch: Batch, spec: Spec, variables: dict[str, str]) -> str:
     """Returns the array's job id."""
     job = [sys.executable, "-P", "-m", "ablate.run.slurm.job", str(batch.folder)]
     setup = spec.slurm.setup if spec.slurm else []
@@ -59,7 +63,13 @@ def submit(batch: Batch, spec: Spec) -> str:
         "--open-mode=append",
     ]
     answer = _call(
-        "sbatch", "--parsable", "--requeue", *sbatch_options(spec), *fixed, script=script
+        "sbatch",
+        "--parsable",
+        "--requeue",
+        *sbatch_options(spec),
+        *fixed,
+        script=script,
+        variables=variables,
     )
     return answer.strip().partition(";")[0]
 
@@ -80,7 +90,9 @@ def remove_ended(store: TrialStore) -> None:
     """Clear away the arrays of earlier runs that have no job left. Their trials are stored."""
     batches = list(stored_batches(store.layout))
     states = job_states(batches)
-    if states is None or any(live_claims(store.layout)):  # a live run may still be reading them
+    if states is None or any(
+        live_reservations(store.layout)
+    ):  # a live run may still be reading them
         return
     active = {name for (name, _), job in states.items() if not job.has_ended}
     for batch in batches:

@@ -1,15 +1,20 @@
 """What the driver and the worker say to each other, one JSON value on a line."""
 
 import errno
+import json
 import sys
-from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NotRequired, TypedDict
 
-from ablate.store.trials.layout import Document
+from ablate.store.trials.attempt import Attempt
 
 if TYPE_CHECKING:
     from ablate.run.worker.probe._ablate_options import Expectation
 
 TRIAL_DIR = "ABLATE_TRIAL_DIR"
+
+# What to do about files that trials running at once all write.
+# shared: they may, until one reads such a file. wary: give way at once. private: see `view`.
+Sharing = Literal["shared", "wary", "private"]
 
 
 class Setup(TypedDict):
@@ -23,21 +28,67 @@ class Setup(TypedDict):
     examples_of: str | None  # the metric that is returned example by example
     inputs: list[str]
     cache: list[str]
+    watch: bool
+    environment: list[Any] | None  # the driver's Environment, unless the worker's own counts
     timeout: float | None
     fresh: bool
     hash_seed: str
-    began: int  # when the run began, in ns
 
 
 class Request(TypedDict):
     trial: str
     label: str
     seed: int
+    form: str
     config: Any  # in the form of `ablate.spec.patch.tagged`
     command: NotRequired[list[str]]
     overrides: NotRequired[list[str]]  # the command's words that are in Hydra's grammar
     expected: NotRequired["list[Expectation]"]
     output_file: NotRequired[str]
+
+
+class Order(NamedTuple):
+    """From the overseer to a forker."""
+
+    config: Any
+    seed: int
+    words: list[str]  # of the command, if there is one
+    variables: dict[str, str]
+    shared: list[str] | None  # if the trial gets a private view, the paths that are outside it
+
+
+class Finished(NamedTuple):
+    """The attempt is stored."""
+
+    attempt: Attempt
+    broken: str | None = None  # the part of the study that is at fault, if it is not this trial
+    remarks: dict[str, str] = {}  # by topic
+    import_seconds: float = 0.0  # that a warm parent would have saved
+
+
+class Crowded(NamedTuple):
+    """The attempt met a file that another was writing, and is not stored."""
+
+    path: str | None  # None if it was to have a private view, and the system has none
+
+
+class Halt(NamedTuple):
+    reason: str
+
+
+Reply = Finished | Crowded | Halt
+
+
+def encoded(reply: Reply) -> str:
+    fields = [part.as_stored() if isinstance(part, Attempt) else part for part in reply]
+    return json.dumps([type(reply).__name__, *fields])
+
+
+def decoded(line: str) -> Reply:
+    kind, first, *rest = json.loads(line)
+    if kind == "Finished":
+        return Finished(Attempt.from_stored(first), *rest)
+    return Crowded(first) if kind == "Crowded" else Halt(first)
 
 
 def launcher(module: str, function: str) -> list[str]:
@@ -48,10 +99,6 @@ def launcher(module: str, function: str) -> list[str]:
         f"sys.path.pop(); {function}()"
     )
     return [sys.executable, "-P", "-c", code]
-
-
-def failure(name: str, error: str, details: str | None = None) -> Document:
-    return {"name": name, "trial": name.split(".")[1], "error": error, "traceback": details or None}
 
 
 def unwritable(error: OSError) -> str:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ablate.store.trials.layout import BARE
+from ablate.store.trials.attempt import BARE
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _NOT_FINITE = r"(?i:[-+]?(?<!\w)(?:nan|inf(?:inity)?)\b)"

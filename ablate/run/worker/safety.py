@@ -1,83 +1,82 @@
 """Whether a fork of this process would behave as a new interpreter that did the same imports."""
 
-import linecache
 import os
 import random
-import re
-import sys
+import secrets
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from ablate.run.worker.probe._ablate_watch import is_library
+from ablate.run.worker.probe._ablate_probe import callers, is_library, module_being_imported
 from ablate.run.worker.processes import has_children
-
-# NumPy draws entropy even for a seeded RandomState, and then throws it away.
-_SEEDED_RANDOM_STATE = re.compile(r"RandomState\(\s*(?!None)[^)\s]")
 
 
 class Hazards:
     """Watches a block of imports for what forked trials would share, or would lack."""
 
     def __init__(self) -> None:
-        self.variables_read: set[str] = set()
-        self._drew_entropy = False
+        self._is_watching = False
+        self._entropy = 0  # draws for the user's module, as by default_rng()
         self._before = _shared_things()
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        read = self.variables_read
-
-        class WatchedEnvironment(type(os.environ)):  # type: ignore[misc]
-            def __getitem__(self, name: str) -> Any:
-                if sys._getframe(1).f_code.co_name not in ("__iter__", "update"):  # not a copy
-                    read.add(name)
-                return super().__getitem__(name)
-
         with ExitStack() as restore:
             for owner, name, replacement in [
-                (os.environ, "__class__", WatchedEnvironment),
-                (os, "urandom", self._noting_entropy(os.urandom, lambda *_: True)),
-                (random, "_urandom", self._noting_entropy(os.urandom, lambda *_: True)),
-                (random.Random, "seed", self._noting_entropy(random.Random.seed, _is_unseeded)),
+                (self, "_is_watching", True),
+                (os, "urandom", self._counted(os.urandom, lambda *_: True)),
+                (random, "_urandom", self._counted(os.urandom, lambda *_: True)),
+                (random.Random, "seed", self._counted(random.Random.seed, _is_unseeded)),
+                (secrets, "randbits", self._randbits),
             ]:
                 restore.callback(setattr, owner, name, getattr(owner, name))
                 setattr(owner, name, replacement)
             yield
 
-    def are_absent(self) -> bool:
-        if self._drew_entropy or has_children() or _shared_things() - self._before:
-            return False
+    def found(self) -> str | None:
+        """What the imports did that rules out forking."""
+        if self._entropy:
+            return "draws unseeded random numbers"
+        if has_children():
+            return "leaves a process running"
+        if _shared_things() - self._before:
+            return "leaves a file, a device or shared memory open"
         # OpenBLAS stops its threads at a fork and starts them again on demand, which is safe.
         if (pid := os.fork()) == 0:
             os._exit(0)
         os.waitpid(pid, 0)
-        return len(os.listdir("/proc/self/task")) == 1
+        return "leaves threads running" if len(os.listdir("/proc/self/task")) > 1 else None
 
-    def _noting_entropy(self, function: Callable[..., Any], draws: Callable[..., bool]) -> Any:
+    def _counted(self, function: Callable[..., Any], draws: Callable[..., bool]) -> Any:
         def wrapper(*positional: Any, **named: Any) -> Any:
-            if draws(*positional, *named.values()) and _is_for_users_module():
-                self._drew_entropy = True  # as for default_rng(): every fork would get the same
+            if self._is_watching and draws(*positional, *named.values()):
+                self._entropy += not is_library(module_being_imported() or __file__)
             return function(*positional, **named)
 
         return wrapper
 
+    def _randbits(self, count: int) -> int:
+        """NumPy draws these even for a seeded RandomState, which drops them in the same call."""
+        before, bits = self._entropy, random.SystemRandom().getrandbits(count)
+        if self._entropy == before:
+            return bits
+        hazards, drawn_at = self, _position()
+
+        class Bits(int):
+            def __del__(self) -> None:
+                hazards._entropy -= _position() == drawn_at
+
+        return Bits(bits)
+
+
+def _position() -> tuple[int, int] | None:
+    """The instruction under way in the nearest caller."""
+    frames = (frame for frame in callers() if frame.f_globals is not globals())
+    return next(((id(frame.f_code), frame.f_lasti) for frame in frames), None)
+
 
 def _is_unseeded(_: object, seed: object = None, *rest: object) -> bool:
     return seed is None
-
-
-def _is_for_users_module() -> bool:
-    """Whether the innermost import under way is of the user's code, not of a library."""
-    frame: Any = sys._getframe(2)
-    while frame:
-        file = frame.f_code.co_filename
-        if _SEEDED_RANDOM_STATE.search(linecache.getline(file, frame.f_lineno or 0)):
-            return False
-        if frame.f_code.co_name == "<module>":
-            return not is_library(file)
-        frame = frame.f_back
-    return False
 
 
 def _shared_things() -> set[str]:

@@ -6,11 +6,11 @@ import. One that is imported later is seeded at that moment.
 
 import random
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib.machinery import ModuleSpec, PathFinder
-from types import ModuleType
 from typing import Any
+
+from ablate.run.worker.probe._ablate_probe import AfterImport
 
 IMPORT_SEED = 0
 
@@ -38,27 +38,12 @@ def _seed_torch(torch: Any) -> None:
         torch.default_generator.manual_seed(_seed)  # the same, a hundred times faster
 
 
-_LIBRARIES = {"numpy.random": _seed_numpy, "torch": _seed_torch}
+_LIBRARIES: dict[str, Callable[[Any], object]] = {"numpy.random": _seed_numpy, "torch": _seed_torch}
 
 
-class SeedOnImport:
+def on_import() -> AfterImport:
     """An entry for `sys.meta_path`."""
-
-    @staticmethod
-    def find_spec(
-        name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name in _LIBRARIES else None
-        if spec is None or spec.loader is None:
-            return None
-        execute = spec.loader.exec_module
-
-        def execute_and_seed(module: ModuleType) -> None:
-            execute(module)
-            _LIBRARIES[name](module)
-
-        spec.loader.exec_module = execute_and_seed  # type: ignore[method-assign]
-        return spec
+    return AfterImport(_LIBRARIES)
 
 
 def drew_numbers() -> bool:
@@ -88,7 +73,7 @@ def borrowed() -> Iterator[None]:
         saved.append((torch.set_rng_state, torch.get_rng_state()))
         if torch.cuda.is_initialized():
             saved.append((torch.cuda.set_rng_state_all, torch.cuda.get_rng_state_all()))
-    finder = SeedOnImport()
+    finder = on_import()
     sys.meta_path.insert(0, finder)
     try:
         yield

@@ -1,117 +1,147 @@
 """Inside a trial's own process."""
 
 import json
+import marshal
 import os
 import re
+import signal
 import sys
 import time
 import traceback
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 from ablate.run.worker import seeding
+from ablate.run.worker.channel import Ends
 from ablate.run.worker.entry import BrokenEntryError
 from ablate.run.worker.exiting import exit_quickly
-from ablate.run.worker.messages import TRIAL_DIR, Request, filled, launcher, untagged
-from ablate.run.worker.trace import note_result
+from ablate.run.worker.messages import TRIAL_DIR, Order, filled, launcher, untagged
+from ablate.run.worker.probe._ablate_probe import callers, module_of
 from ablate.run.worker.values import values_of
-from ablate.run.worker.warming import PRELOADABLE, Parent
-from ablate.store.trials.layout import Document
-
-if TYPE_CHECKING:
-    from ablate.run.worker.command import Invocation
+from ablate.run.worker.view import enter_view
+from ablate.run.worker.warming import PRELOADABLE, Parent, can_fork
+from ablate.store.trials.attempt import Attempt
 
 _WORKER = __file__.rpartition("/")[0]
 _READ_BY_NATIVE_CODE = re.compile(
-    "(OMP|GOMP|KMP|MKL|OPENBLAS|GOTO|BLIS|NPY|NUMEXPR|CUDA|HIP|ROCR|ATEN|TORCH|PYTORCH|DNNL)_"
+    "(OMP|GOMP|KMP|MKL|OPENBLAS|GOTO|BLIS|NPY|NUMEXPR|CUDA|HIP|ROCR|ATEN|TORCH|PYTORCH|DNNL|XLA)_"
 )
 
 
-def become(
-    parent: Parent,
-    request: Request,
-    folder: str,
-    log: int,
-    trace: str,
-    command: "Invocation | None",
-) -> NoReturn:
+def become(parent: Parent, order: Order, ends: Ends) -> NoReturn:
     """Turn a new fork into the trial."""
     try:
         os.setsid()
-        os.dup2(log, 1)
-        os.dup2(log, 2)
-        os.environ[TRIAL_DIR] = folder
-        if command:
-            problem = command.execute()
-            parent.watch.begin(trace, folder)
-            note_result(parent.watch, {"error": problem, "broken": "entry"})
-        elif parent.setup["fresh"] or sys.platform != "linux":
-            _restart(parent, request, trace)
+        os.dup2(ends.stdout if order.words else ends.stderr, 1)
+        os.dup2(ends.stderr, 2)
+        ends.close()
+        os.environ.update(order.variables)
+        if order.shared is not None:
+            _enter_view(parent, order, ends.trace)
+        if order.words:
+            _execute(parent, order.words, ends.trace)
+        elif not can_fork(parent.setup):
+            _restart(parent, order, ends.trace)
         else:
-            _call(parent, request, folder, trace)
-            exit_quickly(parent.watch.has_opened)
+            if parent.import_output:
+                os.write(1, parent.import_output)
+            _call(parent, order, ends.trace)
+            exit_quickly(parent.probe.has_opened)
     except BaseException:
         traceback.print_exc()
     finally:
         os._exit(1)
 
 
-def _restart(parent: Parent, request: Request, trace: str) -> None:
-    with open(f"{trace}.request", "w") as file:
-        json.dump([parent.setup, request], file)
-    os.environ["ABLATE_REQUEST"] = os.environ.pop("ABLATE_TRACE")
+def _enter_view(parent: Parent, order: Order, trace: str) -> None:
+    try:
+        enter_view(parent.setup["folder"], order.variables[TRIAL_DIR], order.shared or [])
+    except OSError:
+        parent.probe.begin(trace)
+        parent.probe.note("no view")
+        os._exit(0)
+
+
+def _execute(parent: Parent, words: list[str], trace: str) -> None:
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these
+        signal.signal(number, signal.SIG_DFL)
+    # So that `python` is found where ablate's environment has not been activated.
+    os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:{os.path.dirname(sys.executable)}"
+    try:
+        os.execvp(words[0], words)
+    except (OSError, ValueError) as error:
+        problem = f'command: "{words[0]}" can\'t be run: {getattr(error, "strerror", error)}'
+        parent.probe.begin(trace)
+        _note_result(parent, _broken(parent, "entry", Attempt(error=problem)))
+
+
+def _restart(parent: Parent, order: Order, trace: str) -> None:
+    with open(f"{trace}.order", "w") as file:
+        json.dump([parent.setup, order], file)
+    os.environ["ABLATE_ORDER"] = os.environ.pop("ABLATE_TRACE")  # it brings its own probe
     os.execv(sys.executable, launcher("trial", "in_new_interpreter"))
 
 
 def in_new_interpreter() -> None:
-    trace = os.environ["ABLATE_TRACE"] = os.environ.pop("ABLATE_REQUEST")
-    with open(f"{trace}.request") as file:
-        setup, request = json.load(file)
-    _call(Parent(setup, ""), request, os.environ[TRIAL_DIR], trace)
+    trace = os.environ["ABLATE_TRACE"] = os.environ.pop("ABLATE_ORDER")
+    with open(f"{trace}.order") as file:
+        setup, order = json.load(file)
+    _call(Parent(setup), Order(*order), trace)
 
 
-def _call(parent: Parent, request: Request, folder: str, trace: str) -> None:
-    pid, watch = os.getpid(), parent.watch
-    watch.begin(trace, folder)
+def _call(parent: Parent, order: Order, trace: str) -> None:
+    pid, probe = os.getpid(), parent.probe
+    probe.begin(trace)
     if parent.preloaded_under is not None:
         _step_down_if_variables_change(parent)
-    result = _result(parent, filled(untagged(request["config"]), folder), request["seed"])
+    result = _result(parent, filled(untagged(order.config), order.variables[TRIAL_DIR]), order.seed)
     if os.getpid() != pid:  # the user's own fork has returned too
         os._exit(0)
-    if parent.note:
-        result["note"] = parent.note
-    if watch.libraries and parent.can_warm:
-        result["imported"] = watch.libraries
-    note_result(watch, result)
+    if probe.libraries:
+        probe.note("imported", *probe.libraries)
+    _note_result(parent, result)
 
 
-def _result(parent: Parent, config: Any, seed: int) -> Document:
+def _note_result(parent: Parent, result: Attempt) -> None:
+    # In a fork, marshal has a quarter of JSON's page faults.
+    parent.probe.note("result", marshal.dumps(result.as_stored()).hex())
+
+
+def _broken(parent: Parent, part: str, result: Attempt) -> Attempt:
+    parent.probe.note("broken", part)
+    return result
+
+
+def _result(parent: Parent, config: Any, seed: int) -> Attempt:
     entry = parent.entry
     if entry is None:
+        parent.probe.note("importing")
         try:
             entry = parent.load_entry()
         except BrokenEntryError as error:
-            return {"error": str(error).rstrip("."), "broken": "entry"}
+            return _broken(parent, "entry", Attempt(error=str(error).rstrip(".")))
         except BaseException as error:
             result = _raised(error)
             module = (parent.setup["entry"] or "").rpartition(":")[0]
-            result["error"] = f"importing {module} failed: {result['error']}"
+            result.error = f"importing {module} failed: {result.error}"
             if isinstance(error, SystemExit):
-                result["error"] += '. Put its own work under if __name__ == "__main__":'
-            return {**result, "broken": "entry"}
-        parent.watch.note("called", str(time.monotonic()))
+                result.error += '. Put its own work under if __name__ == "__main__":'
+            return _broken(parent, "entry", result)
+        parent.probe.note("called", str(time.monotonic()))
     seeding.seed_everything(seed)
     began = time.perf_counter()
     try:
         returned = entry.call(config, seed)
         seconds = time.perf_counter() - began
-        return {"seconds": seconds, **values_of(returned, parent.setup["examples_of"])}
+        result = values_of(returned, parent.setup["examples_of"])
     except BaseException as error:
         if isinstance(error, TypeError) and (mismatch := entry.mismatch(config, seed)):
-            return {"error": mismatch, "broken": "signature"}
-        return {"seconds": time.perf_counter() - began, **_raised(error)}
+            return _broken(parent, "signature", Attempt(error=mismatch))
+        seconds, result = time.perf_counter() - began, _raised(error)
+    result.seconds = seconds
+    return result
 
 
-def _raised(error: BaseException) -> Document:
+def _raised(error: BaseException) -> Attempt:
     """The exception with the user's own frames, which also goes to the log."""
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [
@@ -128,7 +158,7 @@ def _raised(error: BaseException) -> Document:
         summary = f"called sys.exit({'' if error.code is None else repr(error.code)})"
     else:
         summary = ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]])
-    return {"error": summary[:300], "traceback": text[-20_000:].rstrip()}
+    return Attempt(error=summary, traceback=text.rstrip())
 
 
 def _step_down_if_variables_change(parent: Parent) -> None:
@@ -139,12 +169,10 @@ def _step_down_if_variables_change(parent: Parent) -> None:
         variable = os.fsdecode(name)
         if variable not in read and not _READ_BY_NATIVE_CODE.match(variable):
             return
-        frame: Any = sys._getframe(2)
-        while frame.f_globals.get("__name__") in ("os", "collections.abc") and frame.f_back:
-            frame = frame.f_back
-        by_library = frame.f_globals.get("__name__", "").partition(".")[0] in PRELOADABLE
-        if not by_library and os.environb.get(name) != value:
-            note_result(parent.watch, {"again": True})
+        modules = (module_of(frame).partition(".")[0] for frame in callers())
+        setter = next((m for m in modules if m not in ("ablate", "os", "collections")), "")
+        if setter not in PRELOADABLE and os.environb.get(name) != value:
+            parent.probe.note("step down")
             os._exit(0)
 
-    parent.watch.handlers["os.putenv"] = parent.watch.handlers["os.unsetenv"] = changed
+    parent.probe.handlers["os.putenv"] = parent.probe.handlers["os.unsetenv"] = changed

@@ -4,27 +4,25 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from ablate.store.trials.layout import BARE, Document
+from ablate.store.trials.attempt import BARE, Attempt, Columns
 
 DEEPEST = 3
 MOST_METRICS = 20  # more plain numbers than this, under per_example, are examples' scores
-
-Columns = tuple[list[str], list[float], list[str] | None]
 
 
 class _UnusableError(Exception):
     """The message completes a sentence that starts with the metric's name."""
 
 
-def values_of(returned: Any, examples_of: str | None) -> Document:
+def values_of(returned: Any, examples_of: str | None) -> Attempt:
     """Every number is kept, so that the spec's metric can change without a rerun."""
     if type(returned) is float and math.isfinite(returned):
-        return {"metrics": {BARE: returned}}
+        return Attempt(metrics={BARE: returned})
     if hasattr(returned, "_asdict"):
         returned = returned._asdict()
     elif hasattr(returned, "__dataclass_fields__"):
         returned = {name: getattr(returned, name) for name in returned.__dataclass_fields__}
-    values: Document = {}
+    values = Attempt()
     is_named = _is_mapping(returned) and not (
         examples_of and _is_bare_scores(returned, examples_of)
     )
@@ -45,7 +43,7 @@ def _is_mapping(value: Any) -> bool:
     return kind is dict or (kind not in (float, int, bool) and isinstance(value, Mapping))
 
 
-def _collect(values: Document, mapping: Any, prefix: str, examples_of: str | None) -> None:
+def _collect(values: Attempt, mapping: Any, prefix: str, examples_of: str | None) -> None:
     for key, value in mapping.items():
         name = f"{prefix}{key}"
         nested = _is_mapping(value)
@@ -53,15 +51,15 @@ def _collect(values: Document, mapping: Any, prefix: str, examples_of: str | Non
         try:
             if examples_of and not leads_to_examples and (nested or type(value) is list):
                 columns = _examples(value)
-                values.setdefault("means", {})[name] = math.fsum(columns[1]) / len(columns[1])
+                values.means[name] = math.fsum(columns[1]) / len(columns[1])
                 if name in (examples_of, BARE):
-                    values["examples"] = {name: columns}
+                    values.examples = {name: columns}
             elif nested and name.count(".") < DEEPEST:
                 _collect(values, value, f"{name}.", examples_of)
             else:
-                values.setdefault("metrics", {})[name] = _number(value)
+                values.metrics[name] = _number(value)
         except _UnusableError as reason:
-            values.setdefault("unusable", {})[name] = str(reason)
+            values.unusable[name] = str(reason)
 
 
 def _number(value: Any) -> float:

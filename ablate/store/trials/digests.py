@@ -1,7 +1,7 @@
 """Hashes of what trials depend on. The worker records them, and the store compares them.
 
 A key is a path from the spec's folder. It names a file, a folder, a glob, or after `NAMES_OF`
-a glob of which only the matching names count.
+(in stores of release 0.1) a glob of which only the matching names count.
 """
 
 import ast
@@ -18,7 +18,7 @@ from functools import lru_cache
 
 from ablate.store.trials.layout import FOLDER, Layout, read_json, write_atomically
 
-ABSENT = "absent"
+MISSING = "absent"
 UNSETTLED = "changed during the trial"  # equals no digest, so the result is stale at once
 NAMES_OF = "names of "
 
@@ -35,9 +35,9 @@ def signature(status: os.stat_result) -> str:
     return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
-def status_of(path: str) -> os.stat_result | None:
+def status_of(path: str, *, follow: bool = True) -> os.stat_result | None:
     try:
-        return os.stat(path)
+        return os.stat(path, follow_symlinks=follow)
     except (OSError, ValueError):
         return None
 
@@ -46,30 +46,30 @@ def within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
-def _hashed(data: bytes) -> str:
+def hashed(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
 
-def _joined(lines: Iterable[str]) -> str:
-    return _hashed(os.fsencode("\0".join(lines)))
+def joined(lines: Iterable[str]) -> str:
+    return hashed(os.fsencode("\0".join(lines)))
 
 
 @lru_cache(maxsize=4096)
-def source_digest(source: bytes) -> str:
-    """Blind to comments and formatting. Docstrings count, since they can be prompts."""
+def essence(source: bytes) -> bytes:
+    """Python less its comments and formatting. Docstrings stay, since they can be prompts."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _hashed(ast.dump(ast.parse(source)).encode())
+            return ast.dump(ast.parse(source)).encode()
     except (SyntaxError, ValueError, RecursionError):
-        return _hashed(source)
+        return source
 
 
 class Digests:
-    def __init__(self, folder: str, spec_file: str | None, cache: Iterable[str]) -> None:
+    def __init__(self, folder: str, cache: Iterable[str] = ()) -> None:
         self.folder = folder
         self._saved = Layout(f"{folder}/{FOLDER}").digests
-        self._spec_file = spec_file and self.path_of(spec_file)
-        self._cache = [self.path_of(entry) for entry in cache]
+        named = [self.path_of(entry) for entry in cache]
+        self.caches = list(dict.fromkeys([*named, *map(os.path.realpath, named)]))
         self._known: dict[str, str] = {}
 
     def path_of(self, key: str) -> str:
@@ -78,6 +78,8 @@ class Digests:
 
     def key_of(self, path: str) -> str:
         """Relative where the file would move with the project, so that moving changes nothing."""
+        if path.startswith(f"{self.folder}/"):
+            return path[len(self.folder) + 1 :]
         common = os.path.commonpath([path, self.folder])
         home = os.path.expanduser("~")
         is_project = common == self.folder or os.path.exists(f"{common}/.git")
@@ -85,14 +87,14 @@ class Digests:
             return os.path.relpath(path, self.folder)
         return f"~{path[len(home) :]}" if home != "/" and within(path, home) else path
 
-    def is_exempt(self, path: str) -> bool:
-        """The spec itself and declared caches are never inputs."""
-        return path == self._spec_file or any(
-            within(path, entry) or fnmatchcase(path, entry) for entry in self._cache
+    def is_cache(self, path: str) -> bool:
+        """Declared caches belong to no trial, and are never inputs."""
+        return any(
+            within(path, entry) or fnmatchcase(path, entry) or fnmatchcase(path, f"{entry}/*")
+            for entry in self.caches
         )
 
-    def of(self, key: str, unchanged_since: int | None = None) -> str:
-        """The digest as of now, or UNSETTLED if something has changed since the given time."""
+    def of(self, key: str) -> str:
         path = self.path_of(key)
         status = status_of(path)
         if status and stat.S_ISREG(status.st_mode):
@@ -100,33 +102,28 @@ class Digests:
         else:
             files = sorted(self.files_in(path) if status else self._matches(key))
         if not files:
-            return ABSENT
+            return MISSING
         if key.startswith(NAMES_OF):
-            return _joined(os.path.basename(name) for name, _ in files)
-        digest = self.of_file(*files[0]) if files[0][0] == path else self._of_many(path, files)
-        if unchanged_since is not None:
-            now = (status_of(name) for name, _ in files)
-            if any(not file or file.st_ctime_ns > unchanged_since for file in now):
-                return UNSETTLED
-        return digest
+            return joined(os.path.basename(name) for name, _ in files)
+        return self.of_file(*files[0]) if files[0][0] == path else self.of_many(path, files)
 
     def of_file(self, path: str, status: os.stat_result) -> str:
         def compute() -> str:
             with open(path, "rb") as file:
                 if path.endswith(".py"):
-                    return source_digest(file.read())
+                    return hashed(essence(file.read()))
                 return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
         try:
             return self._remembered([(path, status)], compute)
         except OSError:
-            return ABSENT
+            return MISSING
 
     def files_in(self, folder: str) -> Iterator[tuple[str, os.stat_result]]:
         visited = set()
         for parent, folders, names in os.walk(folder, followlinks=True):
             real = os.path.realpath(parent)
-            if real in visited or self.is_exempt(parent):
+            if real in visited or self.is_cache(parent):
                 folders.clear()
                 continue
             visited.add(real)
@@ -141,21 +138,21 @@ class Digests:
     def _regular(self, paths: Iterable[str]) -> Iterator[tuple[str, os.stat_result]]:
         for path in paths:
             status = status_of(path)
-            if status and stat.S_ISREG(status.st_mode) and not self.is_exempt(path):
+            if status and stat.S_ISREG(status.st_mode) and not self.is_cache(path):
                 yield path, status
 
-    def _of_many(self, top: str, files: Files) -> str:
+    def of_many(self, top: str, files: Files) -> str:
         shared = len(os.path.commonpath([top, files[0][0], files[-1][0]]))
         if len(files) > MOST_FILES_READ or sum(s.st_size for _, s in files) > MOST_BYTES_READ:
-            return _joined(f"{p[shared:]} {s.st_size} {int(s.st_mtime)}" for p, s in files)
+            return joined(f"{p[shared:]} {s.st_size} {int(s.st_mtime)}" for p, s in files)
         return self._remembered(
             [(top, files[0][1]), *files],
-            lambda: _joined(f"{p[shared:]} {self.of_file(p, s)}" for p, s in files),
+            lambda: joined(f"{p[shared:]} {self.of_file(p, s)}" for p, s in files),
         )
 
     def _remembered(self, files: Files, compute: Callable[[], str]) -> str:
         """Read files only once for as long as they stay untouched; big ones, only once ever."""
-        state = _joined(f"{path} {signature(status)}" for path, status in files)
+        state = joined(f"{path} {signature(status)}" for path, status in files)
         if digest := self._known.get(state):
             return digest
         costly = sum(status.st_size + 2**14 for _, status in files) > WORTH_SAVING

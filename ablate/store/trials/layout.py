@@ -8,11 +8,10 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from ablate.store.trials.attempt import Attempt
+
 FOLDER = ".ablate"
 FORMAT = 1
-BARE = ""  # in a stored attempt, the name of a value that was returned on its own
-
-Document = dict[str, Any]
 
 
 def attempt_name(label: str, seed: int, trial: str) -> str:
@@ -28,10 +27,6 @@ def stamp() -> str:
 
 def stamp_of(name: str) -> str:
     return name.rsplit(".", 1)[-1]
-
-
-def started_at(name: str) -> float:
-    return int(stamp_of(name)[:14], 16) / 1e6
 
 
 def read_json(path: str) -> Any:
@@ -73,15 +68,41 @@ def create(path: str) -> int:
 def names_in(folder: str) -> list[str]:
     try:
         return os.listdir(folder)
-    except (FileNotFoundError, NotADirectoryError):
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
         return []
+
+
+def lock(descriptor: int, *, exclusive: bool = True) -> None:
+    """The system drops a lock when its process ends, however it ends."""
+    import fcntl
+
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise
+    except OSError:
+        # Some cluster file systems have no locks. Two runs may then repeat a trial, but it
+        # still counts once.
+        return
+
+
+def is_locked(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            lock(file.fileno(), exclusive=False)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
 
 
 class Layout:
     def __init__(self, root: str) -> None:
         self.root = root
         self.format_file = f"{root}/format.json"
-        self.claims = f"{root}/running"
+        self.written = f"{root}/written"
+        self.reservations = f"{root}/running"
         self.batches = f"{root}/slurm"
         self.digests = f"{root}/digests"
 
@@ -90,18 +111,18 @@ class Layout:
             write_atomically(f"{self.root}/.gitignore", "*\n")
             write_atomically(self.format_file, json.dumps({"format": FORMAT}))
 
-    def shelf(self, trial: str) -> str:
+    def bucket(self, trial: str) -> str:
         """The folder of all trials whose ids start alike, which keeps listings short."""
         return f"{self.root}/trials/{trial[:2]}"
 
     def attempt(self, name: str) -> str:
         """The attempt's own folder. Its record and its log add `.json` and `.log`."""
-        return f"{self.shelf(name.split('.')[1])}/{name}"
+        return f"{self.bucket(name.split('.')[1])}/{name}"
 
-    def attempts(self, shelf: str, suffix: str) -> dict[str, list[str]]:
+    def attempts(self, bucket: str, suffix: str) -> dict[str, list[str]]:
         """The names of the attempts that have such a file, by trial, newest first."""
         found: dict[str, list[str]] = {}
-        for file in names_in(shelf):
+        for file in names_in(bucket):
             parts = file.split(".")
             if len(parts) == 4 and parts[3] == suffix:
                 found.setdefault(parts[1], []).append(file[: -len(suffix) - 1])
@@ -110,10 +131,14 @@ class Layout:
                 names.sort(key=stamp_of, reverse=True)
         return found
 
-    def save_attempt(self, attempt: Document) -> str:
-        text = json.dumps(attempt)
-        write_atomically(f"{self.attempt(attempt['name'])}.json", text)
-        return text
+    def save_attempt(self, attempt: Attempt) -> None:
+        text = json.dumps({**attempt.as_stored(), "trial": attempt.trial})
+        write_atomically(f"{self.attempt(attempt.name)}.json", text)
+
+    def read_attempt(self, name: str) -> Attempt | None:
+        stored = read_json(f"{self.attempt(name)}.json")
+        is_whole = isinstance(stored, dict) and stored.get("name") == name
+        return Attempt.from_stored(stored) if is_whole else None
 
     def version(self, code: str) -> str:
         return f"{self.root}/versions/{code}.json"
@@ -122,7 +147,7 @@ class Layout:
         names = names_in(f"{self.root}/versions")
         return [name.removesuffix(".json") for name in names if name.endswith(".json")]
 
-    def save_version(self, version: Document) -> str:
+    def save_version(self, version: dict[str, Any]) -> str:
         """Store a version of the code and data under its hash, and return that."""
         text = json.dumps(version, indent=1, sort_keys=True)
         code = hashlib.sha256(text.encode()).hexdigest()[:12]

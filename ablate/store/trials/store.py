@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,17 +10,17 @@ from ablate.errors import AblateError
 from ablate.plan.trial import Trial
 from ablate.spec.model import Spec
 from ablate.store.record import Record
-from ablate.store.trials.attempts import record_of
+from ablate.store.trials.attempt import Attempt
 from ablate.store.trials.layout import (
     FOLDER,
     FORMAT,
-    Document,
     Layout,
     attempt_name,
     read_json,
     stamp_of,
     write_atomically,
 )
+from ablate.store.trials.records import record_of
 from ablate.store.trials.versions import CodeVersion, Present, Versions
 
 
@@ -50,28 +50,28 @@ class TrialStore:
             )
 
     def look_up(self, trials: Iterable[Trial]) -> dict[str, Lookup]:
-        present = Present(self._versions)
-        attempts = self.attempts_at(trial.id for trial in trials)
-        return {trial: self._judge(names, present)[0] for trial, names in attempts}
+        present, by_id = Present(self._versions), {trial.id: trial for trial in trials}
+        attempts = self.attempts_at(by_id)
+        return {id_: self._judge(by_id[id_], names, present)[0] for id_, names in attempts}
 
     def keep(self, trials: Iterable[Trial]) -> int:
         """Accept stale results as valid for the present code. Returns how many there were."""
-        present = Present(self._versions)
-        by_id = {trial.id: trial for trial in trials}
+        present, by_id = Present(self._versions), {trial.id: trial for trial in trials}
         renewed: dict[str, str] = {}
         kept = 0
-        for trial, names in self.attempts_at(by_id):
-            lookup, name = self._judge(names, present)
-            if lookup.state != "stale":
+        for id_, names in self.attempts_at(by_id):
+            trial = by_id[id_]
+            lookup, name = self._judge(trial, names, present)
+            if lookup.state != "stale" or not (old := self.layout.read_attempt(name)):
                 continue
-            attempt = read_json(f"{self.layout.attempt(name)}.json")
-            code = attempt["code"]
-            if code not in renewed:
-                renewed[code] = self._versions.save(present.counterpart(self.version(code)))
-            caution = ["kept_stale", f"was kept from an earlier version, though {lookup.reason}"]
-            attempt["cautions"] = [*attempt.get("cautions", ()), caution]
-            new_name = attempt_name(by_id[trial].label, by_id[trial].seed, trial)
-            self.save({**attempt, "name": new_name, "code": renewed[code], "kept_from": name})
+            if old.code not in renewed:
+                version = present.counterpart(self.version(old.code))
+                renewed[old.code] = self.layout.save_version(asdict(version))
+            caution = "kept_stale", f"was kept from an earlier version, though {lookup.reason}"
+            new = replace(old, code=renewed[old.code], form=trial.form, kept_from=name)
+            new.name = attempt_name(trial.label, trial.seed, id_)
+            new.cautions = [*old.cautions, caution]
+            self.layout.save_attempt(new)
             kept += 1
         return kept
 
@@ -84,31 +84,13 @@ class TrialStore:
 
     def log_of(self, trial: Trial) -> Path | None:
         """The latest attempt's output. A trial that ended without printing anything has none."""
-        shelf = self.layout.shelf(trial.id)
-        logs = self.layout.attempts(shelf, "log").get(trial.id, [])
-        ended = self.layout.attempts(shelf, "json").get(trial.id, [])
+        bucket = self.layout.bucket(trial.id)
+        logs = self.layout.attempts(bucket, "log").get(trial.id, [])
+        ended = self.layout.attempts(bucket, "json").get(trial.id, [])
         name = max(logs + ended, key=stamp_of, default=None)
         while name and name not in logs:
-            name = (read_json(f"{self.layout.attempt(name)}.json") or {}).get("kept_from")
+            name = (self.layout.read_attempt(name) or Attempt()).kept_from
         return Path(f"{self.layout.attempt(name)}.log") if name else None
-
-    def running(self) -> set[str]:
-        """The trials that some run has started or queued, and that have not ended."""
-        from ablate.store.trials.batches import queued_claims
-        from ablate.store.trials.claims import live_claims
-
-        return {
-            trial
-            for claim in [*live_claims(self.layout), *queued_claims(self.layout)]
-            for trial, names in self.attempts_at(claim.trials)
-            if not names or stamp_of(names[0]) < claim.since
-        }
-
-    def started(self, running: set[str]) -> set[str]:
-        """Those of the running trials that have a log and no record: the rest are queued."""
-        ended = dict(self.attempts_at(running))
-        logged = self.attempts_at(running, "log")
-        return {trial for trial, logs in logged if logs and logs[0] not in ended[trial]}
 
     def read_note(self, name: str) -> Any | None:
         return read_json(self.layout.note(name))
@@ -120,26 +102,23 @@ class TrialStore:
         except OSError as error:
             raise AblateError(f"{self.root}: can't be written to: {error.strerror}.") from None
 
-    def save(self, attempt: Document) -> None:
-        self.layout.save_attempt(attempt)
-
-    def remember(self, attempt: Document) -> Record:
+    def take(self, attempt: Attempt) -> Record:
         """The record of an attempt that has been saved, which now needn't be read back."""
-        record = self._records[attempt["name"]] = record_of(attempt, self._metric)
+        record = self._records[attempt.name] = record_of(attempt, self._metric)
         return record
 
     def attempts_at(
         self, trials: Iterable[str], suffix: str = "json"
     ) -> Iterator[tuple[str, list[str]]]:
         """Each trial with the names of its ended attempts, newest first."""
-        shelves: dict[str, dict[str, list[str]]] = {}
+        buckets: dict[str, dict[str, list[str]]] = {}
         for trial in trials:
-            shelf = self.layout.shelf(trial)
-            if shelf not in shelves:
-                shelves[shelf] = self.layout.attempts(shelf, suffix)
-            yield trial, shelves[shelf].get(trial, [])
+            bucket = self.layout.bucket(trial)
+            if bucket not in buckets:
+                buckets[bucket] = self.layout.attempts(bucket, suffix)
+            yield trial, buckets[bucket].get(trial, [])
 
-    def _judge(self, names: list[str], present: Present) -> tuple[Lookup, str]:
+    def _judge(self, trial: Trial, names: list[str], present: Present) -> tuple[Lookup, str]:
         """The newest valid success, or else the newest attempt; with that attempt's name."""
         newest = None
         for name in names:
@@ -148,13 +127,17 @@ class TrialStore:
                 continue
             if record.error:
                 newest = newest or (Lookup("failed", record, record.error), name)
-            elif not (change := present.change_since(record.code)):
+            elif not (change := present.change_since(record.code) or _reformed(trial, record)):
                 return Lookup("ok", record), name
             elif self._versions.load(record.code):
                 newest = newest or (Lookup("stale", record, change), name)
         return newest or (_MISSING, "")
 
     def _read(self, name: str) -> Record | None:
-        attempt = read_json(f"{self.layout.attempt(name)}.json")
-        is_whole = isinstance(attempt, dict) and attempt.get("name") == name
-        return self.remember(attempt) if is_whole else None
+        attempt = self.layout.read_attempt(name)
+        return self.take(attempt) if attempt else None
+
+
+def _reformed(trial: Trial, record: Record) -> str | None:
+    is_same = record.form in ("", trial.form)  # release 0.1 recorded none
+    return None if is_same else "the order of the config's keys, or the command line, changed"

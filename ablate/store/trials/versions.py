@@ -1,11 +1,14 @@
-"""Versions of the code and data, and how they differ from what is there now."""
+"""Versions of all that trials used, and how they differ from what is there now."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from ablate.errors import listed
 from ablate.spec.model import Spec
 from ablate.store.trials import packages
-from ablate.store.trials.digests import ABSENT, UNSETTLED, Digests
+from ablate.store.trials.digests import MISSING, UNSETTLED, Digests
+from ablate.store.trials.environment import Environment, present_environment
+from ablate.store.trials.facts import Facts, change_in
 from ablate.store.trials.layout import Layout, read_json
 
 
@@ -14,31 +17,39 @@ class CodeVersion:
     files: dict[str, str]  # path from the spec's folder: hash
     packages: dict[str, str]  # distribution: version
     python: str
+    facts: dict[str, str] = field(default_factory=dict)  # question: answer
+
+
+def environment_of(spec: Spec) -> Environment:
+    return present_environment(str(spec.folder), spec.slurm.setup if spec.slurm else [])
 
 
 class Versions:
     def __init__(self, spec: Spec, layout: Layout) -> None:
-        self.digests = Digests(str(spec.folder), spec.path.name if spec.path else None, spec.cache)
+        self.digests = Digests(str(spec.folder), spec.cache)
         self.declared = [self.digests.key_of(self.digests.path_of(key)) for key in spec.inputs]
+        self.builds: dict[str, str] = {}  # slow to find, and unlikely to change during a command
+        self._spec = spec
         self._layout = layout
         self._loaded: dict[str, CodeVersion] = {}
 
     def load(self, code: str) -> CodeVersion | None:
         if code not in self._loaded and (stored := read_json(self._layout.version(code))):
-            self._loaded[code] = CodeVersion(stored["files"], stored["packages"], stored["python"])
+            self._loaded[code] = CodeVersion(**stored)
         return self._loaded.get(code)
 
-    def save(self, version: CodeVersion) -> str:
-        return self._layout.save_version(asdict(version))
+    def facts(self) -> Facts:
+        spec = self._spec
+        return Facts(self.digests, spec.path.name if spec.path else None, environment_of(spec))
 
 
 class Present:
-    """The files and packages at one moment: each is examined once."""
+    """The world at one moment: each thing is examined once."""
 
     def __init__(self, versions: Versions) -> None:
         self._versions = versions
         self._files: dict[str, str] = {}
-        self._packages: dict[str, str] | None = None
+        self._answers: dict[str, str] = {}
         self._changes: dict[str, str | None] = {}
 
     def change_since(self, code: str) -> str | None:
@@ -46,39 +57,57 @@ class Present:
         if code not in self._changes:
             version = self._versions.load(code)
             changes = self._differences(version) if version else ["its version's record is lost"]
-            self._changes[code] = listed(changes, 3) or None
+            self._changes[code] = listed(dict.fromkeys(changes), 3) or None
         return self._changes[code]
 
     def counterpart(self, old: CodeVersion) -> CodeVersion:
-        """The same files and packages, as they are now."""
+        """The same files, packages and facts, as they are now."""
         digests = self._versions.digests
         files = {}
         for key in dict.fromkeys([*old.files, *self._versions.declared]):
             if key not in self._files:
-                exempt = digests.is_exempt(digests.path_of(key))
-                self._files[key] = "" if exempt else digests.of(key)
+                self._files[key] = "" if digests.is_cache(digests.path_of(key)) else digests.of(key)
             if self._files[key]:
                 files[key] = self._files[key]
-        if old.packages and self._packages is None:
-            self._packages = packages.installed()
-        versions = {name: (self._packages or {}).get(name, ABSENT) for name in old.packages}
-        return CodeVersion(files, versions, packages.PYTHON)
+        versions = {
+            name: self._installed[name].version if name in self._installed else MISSING
+            for name in old.packages
+        }
+        return CodeVersion(files, versions, packages.PYTHON, {q: self._ask(q) for q in old.facts})
+
+    @cached_property
+    def _installed(self) -> dict[str, packages.Distribution]:
+        return packages.installed()
+
+    @cached_property
+    def _facts(self) -> Facts:
+        return self._versions.facts()
+
+    def _ask(self, question: str) -> str:
+        answers = self._versions.builds if question.startswith("build") else self._answers
+        if question not in answers:
+            answers[question] = self._facts.answer(question)
+        return answers[question]
 
     def _differences(self, old: CodeVersion) -> list[str]:
         if old.python != packages.PYTHON:
             return [f"Python changed from {old.python} to {packages.PYTHON}"]
         new = self.counterpart(old)
-        return [
+        plain = [
             f"{key} {_file_change(old.files.get(key), digest)}"
             for key, digest in new.files.items()
             if digest != old.files.get(key)
         ] + [
             f"{name} is not installed"
-            if version == ABSENT
+            if version == MISSING
             else f"{name} changed from {old.packages[name]} to {version}"
             for name, version in new.packages.items()
             if version != old.packages[name]
         ]
+        # A changed file or package also changes facts, which would only repeat it.
+        changed = [question for question, now in new.facts.items() if now != old.facts[question]]
+        precise = [question for question in changed if not question.startswith("named")]
+        return plain or [change_in(q, new.facts[q]) for q in precise or changed]
 
 
 def _file_change(old: str | None, new: str) -> str:
@@ -86,4 +115,4 @@ def _file_change(old: str | None, new: str) -> str:
         return "was added to inputs"
     if old == UNSETTLED:
         return UNSETTLED
-    return "is gone" if new == ABSENT else "changed"
+    return "is gone" if new == MISSING else "changed"

@@ -8,8 +8,10 @@ from ablate.errors import AblateError
 from ablate.plan.trial import TrialMaker
 from ablate.spec.load import load_spec
 from ablate.store.trials import TrialStore
+from ablate.store.trials.attempt import Attempt
 from ablate.store.trials.layout import attempt_name
 from ablate.store.trials.packages import PYTHON
+from ablate.study.activity import active_trials
 
 
 def open_store(workspace, metric="accuracy", more=""):
@@ -21,14 +23,14 @@ def open_store(workspace, metric="accuracy", more=""):
 def save(store, trial, **outcome):
     code = store.layout.save_version({"files": {}, "packages": {}, "python": PYTHON})
     name = attempt_name(trial.label, trial.seed, trial.id)
-    store.save({"name": name, "trial": trial.id, "code": code, **outcome})
+    store.layout.save_attempt(Attempt(name, code=code, **outcome))
     return name
 
 
 def test_reading_creates_nothing(workspace):
     store, trial = open_store(workspace)
     assert store.look_up([trial])[trial.id].state == "missing"
-    assert (store.running(), store.log_of(trial), store.read_note("x")) == (set(), None, None)
+    assert (active_trials(store), store.log_of(trial), store.read_note("x")) == ({}, None, None)
     assert not store.root.exists()
 
 

@@ -1,1 +1,4 @@
-"""Notes what a trial reads and writes. This folder goes on the PYTHONPATH of its processes."""
+"""What runs inside each Python that a trial starts.
+
+This folder goes on PYTHONPATH. Where a script resets that, `ablate_probe.pth` puts it back.
+"""

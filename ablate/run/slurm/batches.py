@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ablate.store.trials.claims import Claim
-from ablate.store.trials.layout import Document, Layout, names_in, read_json, write_atomically
+from ablate.store.trials.layout import Layout, names_in, read_json, write_atomically
+from ablate.store.trials.reservations import Reservation
 
 ENDED = {
     *("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL", "PREEMPTED"),
@@ -45,9 +45,9 @@ class Batch:
         """Exists once the user has cancelled the study, as opposed to one of its jobs."""
         return self.folder / "cancelled"
 
-    def save(self, work: Iterable[Document]) -> None:
+    def save(self, work: Iterable[str]) -> None:
         for index, pack in enumerate(work):
-            write_atomically(f"{self.folder}/{index}.json", json.dumps(pack))
+            write_atomically(f"{self.folder}/{index}.json", pack)
         manifest = {"study": self.study, "packs": self.packs}
         write_atomically(f"{self.folder}/batch.json", json.dumps(manifest))
 
@@ -73,11 +73,11 @@ def job_states(batches: Iterable[Batch]) -> dict[tuple[str, int], JobState] | No
     return {(row[0], int(row[1])): JobState(*row[2:]) for row in rows if row[1].isdecimal()}
 
 
-def queued_claims(layout: Layout) -> Iterator[Claim]:
+def queued_reservations(layout: Layout) -> Iterator[Reservation]:
     batches = list(stored_batches(layout))
     states = job_states(batches) or {}
     for batch in batches:
         for index, trials in enumerate(batch.packs):
             job = states.get((batch.job_name, index), JobState())
             if not job.has_ended:
-                yield Claim(batch.folder.name, set(trials), f"Slurm job {job.id}")
+                yield Reservation(batch.folder.name, set(trials), f"Slurm job {job.id}")

@@ -1,0 +1,200 @@
+"""Worker processes on this machine. Slurm jobs and Dask tasks use a pool of one."""
+
+import json
+import os
+import selectors
+import socket
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from ablate.credentials import Redactor, in_tree
+from ablate.run.worker.messages import (
+    TRIAL_DIR,
+    Crowded,
+    Finished,
+    Halt,
+    Request,
+    Setup,
+    Sharing,
+    decoded,
+    launcher,
+)
+from ablate.store.trials.attempt import Attempt
+from ablate.store.trials.layout import FOLDER, Layout, attempt_name
+
+_OF_A_TRIAL = (TRIAL_DIR, "ABLATE_TRACE", "ABLATE_UNTRACED")  # if ablate itself runs in one
+
+
+class HaltError(Exception):
+    """No further trial can run. The message says why."""
+
+
+def contest_over(path: str | None) -> str:
+    return (
+        f"trials that ran at once both used {path}. Have them write it under ABLATE_TRIAL_DIR, "
+        "list it under cache if sharing it is safe, or run one trial at a time"
+    )
+
+
+def failure(request: Request, error: str, details: str | None = None) -> Attempt:
+    """An attempt that no worker lived to store."""
+    name = attempt_name(request["label"], request["seed"], request["trial"])
+    redact = Redactor(in_tree([os.environ, request]))
+    return Attempt(name, error=error, traceback=redact(details) if details else None)
+
+
+class _Worker:
+    """A worker process. It ends itself and all that it started once its standard input closes."""
+
+    def __init__(self, setup: Setup, environment: Mapping[str, str], jobs: int) -> None:
+        pairs = [socket.socketpair() for _ in range(jobs)]
+        theirs = [pair[1].fileno() for pair in pairs]
+        self.channels = [pair[0] for pair in pairs]
+        self.retired = False
+        own = {name: value for name, value in environment.items() if name not in _OF_A_TRIAL}
+        self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._process = subprocess.Popen(
+            launcher("main", "main"),
+            stdin=subprocess.PIPE,
+            stdout=self._output,
+            stderr=self._output,
+            cwd=setup["folder"],
+            env=own | {"PYTHONHASHSEED": setup["hash_seed"], "PYTHONUNBUFFERED": "1"},
+            pass_fds=theirs,
+            start_new_session=True,  # Ctrl-C is for the driver to handle
+            bufsize=0,
+        )
+        for _, end in pairs:
+            end.close()
+        assert self._process.stdin
+        self._lifeline = self._process.stdin
+        with suppress(BrokenPipeError):
+            self._lifeline.write(json.dumps([setup, theirs]).encode() + b"\n")
+
+    def last_words(self) -> str:
+        size = os.fstat(self._output.fileno()).st_size
+        return os.pread(self._output.fileno(), 4000, max(0, size - 4000)).decode(errors="replace")
+
+    def release(self) -> None:
+        self._lifeline.close()
+
+    def join(self) -> None:
+        self.release()
+        self._process.wait()
+        for channel in self.channels:
+            channel.close()
+        self._output.close()
+
+
+@dataclass
+class _Job:
+    worker: _Worker
+    channel: socket.socket
+    place: int  # which environment it runs in
+    request: Request | None = None
+    name: str = ""
+    received: bytearray = field(default_factory=bytearray)
+
+
+class Pool:
+    """Runs one trial at a time in each environment. Equal environments share a worker."""
+
+    def __init__(self, setup: Setup, environments: Sequence[Mapping[str, str]]) -> None:
+        self._setup = setup
+        self._layout = Layout(f"{setup['folder']}/{FOLDER}")
+        self._environments = environments
+        self._places = [environments.index(environment) for environment in environments]
+        self._free = self._places[::-1]
+        self._workers: list[_Worker] = []
+        self._idle: dict[int, list[_Job]] = {place: [] for place in self._places}
+        self._busy = selectors.DefaultSelector()
+
+    @property
+    def running(self) -> int:
+        return len(self._places) - len(self._free)
+
+    def submit(self, request: Request, sharing: Sharing = "shared") -> str:
+        """Returns the attempt's name."""
+        place = self._free.pop()
+        if not self._idle[place]:
+            worker = _Worker(self._setup, self._environments[place], self._places.count(place))
+            self._workers.append(worker)
+            self._idle[place] = [_Job(worker, channel, place) for channel in worker.channels]
+        job = self._idle[place].pop()
+        job.request = request
+        job.name = attempt_name(request["label"], request["seed"], request["trial"])
+        self._busy.register(job.channel, selectors.EVENT_READ, job)
+        with suppress(ConnectionError):  # a dead worker shows when its reply is read
+            job.channel.sendall(json.dumps([job.name, request, sharing]).encode() + b"\n")
+        return job.name
+
+    def wait(self, timeout: float | None) -> Iterator[tuple[Request, Finished | Crowded]]:
+        for key, _ in self._busy.select(timeout):
+            if reply := self._receive(key.data):
+                yield key.data.request, reply
+
+    def result(self, timeout: float | None) -> Finished | None:
+        """For a pool of one, which can't make room for its trial."""
+        for _, reply in self.wait(timeout):
+            if isinstance(reply, Crowded):
+                raise HaltError(contest_over(reply.path))
+            return reply
+        return None
+
+    def reload(self) -> None:
+        for worker in list(self._workers):
+            self._retire(worker)
+
+    def abandon(self) -> None:
+        for job in self._busy_jobs():
+            self._busy.unregister(job.channel)
+        for worker in self._workers:
+            worker.release()
+        self.reload()
+        self._free = self._places[::-1]
+
+    def close(self) -> None:
+        self.abandon()
+        self._busy.close()
+
+    def _busy_jobs(self) -> list[_Job]:
+        return [key.data for key in self._busy.get_map().values()]
+
+    def _receive(self, job: _Job) -> Finished | Crowded | None:
+        assert job.request
+        try:
+            chunk = job.channel.recv(2**16)
+        except ConnectionError:
+            chunk = b""
+        job.received += chunk
+        if chunk and not chunk.endswith(b"\n"):
+            return None
+        if chunk:
+            reply = decoded(job.received.decode())
+            job.received.clear()
+        else:
+            error = "its worker process was killed, perhaps for lack of memory"
+            reply = Finished(failure(job.request, error, job.worker.last_words()))
+            reply.attempt.name = job.name
+            self._layout.save_attempt(reply.attempt)
+            job.worker.retired = True
+        self._busy.unregister(job.channel)
+        self._free.append(job.place)
+        self._idle[job.place].append(job)
+        if job.worker.retired:
+            self._retire(job.worker)
+        if isinstance(reply, Halt):
+            raise HaltError(reply.reason)
+        return reply
+
+    def _retire(self, worker: _Worker) -> None:
+        """Give it no more trials, and end it once those that it has are done."""
+        worker.retired = True
+        for jobs in self._idle.values():
+            jobs[:] = [job for job in jobs if job.worker is not worker]
+        if all(job.worker is not worker for job in self._busy_jobs()):
+            worker.join()
+            self._workers.remove(worker)

@@ -1,0 +1,226 @@
+"""One attempt, from its request to the reply."""
+
+import marshal
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from ablate.run.worker import arguments
+from ablate.run.worker.log import Log, hide_credentials_in
+from ablate.run.worker.messages import (
+    TRIAL_DIR,
+    Crowded,
+    Finished,
+    Order,
+    Reply,
+    Request,
+    Sharing,
+    filled,
+)
+from ablate.run.worker.output import NoMetricsError, returned_by
+from ablate.run.worker.processes import describe_exit
+from ablate.run.worker.station import Station, StoppingError, Warmth
+from ablate.run.worker.trace import Notes
+from ablate.run.worker.values import values_of
+from ablate.run.worker.warming import can_fork, import_limit
+from ablate.run.worker.watch.inputs import Inputs
+from ablate.run.worker.watch.observation import Observation, Surroundings
+from ablate.run.worker.watch.ownership import Ownership
+from ablate.run.worker.watch.untraced import Survey
+from ablate.store.trials.attempt import Attempt
+from ablate.store.trials.digests import within
+from ablate.store.trials.layout import write_atomically
+
+
+class Attempting:
+    def __init__(
+        self, around: Surroundings, inputs: Inputs, station: Station, name: str, request: Request
+    ) -> None:
+        self.folder = around.layout.attempt(name)
+        self.notes: Notes = {}
+        self._around, self._inputs, self._station = around, inputs, station
+        self._name, self._request, self._setup = name, request, around.setup
+        self._key = around.facts.digests.key_of
+        self._began = self._seconds = self._cpu_seconds = 0.0
+        self._exit_code: int | None = None  # None if it had to be stopped
+        self._is_late = False
+
+    def run(self, warmth: Warmth, sharing: Sharing) -> Reply | None:
+        """None if it must be made again."""
+        with Log(f"{self.folder}.log", self._around.redact) as log:
+            os.mkdir(self.folder)
+            try:
+                reply = self._observe(log, warmth, sharing)
+            finally:
+                self._tidy_up(sharing)
+            if not isinstance(reply, Finished):
+                log.discard()
+        return reply
+
+    def _observe(self, log: Log, warmth: Warmth, sharing: Sharing) -> Reply | None:
+        around, project = self._around, self._setup["folder"]
+        own = Ownership(around.facts.owners, self._name, around.telling, sharing, project)
+        own.inherit(warmth.folders)
+        order = self._order(sharing)
+        texts = [*_texts(self._request["config"]), *self._request.get("command", ())]
+        survey = None if around.is_traced else Survey(around, own)
+        before = self._inputs.beforehand(texts, is_blind=bool(survey))
+        try:
+            with self._station.observing(own, log) as seen:
+                if not own.crossing:
+                    self._await_end(order, seen)
+            attempt = self._result(seen, log)
+        except BaseException:
+            seen.finish(warmth.read, has_failed=False)
+            raise
+        if survey:
+            survey.account_for_new_files(seen)
+        if sharing == "private":
+            self._keep_downloads(seen)
+        seen.finish(warmth.read, has_failed=bool(attempt.error))
+        self.notes = seen.notes
+        if "no view" in self.notes:
+            return Crowded(None)
+        if "step down" in self.notes or (own.crossing and own.crossing.kind == "folder"):
+            return None
+        if own.crossing and own.crossing.kind == "contested":
+            return Crowded(self._key(own.crossing.path))
+        if seen.is_partial and not survey:
+            before |= self._inputs.beforehand(texts, is_blind=True)
+        attempt.code = self._inputs.save(warmth.used | before | self._inputs.seen_in(seen))
+        return self._finished(attempt, own, warmth)
+
+    def _order(self, sharing: Sharing) -> Order:
+        request, words, shared = self._request, [], None
+        variables = {TRIAL_DIR: self.folder}
+        if "command" in request:
+            config_file = f"{self._station.ends.trace}.config.json"  # it may hold credentials
+            if any("{config_file}" in word for word in request["command"]):
+                write_atomically(config_file, arguments.config_text(request, self.folder))
+            words = arguments.arguments_of(request, self.folder, config_file)
+            variables |= arguments.variables_for(request)
+        if sharing == "private":
+            caches = self._around.facts.digests.caches
+            shared = [path for path in caches if within(path, self._setup["folder"])]
+            shared.append(self._around.layout.root)
+        return Order(request["config"], request["seed"], words, variables, shared)
+
+    def _await_end(self, order: Order, seen: Observation) -> None:
+        station, timeout = self._station, self._setup["timeout"]
+        station.orders.send("run", *order)
+        self._began = time.monotonic()
+        try:
+            report = station.wait(timeout and self._began + timeout)
+            # A trial that imports the user's module itself has its time from the call.
+            while not report and not order.words and (until := self._deadline(seen)):
+                report = station.wait(until)
+        except (StoppingError, OSError):
+            station.end_trial()
+            raise
+        self._seconds = time.monotonic() - self._began
+        self._is_late = not report and "result" not in seen.notes
+        self._exit_code, self._cpu_seconds = report or (None, station.end_trial()[1])
+
+    def _deadline(self, seen: Observation) -> float | None:
+        """When to look again, or None if the time is up."""
+        seen.hear()
+        now, timeout = time.monotonic(), self._setup["timeout"] or 0.0
+        if "called" in seen.notes:
+            until = float(seen.notes["called"][0][0]) + timeout
+        elif "importing" in seen.notes or not can_fork(self._setup):
+            until = min(now + timeout, self._began + (import_limit(self._setup) or 0))
+        else:
+            until = now
+        if "result" in seen.notes:  # it returned in time, and only its exit handlers are left
+            until = self._began + timeout + (import_limit(self._setup) or 0)
+        return until if until > now else None
+
+    def _result(self, seen: Observation, log: Log) -> Attempt:
+        timeout, code = self._setup["timeout"], self._exit_code
+        attempt = Attempt(seconds=self._seconds)
+        if "result" in seen.notes and not self._is_late:
+            return Attempt(**marshal.loads(bytes.fromhex(seen.notes["result"][0][0])))
+        if code is None:
+            attempt.error = f"timed out after {timeout or 0:g}s"
+        elif "command" in self._request and code == 0:
+            try:
+                attempt = values_of(self._returned(seen, log), self._setup["examples_of"])
+            except NoMetricsError as error:
+                attempt.error = str(error)
+            attempt.seconds = self._seconds
+        else:
+            lacks_result = code >= 0 and "command" not in self._request
+            attempt.error = describe_exit(code) + " without a result" * lacks_result
+        if attempt.error and (lines := log.last_lines()):
+            attempt.traceback = "\n".join(lines)
+            attempt.error += f": {lines[-1].strip()[:200]}" if code and code > 0 else ""
+        return attempt
+
+    def _returned(self, seen: Observation, log: Log) -> Any:
+        file: str | None = filled(self._request.get("output_file"), self.folder)
+        if file:
+            file = self._around.facts.digests.path_of(file)
+            if not within(file, self.folder):
+                file = seen.own_copy(file, f"{self.folder}/files", self._began)
+            if not os.path.exists(file):
+                raise NoMetricsError(f"the command did not write {self._request['output_file']}")
+        return returned_by(bytes(log.printed), log.end, self._setup["pattern"], file)
+
+    def _finished(self, attempt: Attempt, own: Ownership, warmth: Warmth) -> Finished:
+        redact, remarks = self._around.redact, {}
+        broken = self.notes["broken"][0][0] if "broken" in self.notes else None
+        fault = arguments.unapplied(self._request, self.notes, not attempt.error)
+        if own.crossing:
+            fault = own.crossing.remedy(self._key(own.crossing.path))
+        if fault:
+            attempt, broken = Attempt(error=fault, code=attempt.code), "study"
+        if attempt.error:
+            own.put_back()
+            attempt.error = redact(attempt.error)[:600]
+            attempt.traceback = attempt.traceback and redact(attempt.traceback)[-20_000:]
+        elif own.moved:
+            remarks["moved"] = self._key(own.moved[0][0])
+        if own.is_private(self._setup["folder"]) and own.written:
+            remarks["private"] = ""
+        for _, kept, _ in own.moved:
+            hide_credentials_in(kept, redact)
+        attempt.unusable = redact.tree(attempt.unusable)
+        attempt.name, attempt.form = self._name, self._request["form"]
+        attempt.cpu_seconds = round(self._cpu_seconds, 6)
+        remarks |= {"unguarded": ""} if warmth.is_unguarded else {}
+        remarks |= {"untraced": ""} if self._setup["watch"] and not self._around.is_traced else {}
+        import_seconds = 0.0
+        if "called" in self.notes and warmth.objection and can_fork(self._setup):
+            remarks["cold"] = warmth.objection
+            import_seconds = float(self.notes["called"][0][0]) - self._began
+        return Finished(attempt, broken, remarks, import_seconds)
+
+    def _keep_downloads(self, seen: Observation) -> None:
+        """Out of the private view, so that the next trial has them."""
+        for path in sorted(seen.downloads):
+            private = f"{self.folder}/files/{self._key(path)}"
+            if os.path.isfile(private) and not os.path.lexists(path):
+                os.renames(private, path)
+
+    def _tidy_up(self, sharing: Sharing) -> None:
+        if sharing == "private":
+            with suppress(OSError):
+                os.rmdir(f"{self.folder}.work/work")  # the system leaves it unreadable
+            shutil.rmtree(f"{self.folder}.work", ignore_errors=True)
+            with suppress(OSError):
+                os.rmdir(f"{self.folder}/files")
+        try:
+            os.rmdir(self.folder)
+        except OSError:  # the trial left something there
+            hide_credentials_in(self.folder, self._around.redact)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _texts(inner)

@@ -1,0 +1,267 @@
+"""All that one attempt, or one round of imports, does with paths, and what its probes say."""
+
+import os
+import stat
+import threading
+import time
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from ablate import credentials
+from ablate.run.worker.messages import Setup
+from ablate.run.worker.probe._ablate_probe import FOR_IMPORTS
+from ablate.run.worker.trace import Notes, Trace
+from ablate.run.worker.watch.ownership import Ownership
+from ablate.run.worker.watch.places import Places
+from ablate.store.trials.digests import MISSING, UNSETTLED, Digests, signature, status_of, within
+from ablate.store.trials.environment import Environment, present_environment
+from ablate.store.trials.facts import Facts, fact, text_of
+from ablate.store.trials.layout import FOLDER, Layout
+
+MOST_FILES = 5000  # further ones count by their folders
+SMALL = 2**20  # bytes of a file that is hashed while the trial waits
+_CLOCK_TICK = 0.005  # by which file times may lag
+_MAY_HOLD_KEYS = 2**16  # bytes
+_ONLY_A_HANDLE = getattr(os, "O_PATH", 0) | os.O_DIRECTORY
+
+
+class Sight(NamedTuple):
+    """A file of the user's, as the attempt found it."""
+
+    signature: str
+    size: int
+    digest: str | None  # None for a large file, which is hashed at the end
+    has_keys: bool = False
+
+
+class Surroundings:
+    """What a worker's observations share."""
+
+    def __init__(self, setup: Setup, scratch: str, is_traced: bool) -> None:
+        project, theirs = setup["folder"], setup["environment"]
+        environment = Environment(*theirs) if theirs else present_environment(project, [])
+        self.setup, self.is_traced = setup, is_traced
+        self.layout = Layout(f"{project}/{FOLDER}")
+        self.facts = Facts(Digests(project, setup["cache"]), setup["spec_file"], environment)
+        self.places = Places(project, scratch)
+        self.declared = [self.facts.digests.path_of(key) for key in setup["inputs"]]
+        self.redact = credentials.Redactor(credentials.in_tree(os.environ))
+        self.redact.learn(credentials.in_text(text_of(f"{project}/.env")))
+        self.telling: set[str] = set()
+        self._has_keys: dict[str, bool] = {}
+
+    def is_declared(self, path: str) -> bool:
+        """Under `inputs`, where a file is the user's whoever wrote it."""
+        return any(within(path, top) or fnmatchcase(path, top) for top in self.declared)
+
+    def sight(self, path: str, status: os.stat_result) -> Sight:
+        if status.st_size > SMALL:
+            return Sight(signature(status), status.st_size, None)
+        digests = self.facts.digests
+        digest = digests.of_file(path, status)
+        if digest not in self._has_keys and status.st_size < _MAY_HOLD_KEYS:
+            with open(path, errors="replace") as file:
+                keys = list(credentials.in_text(file.read()))
+            self.redact.learn(keys)
+            self._has_keys[digest] = bool(keys) and text_of(path) != credentials.without_keys(
+                text_of(path)
+            )
+        if has_keys := self._has_keys.get(digest, False):
+            digest = self.facts.answer(fact("settings", digests.key_of(path)))
+        return Sight(signature(status), status.st_size, digest, has_keys)
+
+
+class Observation:
+    def __init__(self, around: Surroundings, ownership: Ownership, trace: Trace) -> None:
+        self.ownership = ownership
+        self.files: dict[str, Sight] = {}
+        self.read: set[str] = set()  # of those, the ones that it opened
+        self.entries: dict[str, str] = {}  # what it looked for, and the folders that it found
+        self.listings: dict[tuple[str, str], str] = {}  # by folder and pattern
+        self.bulk: set[str] = set()
+        self.import_path: set[str] = set()
+        self.packages: set[tuple[str, str]] = set()  # site folders and modules
+        self.programs: set[str] = set()
+        self.removed: set[str] = set()
+        self.downloads: set[str] = set()
+        self.used_cache = self.is_partial = False
+        self.notes: Notes = {}
+        self._around = around
+        self._facts = around.facts
+        self._trace = trace
+        self._patterns: dict[tuple[int, str], str] = {}
+        self._hearing = threading.RLock()
+
+    @property
+    def is_doomed(self) -> bool:
+        return self.ownership.crossing is not None
+
+    def hear(self) -> None:
+        """Take in what the probes have noted so far."""
+        with self._hearing:
+            for kind, *fields in self._trace.take():
+                if kind == "listing":
+                    self._patterns[int(fields[0]), os.path.realpath(fields[1])] = fields[2]
+                elif kind == "download":
+                    self.downloads.add(os.path.normpath(fields[0]))
+                elif kind == "use":  # where nothing is traced, the probes report for Python
+                    detail = int(fields[3]) if fields[1] == "open" else fields[3]
+                    self.use(fields[1], int(fields[0]), fields[2], detail)
+                else:
+                    self.notes.setdefault(kind, []).append(fields)
+
+    def finish(self, inherited_reads: set[str], *, has_failed: bool) -> None:
+        for path in self.downloads:
+            self.ownership.disown(path)
+        self.ownership.finish(self.read | inherited_reads, has_failed=has_failed)
+
+    def own_copy(self, path: str, private: str, began: float) -> str:
+        """Where to read a file that the attempt should have written. Empty if it didn't."""
+        own, status = self.ownership, status_of(path)
+        if own.is_private(path):
+            return f"{private}/{self._facts.digests.key_of(path)}"
+        if not self._around.is_traced or self._facts.digests.is_cache(path):
+            age = time.monotonic() - began
+            if not status or status.st_ctime < time.time() - age - _CLOCK_TICK:
+                return ""
+            self.entries.setdefault(path, MISSING)
+            return path
+        path = path if path in own.written else os.path.realpath(path)
+        own.is_own(path)
+        is_changed = path in own.written and status and own.written[path] != signature(status)
+        return path if is_changed else ""
+
+    def use(self, kind: str, thread: int, raw: str, detail: Any) -> None:
+        if kind == "unseen":
+            self.is_partial = True
+        elif kind in ("rename", "link"):
+            self._transfer(self._place(raw), self._place(detail), is_kept=kind == "link")
+        elif kind == "run":
+            self._run(raw)
+        elif not (path := self._place(raw, is_used=kind == "open")):
+            return
+        elif kind == "open":
+            self._open(path, detail)
+        elif kind == "look":
+            self._look(path, reads=False)
+        elif kind == "list":
+            self._list(path, thread)
+        elif kind == "mkdir":
+            self.ownership.make_folder(path)
+        elif kind == "remove":
+            self._look(path, reads=False)
+            self.removed.add(path)
+        else:
+            self.ownership.write(path, replaces=kind == "create")
+
+    def _place(self, raw: str, *, is_used: bool = False) -> str | None:
+        """The plain path, unless it is none of the study's business."""
+        places = self._around.places
+        if package := places.package(raw):
+            if is_used and package[1]:
+                self.packages.add(package)
+            return None
+        if "/../" in raw:  # which may follow a link
+            raw = os.path.join(os.path.realpath(os.path.dirname(raw)), os.path.basename(raw))
+        path = "/" + os.path.normpath(raw).lstrip("/")
+        if places.is_ignored(path):
+            return None
+        if self._facts.digests.is_cache(path):
+            self.used_cache = True
+            return None
+        return path
+
+    def _open(self, path: str, flags: int) -> None:
+        if flags & _ONLY_A_HANDLE:
+            self._look(path, reads=False)
+            return
+        mode = flags & os.O_ACCMODE
+        writes = mode != os.O_RDONLY or flags & os.O_CREAT
+        if writes and os.path.islink(path):
+            path = os.path.realpath(path)
+        if writes and flags & os.O_TRUNC:
+            self.ownership.write(path, replaces=True)
+        if mode != os.O_WRONLY or flags & os.O_EXCL:
+            self._look(path, reads=mode != os.O_WRONLY)
+        if writes:
+            self.ownership.write(path, replaces=False)
+            if mode != os.O_WRONLY:
+                self.ownership.is_own(path)
+
+    def _run(self, raw: str) -> None:
+        if os.access(raw, os.X_OK):
+            self.programs.add(os.path.normpath(raw))
+            self.use("open", 0, raw, os.O_RDONLY)
+        elif os.path.dirname(raw) not in self._facts.environment.programs:
+            self.use("look", 0, raw, None)
+
+    def _look(self, path: str, *, reads: bool) -> None:
+        """A file's content counts even if it is only examined, as `make` does."""
+        if self.ownership.is_own(path):
+            return
+        if len(self.files) >= MOST_FILES and os.path.dirname(path) in self.bulk:
+            return
+        status = link = status_of(path, follow=False)
+        if link and stat.S_ISLNK(link.st_mode):
+            status = status_of(path)
+        known = self.files.get(path)
+        if known and status and known.signature == signature(status):
+            if not reads or path in self.read:
+                return
+        elif status and stat.S_ISDIR(status.st_mode) and path in self.entries:
+            return
+        is_declared = self._around.is_declared(path)
+        if link and not is_declared and not self.ownership.admit(path, link, reads=reads):
+            status = None
+        if not status:
+            self.entries.setdefault(path, MISSING)
+        elif not stat.S_ISREG(status.st_mode):
+            self.entries.setdefault(path, self._ask("entry", path))
+        elif known or len(self.files) < MOST_FILES:
+            self._see(path, status, known)
+            self.read.update([path] if reads else ())
+        elif not self._facts.owners.names_in(os.path.dirname(path)):
+            self.bulk.add(os.path.dirname(path))
+        else:
+            self._see(path, status, known)
+
+    def _see(self, path: str, status: os.stat_result, known: Sight | None) -> None:
+        try:
+            sight = self._around.sight(path, status)
+        except OSError:  # the trial can't read it either
+            sight = Sight(signature(status), status.st_size, MISSING)
+        if known and path in self.read and known.signature != sight.signature:
+            if sight.digest is None or sight.digest != known.digest:
+                sight = sight._replace(digest=UNSETTLED)
+        elif known and known.digest == UNSETTLED:
+            return
+        self.files[path] = sight
+
+    def _list(self, folder: str, thread: int) -> None:
+        self.hear()
+        pattern = self._patterns.pop((thread, folder), "")
+        if pattern == FOR_IMPORTS:
+            self.import_path.add(folder)
+            return
+        if not self._around.is_declared(folder):
+            self.ownership.admit_listing(folder, pattern)
+        if (folder, pattern) not in self.listings:
+            self.listings[folder, pattern] = self._ask("names", folder, pattern)
+
+    def _transfer(self, source: str | None, target: str | None, *, is_kept: bool) -> None:
+        is_folder = source in self.ownership.made or os.path.isdir(source or "")
+        if source and source not in self.ownership.written and not is_folder:
+            self._look(source, reads=True)
+        if source and not is_kept:
+            self.removed.add(source)
+        if source and target and is_folder:
+            self._around.telling.add(target)
+            self._look(target, reads=False)
+            self.ownership.carry_over(source, target)
+        elif target:
+            self.ownership.write(target, replaces=True)
+            self.hear()
+            self.downloads.update([target] if source in self.downloads else ())
+
+    def _ask(self, kind: str, path: str, *more: str) -> str:
+        return self._facts.answer(fact(kind, self._facts.digests.key_of(path), *more))

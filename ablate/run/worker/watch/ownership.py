@@ -1,0 +1,245 @@
+"""One attempt's side of the rule that a trial owns what it writes.
+
+Files stay where they are written. Just before another attempt would see one, it moves into its
+writer's own folder. Where that can't be done, the attempt has crossed another, and gives no value.
+"""
+
+import os
+import re
+import shutil
+import stat
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from ablate.run.worker.messages import Sharing
+from ablate.store.trials.digests import signature, status_of, within
+from ablate.store.trials.layout import names_in
+from ablate.store.trials.owners import Owner, Owners
+
+Kind = Literal["contested", "altered", "unexplained", "folder"]
+
+
+class Crossing(NamedTuple):
+    """contested: a running attempt writes it. altered: a trial changed the user's file.
+
+    unexplained: see Owner. folder: the attempt went by a folder that another had made.
+    """
+
+    kind: Kind
+    path: str
+
+    def remedy(self, name: str) -> str:
+        if self.kind == "unexplained":
+            return (
+                f"{name} appeared while a trial ran, and ablate can't see here who wrote it. If "
+                "trials did, delete it and have them write it under ABLATE_TRIAL_DIR, or list it "
+                "under cache. If you did, touch it"
+            )
+        return (
+            f"{name} was there before the study, and trials both read and change it, so one would "
+            "start from another's work. If an earlier run left it, delete it. If trials may share "
+            "it, list it under cache. If it is your data, restore it and have trials write a copy"
+        )
+
+
+class Ownership:
+    def __init__(
+        self,
+        owners: Owners,
+        attempt: str,
+        telling: set[str],
+        sharing: Sharing = "shared",
+        project: str = "",
+    ) -> None:
+        self.crossing: Crossing | None = None
+        self.written: dict[str, str | None] = {}  # with the signature of the user's file there
+        self.read_back: set[str] = set()
+        self.made: set[str] = set()  # folders that it made, or would have
+        self.borrowed: set[str] = set()  # other attempts' folders that it has seen
+        self.moved: list[tuple[str, str, Owner]] = []  # from, to, and whose
+        self._owners = owners
+        self._attempt = attempt
+        self._telling = telling  # folders whose being there has changed what a trial did
+        self._sharing, self._project = sharing, project
+        self._contested: set[str] = set()
+
+    def inherit(self, folders: set[str]) -> None:
+        """Those that the imports made, as they would for a trial that did its own."""
+        for folder in sorted(folders):
+            self.make_folder(folder)
+            os.makedirs(folder, exist_ok=True)
+        self.borrowed.clear()
+
+    def is_own(self, path: str) -> bool:
+        """Whether what it finds at this path is its own work."""
+        if self.written.get(path, "") is not None:
+            return False
+        self.read_back.add(path)
+        if path in self._contested:
+            self._cross("contested", path)
+        return True
+
+    def admit(self, path: str, status: os.stat_result, *, reads: bool) -> bool:
+        """Clear the way for a look at something that is there. False if it now counts as absent."""
+        owner = self._owners.of(path)
+        if not owner and stat.S_ISLNK(status.st_mode):
+            target = os.path.realpath(path)
+            behind = status_of(target, follow=False)
+            if behind and not stat.S_ISLNK(behind.st_mode) and not self.is_own(target):
+                return self.admit(target, behind, reads=reads)
+        if not owner or owner.attempt == self._attempt or path in self.made:
+            return True
+        if owner.was_there:
+            if reads and self._owners.is_running(owner):
+                self._cross("contested", path)
+            elif reads:
+                self._cross("unexplained" if owner.is_unexplained else "altered", path)
+            return True
+        if stat.S_ISDIR(status.st_mode) and path not in self._telling:
+            return not self._borrow(path, owner)
+        return not self._put_away(path, owner)
+
+    def admit_listing(self, folder: str, pattern: str) -> None:
+        for name in filter(re.compile(pattern).match, self._owners.names_in(folder)):
+            path = f"{folder}/{name}"
+            owner = self._owners.of(path) if os.path.lexists(path) else None
+            if owner and owner.attempt != self._attempt and not owner.was_there:
+                self._put_away(path, owner)
+
+    def write(self, path: str, *, replaces: bool) -> None:
+        if path in self.written and not (replaces and self.written[path]):
+            return
+        status = status_of(path, follow=False)
+        if status and not stat.S_ISREG(status.st_mode) and not stat.S_ISLNK(status.st_mode):
+            return  # a pipe, a device or a folder
+        owner = self._owners.of(path) if status else None
+        was_there = bool(status and (not owner or owner.was_there))
+        is_rivals = bool(owner and not was_there and owner.attempt != self._attempt)
+        if owner and is_rivals and replaces and not self._owners.is_running(owner):
+            is_rivals = not self._put_away(path, owner)
+        self.written[path] = signature(status) if status and was_there and not replaces else None
+        if self.is_private(path):
+            return
+        if replaces and self._sharing == "wary" and within(path, self._project):
+            rival = self._owners.entered(path)
+            if rival and rival.attempt != self._attempt and self._owners.is_running(rival):
+                del self.written[path]
+                self._cross("contested", path)
+                return
+        # Whether opening a file of the user's changes it shows only at the end.
+        is_alone = bool(self.written[path]) or self._owners.take(
+            path, Owner(self._attempt, was_there)
+        )
+        if is_rivals or not is_alone:
+            self._contested.add(path)
+
+    def make_folder(self, path: str) -> None:
+        if path in self.made:
+            return
+        if os.path.lexists(path) and (owner := self._owners.of(path)) and not owner.was_there:
+            self._put_away(path, owner) if path in self._telling else self._borrow(path, owner)
+        if not os.path.lexists(path) and not self.is_private(path):
+            self._owners.take(path, Owner(self._attempt))
+        self.made.add(path)
+
+    def adopt(self, path: str, *, is_explained: bool) -> None:
+        """A file that has appeared unseen."""
+        rival = self._owners.entered(path)
+        if rival and self._owners.is_running(rival):
+            return
+        if is_explained:
+            self.written[path] = None
+            self._owners.take(path, Owner(self._attempt))
+        else:
+            self._owners.settle(path, Owner(self._attempt, True, is_unexplained=True))
+            self._cross("unexplained", path)
+
+    def carry_over(self, source: str, target: str) -> None:
+        """A folder is being renamed, with all that the attempt wrote in it."""
+        for path in [path for path in self.made if within(path, source)]:
+            self.make_folder(target + path[len(source) :])
+        for path in [path for path in self.written if path.startswith(f"{source}/")]:
+            self.write(target + path[len(source) :], replaces=True)
+
+    def disown(self, path: str) -> None:
+        """It is a library's download, which any trial would get alike."""
+        owner = self._owners.entered(path)
+        if owner and owner.attempt == self._attempt:
+            self._owners.release(path)
+        self.written.pop(path, None)
+
+    def used_folders(self, *, only_written: bool = False) -> set[str]:
+        """Those that it made or wrote in, with all above them."""
+        folders: set[str] = set()
+        for path in [*(() if only_written else self.made), *map(os.path.dirname, self.written)]:
+            while path not in folders:
+                folders.add(path)
+                path = os.path.dirname(path)
+        return folders
+
+    def finish(self, read: set[str], *, has_failed: bool) -> None:
+        """`read` are the user's files whose content the attempt had."""
+        for path, before in list(self.written.items()):
+            status = status_of(path, follow=False)
+            if self.is_private(path):
+                continue
+            if before and status and signature(status) == before:
+                del self.written[path]
+                continue
+            owner = Owner(self._attempt, True) if before else self._owners.entered(path)
+            is_mine = bool(owner and owner.attempt == self._attempt)
+            if path in self.read_back and (path in self._contested or not is_mine):
+                self._cross("contested", path)
+            elif path in read:
+                self._cross("altered", path)
+            if owner and is_mine:
+                self._owners.settle(path, owner)
+        for path in self.made | self.borrowed:
+            if (owner := self._owners.entered(path)) and owner.attempt == self._attempt:
+                self._owners.settle(path, owner)
+        # A failure may have come from finding a folder there, as with a plain mkdir.
+        used = self.borrowed and self.used_folders(only_written=has_failed)
+        if idle := self.borrowed - used - self._telling:
+            self._telling |= idle
+            self._cross("folder", min(idle))
+
+    def put_back(self) -> None:
+        """After a failure, in case the attempt was meant to find these."""
+        for path, kept, owner in self.moved:
+            if not os.path.lexists(path) and os.path.lexists(kept):
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+                shutil.move(kept, path)
+                self._owners.settle(path, owner)
+
+    def _borrow(self, folder: str, owner: Owner) -> bool:
+        """Another attempt's folder stays, as most are only places to write in."""
+        if owner.attempt == self._attempt or not self._owners.is_left_over(folder):
+            return False
+        self.borrowed.add(folder)
+        if not self._owners.is_running(owner):  # so that nobody removes it meanwhile
+            self._owners.take(folder, Owner(self._attempt))
+        return True
+
+    def _put_away(self, path: str, owner: Owner) -> bool:
+        """Whether the path is vacant now."""
+        if self._owners.is_running(owner):
+            self._cross("contested", path)
+            return False
+        if os.path.islink(path) or not os.path.isdir(path):
+            self.moved.append((path, self._owners.put_away(path, owner), owner))
+            return True
+        for name in names_in(path):
+            inner = self._owners.of(f"{path}/{name}")
+            if inner and inner.attempt != self._attempt and not inner.was_there:
+                self._put_away(f"{path}/{name}", inner)
+        if path not in self.used_folders():
+            with suppress(OSError):
+                os.rmdir(path)
+                self._owners.release(path)
+        return not os.path.lexists(path)
+
+    def is_private(self, path: str) -> bool:
+        return self._sharing == "private" and within(path, self._project)
+
+    def _cross(self, kind: Kind, path: str) -> None:
+        self.crossing = self.crossing or Crossing(kind, path)

@@ -1,0 +1,42 @@
+"""One attempt at a trial, as it is stored. It suits any metric; a Record is for the spec's."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+BARE = ""  # the name of a value that was returned on its own
+
+Columns = tuple[list[str], list[float], list[str] | None]  # examples' ids, scores and groups
+
+
+@dataclass(slots=True)
+class Attempt:
+    """The stored format: a new field needs a default, and empty fields are left out."""
+
+    name: str = ""
+    metrics: dict[str, float] = field(default_factory=dict)
+    examples: dict[str, Columns] = field(default_factory=dict)
+    means: dict[str, float] = field(default_factory=dict)  # over examples
+    unusable: dict[str, str] = field(default_factory=dict)  # why each is no number
+    error: str | None = None  # one line
+    traceback: str | None = None  # the user's own frames, or the end of the log
+    seconds: float = 0.0  # inside the user's function or command
+    wall_seconds: float = 0.0  # of its job's time, start-up included
+    cpu_seconds: float = 0.0
+    code: str = ""  # the version of all that it used
+    form: str = ""  # see Trial.form
+    cautions: list[tuple[str, str]] = field(default_factory=list)  # a kind and a message
+    kept_from: str | None = None  # the stale attempt that --keep-stale accepted
+
+    @property
+    def trial(self) -> str:
+        return self.name.split(".")[1]
+
+    def as_stored(self) -> dict[str, Any]:
+        return {name: value for name in _FIELDS if (value := getattr(self, name))}
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "Attempt":
+        return cls(**{name: value for name, value in stored.items() if name in _FIELDS})
+
+
+_FIELDS = dict.fromkeys(own.name for own in fields(Attempt))
