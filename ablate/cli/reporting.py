@@ -1,6 +1,7 @@
 """The commands that read results."""
 
 import os
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -13,7 +14,7 @@ from ablate.errors import AblateError, listed
 from ablate.study.numerics import load_numerics
 
 if TYPE_CHECKING:
-    from ablate.store.foreign.choices import Choices
+    from ablate.store.choices import Choices
     from ablate.store.results import Results
 
 Format = Literal["table", "json", "markdown", "latex", "csv", "html", "svg", "pdf", "png"]
@@ -34,11 +35,23 @@ Variant = Annotated[
         metavar="COLUMN", help="The column of variants' names, or repeat it for on/off columns."
     ),
 ]
-Seed = Annotated[str | None, Option(metavar="COLUMN", help="The column of seed ids.")]
+Seed = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN", help="The column of seed ids, or none for no pairing."),
+]
 Metric = Annotated[str | None, Option(metavar="NAME", help="The metric, or its column.")]
-Dataset = Annotated[str | None, Option(metavar="COLUMN", help="The column of data sets.")]
+Dataset = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN", help="The column of data sets. Repeat it for several."),
+]
 Full = Annotated[str | None, Option(metavar="NAME", help="The reference variant.")]
 Goal = Annotated[Literal["maximize", "minimize"] | None, Option(help="The metric's direction.")]
+Mark = Annotated[
+    Literal["decimal", "thousands"] | None, Option(help="How to read numbers such as 1,234.")
+]
+Units = Annotated[
+    Literal["same", "mixed"] | None, Option(help="With mixed, values above 1 are percentages.")
+]
 
 
 def report(
@@ -63,19 +76,22 @@ def report(
     seed: Seed = None,
     dataset: Dataset = None,
     full: Full = None,
+    mark: Mark = None,
+    units: Units = None,
 ) -> None:
     """Show the table and findings, for ablate's results or another tool's."""
     load_numerics()
     from ablate.analysis.analyse import analyse
     from ablate.render import formats, sections, terminal
-    from ablate.store.foreign.choices import Choices
+    from ablate.store.choices import Choices
 
     files = files or [DEFAULT_RESULTS]
     chosen = output_format or (formats.format_of(out) if out else "table")
     _protect(out, files)
     if chosen in ("pdf", "png") and out is None and sys.stdout.isatty():
         raise AblateError(f"A {chosen} plot needs a file. Add --out plot.{chosen}.")
-    choices = Choices(tuple(variant or ()), seed, metric, dataset, full, goal, margin)
+    columns = tuple(variant or ()), tuple(seed or ()), tuple(dataset or ())
+    choices = Choices(*columns, metric, full, goal, margin, mark, units)
     analysed = analyse(_load(files, choices, scale), test)
     if chosen == "table" and out is None:
         terminal.show(sections.document(analysed, ticks=ticks), sys.stdout)
@@ -110,12 +126,14 @@ def check(
     seed: Seed = None,
     dataset: Dataset = None,
     full: Full = None,
+    mark: Mark = None,
+    units: Units = None,
 ) -> None:
     """Hold results to their claims, and exit with the outcome."""
     load_numerics()
     from ablate.analysis.claims import exit_code
     from ablate.render import gate, markdown, sections, terminal
-    from ablate.store.foreign.choices import Choices
+    from ablate.store.choices import Choices
     from ablate.study.gate import hold
 
     files = files or [DEFAULT_RESULTS]
@@ -123,7 +141,8 @@ def check(
     summary = os.environ.get("GITHUB_STEP_SUMMARY") if github_summary else None
     if github_summary and not summary:
         say("GITHUB_STEP_SUMMARY is not set, so no summary is written.")
-    choices = Choices(tuple(variant or ()), seed, metric, dataset, full, goal, margin)
+    columns = tuple(variant or ()), tuple(seed or ()), tuple(dataset or ())
+    choices = Choices(*columns, metric, full, goal, margin, mark, units)
     old = _load([against], choices, is_current=False) if against else None
     analysed, findings = hold(
         _load(files, choices), spec, old, choices, every_component=every_component
@@ -150,7 +169,7 @@ def _load(
     if len(files) > 1 or files[0].suffix.lower() not in (".yaml", ".yml"):
         if scale:
             raise AblateError("--scale goes with a spec. A results file shows all its scales.")
-        results = load_results(files, choices)
+        results = load_results(files, choices) or _imported(files, choices)
         if is_current and (changed := files_changed_since(results)):
             say(
                 f"These results are from before a change to {listed(changed)}. Run the study again."
@@ -163,6 +182,19 @@ def _load(
     study = load_plan(files[0], scale)
     store = TrialStore(study.spec)
     return rechosen(whole_results(store, stored_ledger(store, study)[0]), choices)
+
+
+def _imported(files: list[Path], choices: "Choices") -> "Results":
+    from ablate.importers.questions import OpenChoices
+    from ablate.importers.reader import import_results
+
+    try:
+        results, how = import_results(files, choices)
+    except OpenChoices as open_choices:
+        command = shlex.join(["ablate", *sys.argv[1:], *open_choices.flags])
+        raise AblateError(f"{open_choices}\nIf these answers are right, run:\n{command}") from None
+    say(how)
+    return results
 
 
 def _protect(out: Path | None, inputs: list[Path]) -> None:

@@ -1,4 +1,4 @@
-"""Turn the files that a user names into one Results, whoever wrote them."""
+"""Turn the results files that a user names into one Results."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,20 +6,19 @@ from pathlib import Path
 
 from ablate.errors import AblateError, suggest
 from ablate.spec.goals import known_goal
-from ablate.store.foreign.choices import Choices
+from ablate.store.choices import Choices
 from ablate.store.merge import merged
 from ablate.store.results import Measure, Results, Run
 from ablate.store.results_file import read_results
 from ablate.store.trials.digests import Digests
 
 
-def load_results(paths: Sequence[Path], choices: Choices) -> Results:
+def load_results(paths: Sequence[Path], choices: Choices) -> Results | None:
+    """None if the files are another tool's."""
     found = {path: read_results(path) for path in paths}
     ours = {path: results for path, results in found.items() if results}
     if not ours:
-        from ablate.store.foreign import read_foreign
-
-        return read_foreign(paths, choices)
+        return None
     first = next(iter(ours))
     if other := next((path for path in found if path not in ours), None):
         raise AblateError(f"{other}: is not ablate's, so it can't be merged with {first}.")
@@ -38,7 +37,7 @@ def files_changed_since(results: Results) -> list[str]:
 
 def rechosen(results: Results, choices: Choices) -> Results:
     """ablate's own results, read for another of their metrics or against another margin."""
-    for flag in ("variant", "seed", "dataset", "full"):
+    for flag in ("variant", "seed", "dataset", "full", "mark", "units"):
         if getattr(choices, flag):
             raise AblateError(f"--{flag} is for other tools' files. Leave it out.")
     old = metric = results.metric

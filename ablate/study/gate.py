@@ -10,7 +10,7 @@ from ablate.analysis.report import Report
 from ablate.errors import AblateError
 from ablate.spec.load import load_spec
 from ablate.spec.model import Claim
-from ablate.store.foreign.choices import Choices
+from ablate.store.choices import Choices
 from ablate.store.results import Results
 from ablate.store.sources import rechosen
 

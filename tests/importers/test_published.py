@@ -8,11 +8,12 @@ import pytest
 
 from ablate.analysis.analyse import analyse
 from ablate.errors import AblateError
-from ablate.store.foreign import Choices, read_foreign
+from ablate.importers.reader import import_results
+from ablate.store.choices import Choices
 
 
 def report(path, **choices):
-    return analyse(read_foreign([path], Choices(**choices)), test="paired").to_dict()
+    return analyse(import_results([path], Choices(**choices))[0], test="paired").to_dict()
 
 
 def by_name(found):
@@ -51,7 +52,7 @@ def test_fairness_means_and_stds(shared_data):
 def test_tas2r_lists(shared_data):
     path = shared_data / "results/tas2r/ablation_multiseed.json"
     rows = by_name(report(path, full="esm2_pocket", goal="maximize"))
-    assert not read_foreign([path], Choices(full="esm2_pocket", goal="maximize")).paired
+    assert not import_results([path], Choices(full="esm2_pocket", goal="maximize"))[0].paired
     for name, published in json.loads(path.read_text(encoding="utf-8")).items():
         assert rows[name]["mean"] == pytest.approx(published["mean"], abs=1e-4)
         assert rows[name]["std"] == pytest.approx(statistics.stdev(published["per_seed"]))
@@ -72,7 +73,9 @@ def test_summaries_are_refused(shared_data, name):
 
 
 def test_sleep_paired(shared_data):
-    row = by_name(report(shared_data / "oracles/sleep.csv", seed="ID", full="2", goal="maximize"))
+    row = by_name(
+        report(shared_data / "oracles/sleep.csv", seed=("ID",), full="2", goal="maximize")
+    )
     assert row["1"]["p"] == pytest.approx(0.002833, abs=5e-7)
     assert row["1"]["interval"] == pytest.approx([-2.4598858, -0.7001142], abs=1e-7)
 

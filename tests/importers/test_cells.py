@@ -89,9 +89,9 @@ def test_a_retry_replaces_a_failure(read, values):
 def test_repeats_are_named_with_what_tells_them_apart(read, refusal):
     text = "variant,seed,split,f1\nfull,0,dev,.9\nfull,0,test,.8\nno a,0,dev,.7\nno a,0,test,.6\n"
     message = refusal(text)
-    assert "full, seed 0: runs.csv:2, runs.csv:3" in message
+    assert "full, seed 0 has results in runs.csv:2, runs.csv:3" in message
     assert "They differ in: split." in message
-    assert read(text, dataset="split").datasets == ["dev", "test"]
+    assert read(text, dataset=("split",)).datasets == ["dev", "test"]
 
 
 def test_identical_repeats_are_refused_too(refusal):
@@ -112,4 +112,4 @@ def test_settings_and_ids_are_not_metrics(read):
     text = "id,variant,seed,batch_size,wmc,accuracy,gap\n1,full,0,8,.3,.9,.1\n2,full,1,8,.3,.8,.2\n"
     results = read(text + "3,no a,0,16,.5,.7,.3\n4,no a,1,16,.5,.6,.4\n")
     assert results.runs[0].metrics == {"accuracy": 0.9, "gap": 0.1}
-    assert "gap" in notices(results)["metric_chosen"]
+    assert results.metric.name == "accuracy"

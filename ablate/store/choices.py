@@ -1,6 +1,7 @@
 """What the user says about a file that its content doesn't."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from ablate.spec.goals import Goal
 
@@ -9,10 +10,12 @@ from ablate.spec.goals import Goal
 class Choices:
     """The flags of the same names. Whatever is left out must be obvious from the file."""
 
-    variant: tuple[str, ...] = ()  # one name column, or several on/off columns
-    seed: str | None = None
+    variant: tuple[str, ...] = ()
+    seed: tuple[str, ...] = ()
+    dataset: tuple[str, ...] = ()
     metric: str | None = None
-    dataset: str | None = None
     full: str | None = None
     goal: Goal | None = None
     margin: float | None = None
+    mark: Literal["decimal", "thousands"] | None = None
+    units: Literal["same", "mixed"] | None = None

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from ablate.errors import AblateError
-from ablate.store.foreign import Choices, read_foreign
+from ablate.importers.reader import import_results
+from ablate.store.choices import Choices
 
 
 @pytest.fixture
@@ -18,7 +19,7 @@ def read(tmp_path, monkeypatch):
         for file, text in (files or {name or "runs.csv": content}).items():
             (tmp_path / file).write_bytes(text if isinstance(text, bytes) else text.encode())
             paths.append((tmp_path / file).relative_to(tmp_path))
-        return read_foreign(paths, Choices(**choices))
+        return import_results(paths, Choices(**choices))[0]
 
     return read
 

@@ -8,7 +8,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ablate.errors import AblateError
-from ablate.store.foreign import Choices, files, read_foreign
+from ablate.importers import files
+from ablate.importers.reader import import_results
+from ablate.store.choices import Choices
 
 HEAD = "variant,seed,accuracy\nfull,0,0.9\n"
 GOOD = HEAD + "no a,0,0.8\n"
@@ -25,13 +27,13 @@ BAD = [
     (HEAD + "no a,,0.8\n", "runs.csv:3: seed is empty"),
     ("a,b,f1\n1,1,0.9\n0,1,0.8\n1,0,0.8\n1,,0.7\n", "runs.csv:5: b is empty"),
     ("a,b,f1\n0,1,0.8\n1,0,0.8\n", "No run has all of a, b on"),
-    ('variant,loss\nfull,"1,234"\nno a,"2,345"\n', 'runs.csv:2: loss is "1,234", which could be'),
-    ("variant,acc\nfull,90%\nno a,80\n", "percent sign on all or on none"),
+    ('variant,loss\nfull,"1,234"\nno a,"2,345"\n', 'Is "1,234" in loss 1.234 or 1234?'),
+    ("variant,acc\nfull,90%\nno a,80\n", 'acc has both "90%" and "80"'),
     ("variant,mean,std\nfull,0.9,0.1\nno a,0.8,0.1\n", "summaries"),
     ("variant,acc_mean,acc_std\nfull,0.9,0.1\nno a,0.8,0.1\n", "summaries"),
     ("variant,f1,f1\nfull,0.9,0.1\nno a,0.8,0.2\n", "one of: f1, f1 (column 3)"),
-    ("variant,f1\nfull,0.9\nours,0.8\n", "--full with one of: full, ours"),
-    ("model,aug,f1\nbig,1,0.9\nbig,0,0.8\nsmall,1,0.7\n", "model; or the on/off columns: aug"),
+    ("variant,f1\nfull,0.9\nours,0.8\n", "--full takes one of: full, ours"),
+    ("model,aug,f1\nbig,1,0.9\nbig,0,0.8\nsmall,1,0.7\n", "one or more of: model, aug"),
     ((HEAD + "größe,0,0.8\n").encode("cp1252"), "runs.csv:3: this is not UTF-8"),
     (GOOD.encode("utf-16"), "this is not UTF-8"),
     ('{"variant": "full", "f1": 1}\n{"variant": "no', "runs.csv:2: this is not valid JSON"),
@@ -41,8 +43,8 @@ BAD = [
     ({"seeds": [0, 1], "full": [0.9]}, "the lists differ in length"),
     ({"full": [[0.9]]}, "at /full/0: expected a record"),
     ([], "there are no runs"),
-    ('{"a":' * 30 + "1" + "}" * 30, "nested more than 20 deep"),
-    ("[" * 200_000, "nested more than 20 deep"),
+    ('{"a":' * 900 + "1" + "}" * 900, "nested too deeply"),
+    ("[" * 200_000, "nested too deeply"),
     ("variant,f1\n" + "".join(f"v{i},1\n" for i in range(5_001)), "more than 5,000 variants"),
 ]
 
@@ -56,10 +58,9 @@ def test_bad_files(refusal, content, expected):
     ("choices", "expected"),
     [
         ({"metric": "acuracy"}, 'Did you mean "accuracy"?'),
-        ({"seed": "sed"}, '--seed "sed" is no column'),
+        ({"seed": ("sed",)}, '--seed "sed" is no column'),
         ({"full": "ful"}, 'Did you mean "full"?'),
         ({"metric": "variant", "variant": ("variant",)}, "can't be the metric"),
-        ({"margin": -1.0}, "--margin"),
     ],
 )
 def test_bad_flags(refusal, choices, expected):
@@ -73,15 +74,15 @@ def test_a_mistyped_metric_does_not_rename_a_score(refusal):
 
 def test_all_open_choices_come_in_one_message(refusal):
     message = refusal("method,task,corpus,gain,cost\nx,p,r,1.5,2.5\ny,q,s,2.5,3.5\n")
-    for part in ("--dataset with one of: task, corpus", "gain, cost", "--goal", "one of: x, y"):
+    for part in ("one of: gain, cost", 'a higher "gain"', "one of: x, y"):
         assert part in message
 
 
 def test_paths_that_hold_no_table(tmp_path, refusal, monkeypatch):
     for path in (tmp_path, tmp_path / "absent.csv"):
         with pytest.raises(AblateError, match="Give the path of a file"):
-            read_foreign([path], Choices())
-    assert "Save the table as CSV" in refusal(b"PK", name="runs.xlsx")
+            import_results([path], Choices())
+    assert "Save the table as CSV" in refusal(b"PK\3\4\0", name="runs.xlsx")
     monkeypatch.setattr(files, "MAX_BYTES", 10)
     assert "larger than" in refusal(GOOD)
 
@@ -89,7 +90,7 @@ def test_paths_that_hold_no_table(tmp_path, refusal, monkeypatch):
 def test_a_file_given_twice(read):
     read(GOOD)
     with pytest.raises(AblateError, match="given twice"):
-        read_foreign([Path("runs.csv"), Path("runs.csv").resolve()], Choices())
+        import_results([Path("runs.csv"), Path("runs.csv").resolve()], Choices())
 
 
 WORDS = st.sampled_from(
