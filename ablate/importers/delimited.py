@@ -67,7 +67,8 @@ def read_delimited(source: str, text: str) -> Table:
 
 def _lines(source: str, text: str, separator: str, width: int) -> Iterator[Line]:
     """The rows that hold something, with the lines that they start on."""
-    text = re.sub(rf'^(?:[{separator} ]|"")++$', "", _QUOTED.sub(r"\1", text), flags=re.M)
+    empty_row = rf'^(?:[{separator} ]|"")++$'
+    text = re.sub(f"{empty_row}|{_QUOTED.pattern}", r"\1", text, flags=re.M)
     columns = {f"c{index}": "VARCHAR" for index in range(width)}
     raw, at = text.split("\n"), 0
     for row in query(source, text.encode(), _ROWS, separator=separator, columns=columns):

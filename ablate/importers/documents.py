@@ -98,7 +98,7 @@ def _runs(node: Any, at: _Spot) -> Iterator[_Spot]:
             yield from _item(item, at.into(index).having(seed or {POSITION: index}))
     elif records := _data_frame(node):
         yield from _runs(records, at)
-    elif _has_seed(node) and any(words.is_metric(n) and _is_cell(v) for n, v in _flat(node)):
+    elif _is_run(node):
         yield from _item(node, at)
     else:
         yield from _levels(node, at)
@@ -123,6 +123,17 @@ def _item(node: Any, at: _Spot) -> Iterator[_Spot]:
 
 def _has_seed(node: dict[str, Any]) -> bool:
     return any(words.is_among(name, words.SEED) and _is_cell(v) for name, v in node.items())
+
+
+def _is_run(node: dict[str, Any]) -> bool:
+    """Whether it has a seed and a metric's value, or at any depth a seed and a variant."""
+    own = [name for name, value in node.items() if _is_cell(value)]
+    if _has_seed(node) and any(map(words.is_metric, own)):
+        return True
+    return all(
+        any(words.key(n) in role and _is_cell(v) for n, v in _flat(node))
+        for role in (words.SEED, words.VARIANT)
+    )
 
 
 def _flat(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

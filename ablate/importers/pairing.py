@@ -114,11 +114,13 @@ def _check_pooling(table: Table, roles: Roles) -> None:
     group = [*roles.variant, *roles.dataset]
     groups = table.groups(group)
     for name in _descriptive(table, roles):
-        if name == FILE or (roles.seed and not words.is_among(name, words.DATASET)):
+        if roles.seed and not words.is_among(name, words.DATASET | {FILE}):
             continue
         cells = table.groups([*group, name])
         if cells == groups or 2 * len(table.columns[name]) > cells + groups:
             continue
+        if name == FILE and cells == len(table.rows):
+            continue  # a file for each seed
         if words.is_among(name, words.STEP):
             start = table.columns[name][0]
             if len({row.of(group) for row in table.rows if row[name] == start}) == groups:

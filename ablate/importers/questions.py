@@ -26,7 +26,8 @@ class Questions:
         self.flags += as_flags(flag, answers)
 
     def choose(self, question: str, flag: str, candidates: Sequence[str]) -> str:
-        self.ask(f"{question} --{flag} takes one of: {listed(candidates)}.", flag, candidates[:1])
+        shown = listed(name if len(name) < 80 else f"{name[:70]}..." for name in candidates)
+        self.ask(f"{question} --{flag} takes one of: {shown}.", flag, candidates[:1])
         return candidates[0]
 
     def stop_if_any(self, source: str) -> None:

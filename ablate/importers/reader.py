@@ -37,7 +37,8 @@ def import_results(paths: Sequence[Path], choices: Choices) -> tuple[Results, st
         runs = build_runs(table, roles, names, choices, questions)
         runs, paired = arrange(table, roles, runs, variants[0].name, questions)
     except AblateError:
-        questions.stop_if_any(table.source)  # the error may follow from a wrong likely answer
+        if {"--variant", "--seed", "--metric"} & set(questions.flags):
+            questions.stop_if_any(table.source)  # the error may follow from a wrong column
         raise
     questions.stop_if_any(table.source)
     flags = as_flags("variant", roles.variant) + as_flags("dataset", roles.dataset)

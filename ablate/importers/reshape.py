@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from ablate.errors import AblateError
+from ablate.errors import AblateError, listed
 from ablate.importers import words
 from ablate.importers.numbers import is_numeric
 from ablate.importers.switches import is_switch
@@ -83,7 +83,7 @@ def _stacked(table: Table, label: str, groups: dict[str, dict[str, str]]) -> Tab
     """A row for each group of columns. A group maps each new column to the one that fills it."""
     rest = [n for n in table.columns if not any(n in group.values() for group in groups.values())]
     kept = [n for n in rest if not (words.mentions(n, words.SUMMARY) or "time" in words.key(n))]
-    if dropped := ", ".join(name for name in rest if name not in kept):
+    if dropped := listed(name for name in rest if name not in kept):
         table.warn("skipped_columns", f"Left out columns that are of no one run: {dropped}.")
     rows = [
         Row(row.place, {n: row[n] for n in kept} | {label: id_} | {n: row[group[n]] for n in group})

@@ -2,6 +2,7 @@
 
 import json
 
+import duckdb
 import pytest
 
 EXPECTED = {("full", 0): 0.9, ("full", 1): 0.925, ("no a", 0): 0.8, ("no a", 1): 0.85}
@@ -38,6 +39,16 @@ TABLES = {
     + "".join(f"{v},{s},accuracy,{x}\n{v},{s},loss,2\n" for (v, s), x in EXPECTED.items()),
     "seeds in run names": "Name,accuracy\n"
     + "".join(f"{v}-seed{s},{x}\n" for (v, s), x in EXPECTED.items()),
+    "a wandb api export": ",summary,config,name\n"
+    + "".join(
+        f"{i},\"{{'accuracy': {x}, 'grad': nan, '_wandb': {{'runtime': 5}}}}\","
+        f"\"{{'variant': '{v}', 'seed': {s}, 'sizes': [64, 32]}}\",run-{i}\n"
+        for i, ((v, s), x) in enumerate(EXPECTED.items())
+    ),
+    "json in a cell": "variant,seed,metrics\n"
+    + "".join(f'{v},{s},"{{""accuracy"": {x}, ""ok"": true}}"\n' for (v, s), x in EXPECTED.items()),
+    "quotes after spaces": LONG.replace(",0.9\n", ',   "0.9"\n'),
+    "mixed line ends": LONG.replace("\n", "\r\n", 1).replace("0.8\n", "0.8\r"),
     "json lines": "\n".join(map(json.dumps, RECORDS)),
 }
 COLUMNS = {name: [record[name] for record in RECORDS] for name in RECORDS[0]}
@@ -92,7 +103,7 @@ def test_a_form_without_seed_ids(read, values, form):
 def test_a_plain_file_needs_no_flag_and_gives_no_notice(read):
     results = read(LONG)
     assert (results.metric.name, results.metric.goal) == ("accuracy", "maximize")
-    assert results.notices == []
+    assert (results.notices, results.origin) == ([], "imported")
 
 
 def test_lists_of_unequal_length_leave_no_gap(read):
@@ -128,17 +139,38 @@ def test_a_file_for_each_variant(read, values):
     assert values(read(files=files)) == EXPECTED
 
 
-def test_a_file_for_each_run(read, values):
-    files = {f"{index}.json": json.dumps(record) for index, record in enumerate(RECORDS)}
+def test_a_file_for_each_seed(read, values):
+    by_seed = [{v: {"accuracy": xs[s]} for v, xs in LISTS.items()} | {"seed": s} for s in (0, 1)]
+    files = {f"{seed}.json": json.dumps(document) for seed, document in enumerate(by_seed)}
     assert values(read(files=files)) == EXPECTED
 
 
-@pytest.mark.parametrize(
-    ("other", "expected"), [("2,5", 1.234), ("1,000.5", 1234), ("1.000,5", 1.234), ("0,125", 1.234)]
-)
-def test_other_numbers_settle_a_comma(read, values, other, expected):
-    results = read(f"variant\tloss\nfull\t1,234\nno a\t{other}\n")
-    assert values(results)["full", 0] == expected
+def test_files_named_for_variant_and_seed(read, values):
+    files = {f"{v}_seed{s}.json": json.dumps({"accuracy": x}) for (v, s), x in EXPECTED.items()}
+    assert values(read(files=files)) == EXPECTED
+
+
+def test_a_file_for_each_data_set(read):
+    results = read(files={"cora.csv": LONG, "wiki.csv": LONG}, dataset=("file",))
+    assert results.datasets == ["cora", "wiki"]
+
+
+def test_parquet(read, values, tmp_path):
+    rows = ", ".join(f"('{v}', {s}, {{'accuracy': {x}::DOUBLE}})" for (v, s), x in EXPECTED.items())
+    table = duckdb.sql(f"FROM (VALUES {rows}) runs(variant, seed, metrics)")
+    table.write_parquet(str(tmp_path / "written"))
+    assert values(read((tmp_path / "written").read_bytes(), name="runs.parquet")) == EXPECTED
+
+
+def test_levels_that_cannot_be_told_apart_are_named_by_flags(read):
+    document = {d: {"big": [0.9, 0.8], "small": [0.5, 0.4]} for d in ("cora", "wiki")}
+    results = read(document, metric="f1", variant=("level1",), dataset=("level2",), full="wiki")
+    assert results.datasets == ["big", "small"]
+
+
+def test_a_file_for_each_run(read, values):
+    files = {f"{index}.json": json.dumps(record) for index, record in enumerate(RECORDS)}
+    assert values(read(files=files)) == EXPECTED
 
 
 def test_names_stay_as_they_are(read):

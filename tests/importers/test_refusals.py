@@ -23,6 +23,10 @@ BAD = [
     (HEAD + "no a,0,0.8 ± 0.1\n", "a summary of several runs"),
     (HEAD + "no a,0,0,8\n", "runs.csv:3: the row has 4 cells, but the header has 3"),
     (HEAD + '"no a,0,0.8\nno b,0,0.7\n', "runs.csv:3: a quote is never closed"),
+    ("T\n\n,,\n" + HEAD + '"two\nlines",0,0.8\n\nno a,0,?!\n', "runs.csv:9: accuracy is"),
+    ("Step,full,no a\n1,0.5,0.4\n2,0.6,0.5\n", "not independent runs"),
+    ("variant,seed,epoch,f1\nfull,0,1,.5\nfull,0,2,.6\nno a,0,1,.4\nno a,0,2,.5\n", "last row"),
+    (b"PAR1 and no more", "runs.csv: can't be read"),
     (HEAD + ",1,0.8\n", "runs.csv:3: variant is empty"),
     (HEAD + "no a,,0.8\n", "runs.csv:3: seed is empty"),
     ("a,b,f1\n1,1,0.9\n0,1,0.8\n1,0,0.8\n1,,0.7\n", "runs.csv:5: b is empty"),
@@ -70,6 +74,11 @@ def test_bad_flags(refusal, choices, expected):
 def test_a_mistyped_metric_does_not_rename_a_score(refusal):
     text = "variant,score,latency\nfull,0.9,5.5\nno a,0.8,4.5\n"
     assert 'Did you mean "latency"?' in refusal(text, metric="latncy", goal="minimize")
+
+
+def test_a_wandb_chart_is_not_a_table_of_runs(refusal):
+    lines = [f"{run} - acc{end}" for run in ("full", "no a") for end in ("", "__MIN", "__MAX")]
+    assert "W&B chart" in refusal(",".join(["Step", *lines]) + "\n0,.5,.5,.5,.4,.4,.4\n")
 
 
 def test_all_open_choices_come_in_one_message(refusal):

@@ -101,6 +101,17 @@ def test_a_negative_switch_is_inverted(read, values):
     assert [notice.kind for notice in results.notices] == ["inverted_columns"]
 
 
+@pytest.mark.parametrize("column", ["skip_connections", "remove_stopwords", "low_rank", "noise"])
+def test_a_component_keeps_its_own_name_and_direction(read, values, column):
+    results = read(f"{column},accuracy\n1,0.9\n0,0.8\n")
+    assert values(results) == {("full", 0): 0.9, (f"without_{column}", 0): 0.8}
+
+
+def test_a_size_at_the_end_of_a_name_is_no_seed(read):
+    results = read(named("vit_s16", "vit_s32", "deit_s16", "deit_s32"), full="vit_s16")
+    assert len(results.variants) == 4
+
+
 def test_several_plain_columns_make_one_name(read):
     text = "model,lr,accuracy\na,0.1,0.5\na,0.2,0.6\n"
     results = read(text, variant=("model,lr",), full="model=a, lr=0.2")

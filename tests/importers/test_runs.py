@@ -80,6 +80,50 @@ def test_seeds_that_differ_between_variants_pair_nothing(read, values):
     assert "no a" in notices(results)["seeds_not_shared"]
 
 
+THREE_SEEDS = HEAD + "".join(f"{v},{s},0.{s}1\n" for v in ("full", "no aug") for s in (1, 2, 3))
+
+
+def test_a_mistyped_name_never_unpairs_the_rest(read, refusal):
+    assert "These share no seed with full: ful." in refusal(THREE_SEEDS.replace("full,3", "ful,3"))
+    results = read(THREE_SEEDS.replace("no aug,3", "no agu,3"))
+    assert results.paired
+    assert '"no agu" has only seeds that "no aug" lacks' in notices(results)["similar_names"]
+
+
+def test_seed_none_unpairs(read):
+    results = read(THREE_SEEDS, seed=("none",))
+    assert (results.paired, results.notices, results.secondary) == (False, [], [])
+
+
+TWO_TASKS = "variant,dataset,task,f1\n" + "".join(
+    f"{v},{d},{t},0.5\n" for v in ("full", "no a") for d in "xy" for t in "pq"
+)
+
+
+@pytest.mark.parametrize("given", [(), ("dataset", "task"), ("dataset,task",)])
+def test_every_data_set_column_counts(read, given):
+    assert len(read(TWO_TASKS, dataset=given).datasets) == 4
+
+
+def test_files_that_may_be_data_sets_are_not_pooled_unannounced(read):
+    text = "variant,f1\nfull,.9\nfull,.8\nno a,.7\nno a,.6\n"
+    assert "file varies" in notices(read(files={"cora.csv": text, "wiki.csv": text}))["mixed_runs"]
+
+
+def test_a_flag_that_pools_tasks_wins_with_a_warning(read):
+    results = read(TWO_TASKS, dataset=("dataset",))
+    assert results.datasets == ["x", "y"]
+    assert "task varies" in notices(results)["mixed_runs"]
+
+
+@pytest.mark.parametrize("column", ["time", "wall_time", "ts", "finished", "_timestamp"])
+@pytest.mark.parametrize("stamp", ["171234567{}", "171234567{}.25", "171234567{}000"])
+def test_a_timestamp_is_no_cost(read, column, stamp):
+    rows = (f"{v},0.5,{stamp.format(i)},7\n" for i, v in enumerate(["full", "no a"] * 2))
+    results = read(f"variant,f1,{column},runtime\n" + "".join(rows))
+    assert [(run.seconds, run.metrics) for run in results.runs] == [(7, {"f1": 0.5})] * 4
+
+
 def test_a_retry_replaces_a_failure(read, values):
     results = read(f"{HEAD}full,0,0.9\nno a,0,0.7\nno a,0,nan\n")
     assert [run.status for run in results.runs] == ["ok", "ok"]
