@@ -71,7 +71,8 @@ def _lines(source: str, text: str, separator: str, width: int) -> Iterator[Line]
     text = re.sub(f"{empty_row}|{_QUOTED.pattern}", r"\1", text, flags=re.M)
     columns = {f"c{index}": "VARCHAR" for index in range(width)}
     raw, at = text.split("\n"), 0
-    for row in query(source, text.encode(), _ROWS, separator=separator, columns=columns):
+    remedy = "Look for a stray quote"
+    for row in query(source, text.encode(), _ROWS, remedy, separator=separator, columns=columns):
         while not raw[at]:
             at += 1
         if any(cells := [(cell or "").strip() for cell in row]):

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ablate.errors import AblateError
+from ablate.errors import AblateError, listed
 from ablate.importers import words
 from ablate.importers.numbers import is_number
 from ablate.importers.table import POSITION, Row, Table, only_summaries
@@ -26,6 +26,7 @@ class _Spot(NamedTuple):
     """A place in a document, with all that its ancestors say about the runs there."""
 
     place: str
+    skipped: list[str]  # one list for the whole file
     levels: tuple[str, ...] = ()
     cells: dict[str, str] = {}
     seeds: list[str] | None = None
@@ -39,12 +40,13 @@ class _Spot(NamedTuple):
 
 
 def read_json(source: str, text: str, choices: Choices, form: str) -> Table:
+    skipped: list[str] = []
     try:
         documents = list(_documents(source, text))
         if len(documents) == 1 and form == "JSON":
-            runs = list(_runs(documents[0][1], _Spot(source)))
+            runs = list(_runs(documents[0][1], _Spot(source, skipped)))
         else:
-            runs = [run for place, node in documents for run in _item(node, _Spot(place))]
+            runs = [run for place, node in documents for run in _item(node, _Spot(place, skipped))]
     except RecursionError:
         raise AblateError(f"{source}: is nested too deeply. Give a list of records.") from None
     if not any(cell for run in runs for name, cell in run.cells.items() if name != POSITION):
@@ -56,7 +58,10 @@ def read_json(source: str, text: str, choices: Choices, form: str) -> Table:
         )
     names = _level_names(source, runs, choices)
     rows = [Row(run.place, dict(zip(names, run.levels, strict=True)) | run.cells) for run in runs]
-    return Table(source, rows, [form, *[f"keys as {'/'.join(names)}"] * bool(names)])
+    table = Table(source, rows, [form, *[f"keys as {'/'.join(names)}"] * bool(names)])
+    if skipped:
+        table.warn("skipped_keys", f"Left out numbers beside the runs: {listed(skipped, 5)}.")
+    return table
 
 
 def _documents(source: str, text: str) -> Iterator[tuple[str, Any]]:
@@ -179,7 +184,10 @@ def _levels(node: dict[str, Any], at: _Spot) -> Iterator[_Spot]:
         yield from _runs(entries[parts[0]], at.into(parts[0]))
         return
     for name, value in entries.items():
-        yield from _runs(value, at.into(name)._replace(levels=(*at.levels, name.strip())))
+        if parts and name not in parts and not is_variant_name(name):
+            at.skipped.append(at.into(name).place)
+        else:
+            yield from _runs(value, at.into(name)._replace(levels=(*at.levels, name.strip())))
 
 
 def _level_names(source: str, runs: list[_Spot], choices: Choices) -> list[str]:

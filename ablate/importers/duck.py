@@ -7,7 +7,9 @@ from typing import Any
 from ablate.errors import AblateError
 
 
-def query(source: str, content: bytes, sql: str, **values: object) -> list[tuple[Any, ...]]:
+def query(
+    source: str, content: bytes, sql: str, remedy: str, **values: object
+) -> list[tuple[Any, ...]]:
     """`$file` in the query is the copy, so a user's path is never taken for a glob or a URL."""
     import duckdb
 
@@ -21,4 +23,4 @@ def query(source: str, content: bytes, sql: str, **values: object) -> list[tuple
             return database.execute(sql, {"file": str(copy), **values}).fetchall()
         except duckdb.Error as error:
             cause = str(error).splitlines()[0].replace(str(copy), source).rstrip(".")
-            raise AblateError(f"{source}: can't be read ({cause}). Export it again.") from None
+            raise AblateError(f"{source}: can't be read ({cause}). {remedy}.") from None

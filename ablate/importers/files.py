@@ -24,8 +24,8 @@ def read_table(path: Path, choices: Choices) -> Table:
     except OSError as error:
         raise AblateError(f"{path}: {error.strerror}. Give the path of a file.") from None
     if content.startswith(b"PAR1"):
-        lines = "\n".join(line for (line,) in query(source, content, _AS_JSON_LINES))
-        return read_json(source, lines, choices, "Parquet")
+        rows = query(source, content, _AS_JSON_LINES, "Export it again")
+        return read_json(source, "\n".join(line for (line,) in rows), choices, "Parquet")
     text = content.decode("utf-8-sig", errors="surrogateescape")
     if binary := re.search("[\0\udc80-\udcff]", text):
         line = text.count("\n", 0, binary.start()) + 1

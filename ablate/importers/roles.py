@@ -79,7 +79,7 @@ def _variant(
     if len(certain := [name for name in free if words.key(name) in words.VARIANT]) == 1:
         return certain
     ordinary = [n for n in free if not words.is_clerical(n)]
-    switches = [n for n in ordinary if is_switch(table, n) and not words.is_metric(n)]
+    switches = [n for n in ordinary if is_switch(table, n) and not words.goal_of(n)]
     varied = [n for n in free if len(table.columns[n]) > 1 and n not in switches]
     texts = [
         n for n in varied if not is_numeric(table.columns[n]) and words.key(n) not in words.STATE
@@ -121,6 +121,8 @@ def _measured(table: Table, group: list[str], seed: list[str]) -> list[str]:
     for name, cells in table.columns.items():
         if name in (*group, *seed, POSITION) or not is_numeric(cells):
             continue
+        if is_switch(table, name) and not words.goal_of(name):
+            continue
         if words.is_metric(name):
             familiar.append(name)
         elif not (
@@ -128,7 +130,6 @@ def _measured(table: Table, group: list[str], seed: list[str]) -> list[str]:
             or words.mentions(name, words.SETTING | words.BOOKKEEPING | words.SPREAD)
             or words.is_among(name, words.ROLES | words.COUNTER | words.SUMMARY)
             or words.RUNTIME.fullmatch(words.key(name))
-            or is_switch(table, name)
             or all(map(_TIMESTAMP.fullmatch, cells))
             or table.groups([*group, name]) == groups < len(table.rows)  # one for each variant
         ):

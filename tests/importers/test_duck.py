@@ -22,13 +22,13 @@ def test_no_other_file_can_be_opened(tmp_path):
     (tmp_path / "other.csv").write_text("a\n1\n")
     sql = "SELECT $file FROM read_csv($other)"
     with pytest.raises(AblateError, match="Permission"):
-        query("runs.csv", b"", sql, other=str(tmp_path / "other.csv"))
+        query("runs.csv", b"", sql, "", other=str(tmp_path / "other.csv"))
 
 
 def test_extensions_and_the_network_are_off():
     names = ["autoinstall_known_extensions", "autoload_known_extensions", "enable_external_access"]
     sql = "SELECT value, $file FROM duckdb_settings() WHERE name IN $names"
-    assert [value for value, _ in query("runs.csv", b"", sql, names=names)] == ["false"] * 3
+    assert [value for value, _ in query("runs.csv", b"", sql, "", names=names)] == ["false"] * 3
 
 
 @settings(max_examples=60)

@@ -188,6 +188,12 @@ def test_a_variant_that_always_failed_is_kept(read, values):
     assert values(read(LISTS | {"no b": ["failed"]}, metric="accuracy"))["no b", 0] == "failed"
 
 
+def test_a_lone_number_beside_lists_is_no_variant(read, values):
+    results = read(LISTS | {"epochs": 10}, metric="accuracy")
+    assert values(results) == EXPECTED
+    assert "/epochs" in results.notices[0].message
+
+
 def test_what_is_left_out_is_named(read, values):
     results = read(LONG + "Average,,0.87\n")
     assert values(results) == EXPECTED

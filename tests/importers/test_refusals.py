@@ -26,6 +26,7 @@ BAD = [
     ("T\n\n,,\n" + HEAD + '"two\nlines",0,0.8\n\nno a,0,?!\n', "runs.csv:9: accuracy is"),
     ("Step,full,no a\n1,0.5,0.4\n2,0.6,0.5\n", "not independent runs"),
     ("variant,seed,epoch,f1\nfull,0,1,.5\nfull,0,2,.6\nno a,0,1,.4\nno a,0,2,.5\n", "last row"),
+    (HEAD + '""no a,0,0.8\nno b,0,0.7\n', "stray quote"),
     (b"PAR1 and no more", "runs.csv: can't be read"),
     (HEAD + ",1,0.8\n", "runs.csv:3: variant is empty"),
     (HEAD + "no a,,0.8\n", "runs.csv:3: seed is empty"),

@@ -101,7 +101,7 @@ def test_a_negative_switch_is_inverted(read, values):
     assert [notice.kind for notice in results.notices] == ["inverted_columns"]
 
 
-@pytest.mark.parametrize("column", ["skip_connections", "remove_stopwords", "low_rank", "noise"])
+@pytest.mark.parametrize("column", ["skip_connections", "remove_stopwords", "low_rank", "aux_loss"])
 def test_a_component_keeps_its_own_name_and_direction(read, values, column):
     results = read(f"{column},accuracy\n1,0.9\n0,0.8\n")
     assert values(results) == {("full", 0): 0.9, (f"without_{column}", 0): 0.8}
