@@ -80,6 +80,50 @@ def test_seeds_that_differ_between_variants_pair_nothing(read, values):
     assert "no a" in notices(results)["seeds_not_shared"]
 
 
+THREE_SEEDS = HEAD + "".join(f"{v},{s},0.{s}1\n" for v in ("full", "no aug") for s in (1, 2, 3))
+
+
+def test_a_mistyped_name_never_unpairs_the_rest(read, refusal):
+    assert "These share no seed with full: ful." in refusal(THREE_SEEDS.replace("full,3", "ful,3"))
+    results = read(THREE_SEEDS.replace("no aug,3", "no agu,3"))
+    assert results.paired
+    assert '"no agu" has only seeds that "no aug" lacks' in notices(results)["similar_names"]
+
+
+def test_seed_none_unpairs(read):
+    results = read(THREE_SEEDS, seed=("none",))
+    assert (results.paired, results.notices, results.secondary) == (False, [], [])
+
+
+TWO_TASKS = "variant,dataset,task,f1\n" + "".join(
+    f"{v},{d},{t},0.5\n" for v in ("full", "no a") for d in "xy" for t in "pq"
+)
+
+
+@pytest.mark.parametrize("given", [(), ("dataset", "task"), ("dataset,task",)])
+def test_every_data_set_column_counts(read, given):
+    assert len(read(TWO_TASKS, dataset=given).datasets) == 4
+
+
+def test_files_that_may_be_data_sets_are_not_pooled_unannounced(read):
+    text = "variant,f1\nfull,.9\nfull,.8\nno a,.7\nno a,.6\n"
+    assert "file varies" in notices(read(files={"cora.csv": text, "wiki.csv": text}))["mixed_runs"]
+
+
+def test_a_flag_that_pools_tasks_wins_with_a_warning(read):
+    results = read(TWO_TASKS, dataset=("dataset",))
+    assert results.datasets == ["x", "y"]
+    assert "task varies" in notices(results)["mixed_runs"]
+
+
+@pytest.mark.parametrize("column", ["time", "wall_time", "ts", "finished", "_timestamp"])
+@pytest.mark.parametrize("stamp", ["171234567{}", "171234567{}.25", "171234567{}000"])
+def test_a_timestamp_is_no_cost(read, column, stamp):
+    rows = (f"{v},0.5,{stamp.format(i)},7\n" for i, v in enumerate(["full", "no a"] * 2))
+    results = read(f"variant,f1,{column},runtime\n" + "".join(rows))
+    assert [(run.seconds, run.metrics) for run in results.runs] == [(7, {"f1": 0.5})] * 4
+
+
 def test_a_retry_replaces_a_failure(read, values):
     results = read(f"{HEAD}full,0,0.9\nno a,0,0.7\nno a,0,nan\n")
     assert [run.status for run in results.runs] == ["ok", "ok"]
@@ -89,9 +133,9 @@ def test_a_retry_replaces_a_failure(read, values):
 def test_repeats_are_named_with_what_tells_them_apart(read, refusal):
     text = "variant,seed,split,f1\nfull,0,dev,.9\nfull,0,test,.8\nno a,0,dev,.7\nno a,0,test,.6\n"
     message = refusal(text)
-    assert "full, seed 0: runs.csv:2, runs.csv:3" in message
+    assert "full, seed 0 has results in runs.csv:2, runs.csv:3" in message
     assert "They differ in: split." in message
-    assert read(text, dataset="split").datasets == ["dev", "test"]
+    assert read(text, dataset=("split",)).datasets == ["dev", "test"]
 
 
 def test_identical_repeats_are_refused_too(refusal):
@@ -112,4 +156,4 @@ def test_settings_and_ids_are_not_metrics(read):
     text = "id,variant,seed,batch_size,wmc,accuracy,gap\n1,full,0,8,.3,.9,.1\n2,full,1,8,.3,.8,.2\n"
     results = read(text + "3,no a,0,16,.5,.7,.3\n4,no a,1,16,.5,.6,.4\n")
     assert results.runs[0].metrics == {"accuracy": 0.9, "gap": 0.1}
-    assert "gap" in notices(results)["metric_chosen"]
+    assert results.metric.name == "accuracy"
