@@ -20,7 +20,7 @@ from scipy import special
 
 from ablate.analysis.stats.fixed import judge
 from ablate.analysis.stats.sequential import judge_in_rounds
-from ablate.analysis.stats.types import ALPHA, Family, Floats, Judgement
+from ablate.analysis.stats.types import ALPHA, FamilyValues, Floats, Judgement
 from ablate.analysis.stats.weights import Weights
 from ablate.spec.model import Test
 
@@ -125,7 +125,7 @@ def studies(
     least = seeds if isinstance(seeds, int) else seeds[0]
     for _ in range(count):
         picks = rng.choice(world.scores.shape[1], most, replace=most > 10)
-        family = Family.of(world.scores[:, picks], weights)
+        family = FamilyValues.of(world.scores[:, picks], weights)
         if least == most:
             results.append(judge(family, test=test, margin=world.margin))
         else:

@@ -5,17 +5,17 @@ from dataclasses import replace
 
 from ablate.analysis.checklist import checklist_of
 from ablate.analysis.digits import Digits
-from ablate.analysis.effects import effects_of, suggested_pairs
-from ablate.analysis.evidence import Evidence, evidence_of
+from ablate.analysis.effects import effects_of, steps_of, suggested_pairs
+from ablate.analysis.families import Families, families_of
+from ablate.analysis.measurements import Measurements
 from ablate.analysis.ordering import ordering_of
-from ablate.analysis.questions import Questions
 from ablate.analysis.readings import Reader
 from ablate.analysis.report import Failure, Report, TrialCounts, VariantResult
-from ablate.analysis.verdicts import component_results, other_means, pair_results, variant_results
+from ablate.analysis.verdicts import component_results, pair_results, variant_results
 from ablate.analysis.warnings import dataset_warnings, study_warnings
 from ablate.errors import AblateError, counted, suggest
 from ablate.spec.model import Test
-from ablate.store.results import Notice, Results, Run
+from ablate.store.results import Notice, Results
 
 _SECONDARY_SHOWN = 3
 _TESTS = {
@@ -33,38 +33,37 @@ def analyse(results: Results, test: Test | None = None) -> Report:
                 "keeps its error rate on them. Leave out --test."
             )
         results = replace(results, test=test)
-    datasets = evidence_of(results)
-    distinct = [run for evidence in datasets for runs in evidence.runs for run in runs.values()]
-    trials = _counts(distinct)
+    judged = families_of(results)
+    datasets = [families.data for families in judged]
+    distinct = [run for data in datasets for runs in data.runs for run in runs.values()]
+    tally = Counter(run.status for run in distinct)
     report = Report(
         name=results.name,
         metric=results.metric,
         test=results.test,
         method=_method(results, datasets),
-        exact=all(evidence.is_exact for evidence in datasets),
+        exact=all(data.is_exact for data in datasets),
         scale=results.scale,
-        datasets=[evidence.dataset for evidence in datasets],
-        components_declared=[part.name for part in results.components],
+        datasets=[data.dataset for data in datasets],
+        components_declared=[component.name for component in results.components],
         secondary=[],
         adaptive=results.least_seeds is not None,
         digits=[],
         provenance=results.provenance,
-        trials=trials,
+        trials=TrialCounts(tally["ok"], tally["failed"], tally["missing"] + tally["left_out"]),
         failures=[
             Failure(run.variant, run.dataset, run.seed, run.error or "failed")
             for run in distinct
             if run.status == "failed"
         ],
         warnings=list(study_warnings(results, distinct)),
-        ordering=ordering_of(datasets) if len(datasets) > 1 else None,
+        ordering=ordering_of(datasets),
         confirmation=analyse(results.confirmation, test) if results.confirmation else None,
-        other_scales=[
-            analyse(other, _unless_adaptive(other, test)) for other in results.other_scales
-        ],
-        earlier=[analyse(other, _unless_adaptive(other, test)) for other in results.earlier],
+        other_scales=[analyse(r, None if r.least_seeds else test) for r in results.other_scales],
+        earlier=[analyse(r, None if r.least_seeds else test) for r in results.earlier],
     )
-    for evidence in datasets:
-        _add_dataset(report, evidence)
+    for families in judged:
+        _add_dataset(report, families)
     returned = list({name: None for variant in report.variants for name in variant.secondary})
     report.secondary = (
         returned[:_SECONDARY_SHOWN] if results.secondary is None else results.secondary
@@ -87,30 +86,18 @@ def _narrow(report: Report, names: set[str]) -> None:
     report.readings = [r for r in report.readings if names.issuperset(r.components)]
 
 
-def _unless_adaptive(results: Results, test: Test | None) -> Test | None:
-    return None if results.least_seeds else test
-
-
-def _add_dataset(report: Report, evidence: Evidence) -> None:
-    questions, others = Questions(evidence), other_means(evidence)
-    variants = variant_results(questions, others)
-    components = component_results(questions, others)
-    pairs = pair_results(questions)
-    by_name = {component.name: component for component in components}
-    for pair in pairs:
-        if pair.verdict in ("redundant", "complementary"):
-            for name, other in (pair.components, pair.components[::-1]):
-                if name in by_name:
-                    by_name[name].interacts_with.append(other)
-    digits = _digits(variants)
+def _add_dataset(report: Report, families: Families) -> None:
+    variants, pairs = list(variant_results(families)), list(pair_results(families))
+    components, digits = list(component_results(families, pairs)), _digits(variants)
     report.digits.append(digits)
     report.variants += variants
     report.components += components
     report.pairs += pairs
-    report.effects += effects_of(questions)
-    report.readings += Reader(questions, digits, variants, components, pairs).readings()
-    report.suggested_pairs += suggested_pairs(questions)
-    report.warnings += dataset_warnings(evidence, variants, components)
+    report.effects += effects_of(families)
+    report.steps += steps_of(families)
+    report.readings += Reader(families, digits, variants, components, pairs).readings()
+    report.suggested_pairs += suggested_pairs(families)
+    report.warnings += dataset_warnings(families.data, variants, components)
 
 
 def _digits(variants: list[VariantResult]) -> Digits:
@@ -122,16 +109,10 @@ def _digits(variants: list[VariantResult]) -> Digits:
     )
 
 
-def _counts(runs: list[Run]) -> TrialCounts:
-    tally = Counter(run.status for run in runs)
-    missing = tally["missing"] + tally["left_out"]
-    return TrialCounts(tally["ok"], tally["failed"], missing)
-
-
-def _method(results: Results, datasets: list[Evidence]) -> str:
-    counts = [count for evidence in datasets for count in evidence.counts if count] or [0]
+def _method(results: Results, datasets: list[Measurements]) -> str:
+    counts = [count for data in datasets for count in data.counts if count] or [0]
     least, most = min(counts), max(counts)
-    noun = "seed" if all(evidence.paired for evidence in datasets) else "run"
+    noun = "seed" if results.paired else "run"
     n = counted(most, noun) if least == most else f"{least} to {counted(most, noun)}"
     if examples := datasets[0].examples:
         scored = counted(len(examples.ids), "example")

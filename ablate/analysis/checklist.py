@@ -4,7 +4,7 @@ import shlex
 from statistics import median_low
 
 from ablate.analysis.readings import adaptive_seeds
-from ablate.analysis.report import Question, Report
+from ablate.analysis.report import UNDECIDED, Question, Report
 from ablate.analysis.warnings import criteria_changes
 from ablate.errors import counted, listed
 from ablate.store.results import Results
@@ -52,7 +52,7 @@ def _coverage(report: Report, spec: str) -> Answer:
 def _noise(report: Report, spec: str) -> Answer:
     if report.exact:
         return "None: the study is declared deterministic.", None
-    rows = [v for v in report.variants if v.interval and v.kind in ("single", "other")]
+    rows = [v for v in report.variants if v.interval and v.is_headline]
     if not rows:
         return "Not measured.", f"set seeds: 3, then ablate run {spec}"
     widths = [(v.interval[1] - v.interval[0]) / 2 for v in rows if v.interval]
@@ -70,13 +70,13 @@ def _ordering(report: Report, spec: str) -> Answer:
 
 def _pairs(report: Report, spec: str) -> Answer:
     verdicts: list[str] = [pair.verdict for pair in report.pairs if pair.interaction is not None]
-    verdicts = verdicts or [e.verdict for e in report.effects if e.kind == "interaction"]
+    verdicts = verdicts or [e.verdict for e in report.effects if len(e.components) == 2]
     if not verdicts:
         named = report.suggested_pairs[0].components if report.suggested_pairs else ("a", "b")
         return "No pair has run.", f"add pairs: [[{', '.join(named)}]], then ablate run {spec}"
     tally = ", ".join(f"{verdicts.count(v)} {v}" for v in dict.fromkeys(verdicts))
     answer = f"{counted(len(verdicts), 'pair')} measured: {tally}."
-    if set(verdicts) <= {"inconclusive", "unmeasured"}:
+    if set(verdicts) <= {*UNDECIDED}:
         return answer, _more_evidence(report, spec)
     return answer, None
 
@@ -99,7 +99,7 @@ def _idle(report: Report, spec: str) -> Answer:
         elif name in covering and "hurts" not in found:
             reason = "Covers for another"
         else:
-            reason = _UNSETTLED if found & {"inconclusive", "unmeasured"} else _NO_REASON
+            reason = _UNSETTLED if found & {*UNDECIDED} else _NO_REASON
         if reason:
             groups.setdefault(reason, []).append(name)
     answer = " ".join(f"{reason}: {listed(names)}." for reason, names in groups.items())

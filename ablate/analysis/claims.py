@@ -4,24 +4,27 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from ablate.analysis.judge import side_of
 from ablate.analysis.pruning import compare
-from ablate.analysis.report import Interval, Report
+from ablate.analysis.report import UNDECIDED, ComponentResult, PairResult, Report, on
+from ablate.analysis.stats.types import Interval
 from ablate.errors import AblateError, ExitCode, suggest
 from ablate.spec.model import Claim
-from ablate.store.results import Results, StoredComponent, StoredVariant
+from ablate.store.merge import runs_among
+from ablate.store.results import ExampleSet, Results, StoredVariant
 
 Status = Literal["holds", "false", "inconclusive", "missing"]
 
 
 @dataclass(frozen=True)
-class Finding:
+class Check:
     claim: str
     status: Status
     evidence: str
 
 
-def exit_code(findings: Sequence[Finding], *, inconclusive_passes: bool) -> ExitCode:
-    statuses = {finding.status for finding in findings}
+def exit_code(checks: Sequence[Check], *, inconclusive_passes: bool) -> ExitCode:
+    statuses = {check.status for check in checks}
     if "missing" in statuses:
         return ExitCode.TRIALS_FAILED
     if "false" in statuses:
@@ -30,16 +33,16 @@ def exit_code(findings: Sequence[Finding], *, inconclusive_passes: bool) -> Exit
     return ExitCode.INCONCLUSIVE if is_open else ExitCode.DONE
 
 
-def completeness(report: Report) -> Finding:
+def completeness(report: Report) -> Check:
     counts = [part.trials for part in (report, report.confirmation) if part]
     ok, failed, missing = (
         sum(getattr(c, key) for c in counts) for key in ("ok", "failed", "missing")
     )
     evidence = f"{ok:,} ok, {failed:,} failed, {missing:,} missing"
-    return Finding("every trial ran", "missing" if failed or missing else "holds", evidence)
+    return Check("every trial ran", "missing" if failed or missing else "holds", evidence)
 
 
-def findings_on(claims: Sequence[Claim], report: Report) -> Iterator[Finding]:
+def checks_on(claims: Sequence[Claim], report: Report) -> Iterator[Check]:
     for claim in claims:
         if claim.dataset and claim.dataset not in report.datasets:
             remedy = suggest(claim.dataset, filter(None, report.datasets))
@@ -49,57 +52,54 @@ def findings_on(claims: Sequence[Claim], report: Report) -> Iterator[Finding]:
             raise AblateError("The results name no components, so none can be checked.")
         for dataset in [claim.dataset] if claim.dataset else report.datasets:
             for name in names:
-                yield _finding(claim, name, dataset, report)
+                yield _check(claim, name, dataset, report)
                 rerun = report.confirmation
                 if rerun and any(component.name == name for component in rerun.components):
-                    yield _finding(claim, name, dataset, rerun)
+                    yield _check(claim, name, dataset, rerun)
 
 
-def _finding(claim: Claim, name: str | None, dataset: str | None, report: Report) -> Finding:
+def _check(claim: Claim, name: str | None, dataset: str | None, report: Report) -> Check:
     words = f"{' and '.join(claim.pair)} are" if claim.pair else str(name)
     words += f" {'is ' if claim.verdict == 'negligible' else ''}{claim.verdict}"
     words += f", by at least {claim.at_least:g}" if claim.at_least else ""
-    words += f" on {dataset}" if dataset else ""
-    words += f" at scale {report.scale}" if report.scale else ""
-    sign = report.metric.sign
-    found: list[tuple[str, float | None, Interval | None]]
+    words += on(dataset) + (f" at scale {report.scale}" if report.scale else "")
+    sign = -1 if claim.verdict in ("hurts", "redundant") else 1
+    found: list[tuple[ComponentResult | PairResult, float | None]]
     if claim.pair:
-        pairs = (p for p in report.pairs if {*p.components} == {*claim.pair})
-        found = [(p.verdict, p.interaction, p.interval) for p in pairs if p.dataset == dataset]
-        noun, direction = "interaction", -sign if claim.verdict == "redundant" else sign
+        found = [(p, p.interaction) for p in report.pairs if {*p.components} == {*claim.pair}]
+        noun, sign = "interaction", sign * report.metric.sign
     else:
-        rows = (c for c in report.components if c.name == name)
-        found = [(c.verdict, c.gain, c.interval) for c in rows if c.dataset == dataset]
-        noun, direction = "gain", -1 if claim.verdict == "hurts" else 1
-    verdict, effect, interval = found[0] if found else ("", None, None)
-    if effect is None:
-        return Finding(words, "missing", "the results don't have it")
-    digits = report.digits_on(dataset)
-    evidence = f"{verdict}: {noun} {digits.signed(effect)}"
+        found, noun = [(c, c.gain) for c in report.components if c.name == name], "gain"
+    subject, effect = next((one for one in found if one[0].dataset == dataset), (None, None))
+    if subject is None or effect is None:
+        return Check(words, "missing", "the results don't have it")
+    digits, interval, bounds = report.digits_on(dataset), subject.interval, subject.bounds
+    evidence = f"{subject.verdict}: {noun} {digits.signed(effect)}"
     evidence += f" {digits.interval(interval)}" if interval else ""
-    if report.exact or verdict == "identical":
-        interval = effect, effect
-    bounds = sorted(direction * end for end in interval) if interval else None
-    return Finding(words, _status(claim, verdict, bounds, report.metric.margin), evidence)
+    if claim.at_least and interval and bounds and bounds != interval:
+        evidence += f", corrected {digits.interval(bounds)}"
+    status = _status(claim, subject.verdict, bounds, sign, report.metric.margin or 0)
+    return Check(words, status, evidence)
 
 
-def _status(claim: Claim, verdict: str, bounds: list[float] | None, margin: float | None) -> Status:
-    """`bounds` is the interval, turned so that the claimed direction is positive."""
+def _status(
+    claim: Claim, verdict: str, bounds: Interval | None, sign: int, margin: float
+) -> Status:
+    """`sign` makes the claimed direction positive."""
     if claim.verdict in ("negligible", "independent"):
         if verdict in (claim.verdict, "identical"):
             return "holds"
-        is_beyond = bounds and (bounds[0] >= (margin or 0) or bounds[1] <= -(margin or 0))
+        is_beyond = bounds != (0, 0) and 1 in (side_of(bounds, margin, s) for s in (1, -1))
         return "false" if is_beyond else "inconclusive"
-    if claim.at_least:
-        if bounds and bounds[0] >= claim.at_least * (1 - 1e-9):
-            return "holds"
-        return "false" if bounds and bounds[1] < claim.at_least else "inconclusive"
-    if verdict in ("inconclusive", "unmeasured"):
+    side = side_of(bounds, claim.at_least, sign) if claim.at_least else None
+    if side == -1 and verdict != "unmeasured":
+        return "false"
+    if side == 0 or verdict in UNDECIDED:
         return "inconclusive"
-    return "holds" if verdict == claim.verdict else "false"
+    return "holds" if side or verdict == claim.verdict else "false"
 
 
-def regressions(new: Results, old: Results, report: Report) -> Iterator[Finding]:
+def regressions(new: Results, old: Results, report: Report) -> Iterator[Check]:
     """Whether the full method has got worse than it was, by more than the margin."""
     for what, now, then in (
         ("metrics", (new.metric.name, new.metric.goal), (old.metric.name, old.metric.goal)),
@@ -110,44 +110,38 @@ def regressions(new: Results, old: Results, report: Report) -> Iterator[Finding]
     if not set(report.datasets) & {run.dataset for run in old.runs}:
         raise AblateError("--against: the results have no data set in common.")
     for dataset in dict.fromkeys(run.dataset for run in old.runs):
-        words = f"{new.metric.name} has not regressed" + (f" on {dataset}" if dataset else "")
+        words = f"{new.metric.name} has not regressed{on(dataset)}"
         both = _side_by_side(new, old, dataset)
         if both is None:
-            yield Finding(words, "missing", "the full method has failed or missing trials")
+            yield Check(words, "missing", "the full method has failed or missing trials")
             continue
-        (change,) = compare(both, [(frozenset(["old"]), frozenset())])
+        (change,) = compare(both, [("new", "old")])
         digits = report.digits_on(dataset)
         evidence = f"gain {digits.signed(change.gain or 0)}"
         evidence += f" {digits.interval(change.interval)}" if change.interval else ""
         evidence += f", margin {new.metric.margin:g}" if new.metric.margin else ", no margin"
         status: Status = "false" if change.standing == "worse" else "inconclusive"
-        yield Finding(words, "holds" if change.loses_nothing else status, evidence)
+        yield Check(words, "holds" if change.loses_nothing else status, evidence)
 
 
 def _side_by_side(new: Results, old: Results, dataset: str | None) -> Results | None:
-    """Both full methods as one study, in which the new one is "without old"."""
-    sets, sides = list(new.example_sets), []
-    sets += (examples for examples in old.example_sets if examples not in sets)
+    """Both full methods as the variants of one study."""
+    sets: list[ExampleSet] = []
+    sides = []
     for name, results in (("new", new), ("old", old)):
-        full = next(row.name for row in results.variants if row.kind == "full")
-        places: dict[int | None, int] = dict(enumerate(map(sets.index, results.example_sets)))
-        runs = [run for run in results.runs if (run.variant, run.dataset) == (full, dataset)]
+        wanted = results.reference, dataset
+        runs = [run for run in runs_among(sets, results) if (run.variant, run.dataset) == wanted]
         if not runs or any(run.status != "ok" for run in runs):
             return None
-        sides.append(
-            [
-                replace(run, variant=name, trial=None, example_set=places.get(run.example_set))
-                for run in runs
-            ]
-        )
+        sides.append([replace(run, variant=name, trial=None) for run in runs])
     shared = {run.seed for run in sides[0]} & {run.seed for run in sides[1]}
     paired = new.paired and old.paired and len(shared) >= min(2, *map(len, sides))
     runs = [run for side in sides for run in side if run.seed in shared or not paired]
     return Results(
         name=new.name,
         metric=new.metric,
-        components=[StoredComponent("old")],
-        variants=[StoredVariant("old", "full", ()), StoredVariant("new", "single", ("old",))],
+        components=[],
+        variants=[StoredVariant("old", "full", ()), StoredVariant("new", "other", None)],
         runs=runs,
         seeds=list(dict.fromkeys(run.seed for run in runs)),
         test="paired",

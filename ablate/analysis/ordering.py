@@ -2,51 +2,55 @@
 
 from itertools import combinations
 
-from ablate.analysis.evidence import Evidence, difference
+from ablate.analysis.judge import judge, side_of
+from ablate.analysis.measurements import Measurements, difference
 from ablate.analysis.report import Ordering, Reversal
-from ablate.analysis.stats.types import ALPHA, Judgement
 from ablate.errors import counted, listed
 
 _MOST_RANKED = 250
 
 
-def ordering_of(every_dataset: list[Evidence]) -> Ordering | None:
+def ordering_of(every_dataset: list[Measurements]) -> Ordering | None:
     """Compares the variants that have results on each of the data sets that have any."""
-    kinds = ("full", "single", "other")
-    wanted = [row.name for row in every_dataset[0].results.variants if row.kind in kinds]
-    present = [{n for n in wanted if n in e.row and e.counts[e.row[n]]} for e in every_dataset]
-    datasets = [e for e, own in zip(every_dataset, present, strict=True) if len(own) > 1]
-    names = [n for n in wanted if all(n in own for own in present if len(own) > 1)][:_MOST_RANKED]
+    if len(every_dataset) < 2:
+        return None
+    wanted = [v.name for v in every_dataset[0].results.variants if v.is_headline]
+    present = {d: {n for n in wanted if n in d.row and d.counts[d.row[n]]} for d in every_dataset}
+    datasets = [data for data, own in present.items() if len(own) > 1]
+    names = [name for name in wanted if all(name in present[d] for d in datasets)][:_MOST_RANKED]
     if len(datasets) < 2 or len(names) < 2:
         return None
     ordering = _compared(datasets, names)
     omitted = [name for name in wanted if name not in names]
-    omitted += (str(evidence.dataset) for evidence in every_dataset if evidence not in datasets)
+    omitted += (str(data.dataset) for data in every_dataset if data not in datasets)
     if omitted:
         ordering.text += f" Not compared: {listed(omitted)}."
     return ordering
 
 
-def _compared(datasets: list[Evidence], names: list[str]) -> Ordering:
+def _compared(datasets: list[Measurements], names: list[str]) -> Ordering:
     """A reversal needs two variants to differ, in opposite directions, on two data sets."""
-    worth = [{n: e.sign * (e.means[e.row[n]] or 0) for n in names} for e in datasets]
+    worth = {
+        str(d.dataset): {n: d.sign * (d.means[d.row[n]] or 0) for n in names} for d in datasets
+    }
+    orders = {name: sorted(names, key=lambda n: -means[n]) for name, means in worth.items()}
     pairs = list(combinations(names, 2))
-    swapped = [(a, b) for a, b in pairs if len({(m[a] > m[b]) - (m[a] < m[b]) for m in worth}) > 1]
-    # Corrected for every pair that could have swapped, not only for those that did.
-    level = ALPHA / (len(pairs) * (len(datasets) - 1))
-    judged = [e.judge([difference(e.row[a], e.row[b]) for a, b in swapped]) for e in datasets]
+    ranks = ({(m[a] > m[b]) - (m[a] < m[b]) for m in worth.values()} for a, b in pairs)
+    swapped = [place for place, found in enumerate(ranks) if len(found) > 1]
+    if not swapped:
+        text = "The ordering holds: the means rank the same on each data set."
+        return Ordering("holds", orders, [], text)
+    # The family is every pair that could have swapped, not only those that did.
+    judged = [judge(d, [difference(d.row[a], d.row[b]) for a, b in pairs]) for d in datasets]
     reversals = []
-    for (a, b), judgements in zip(swapped, zip(*judged, strict=True), strict=True):
+    for place in swapped:
         leads = {
-            _lead(j, e, level): str(e.dataset) for j, e in zip(judgements, datasets, strict=True)
+            side_of(family[place].bounds, 0, data.sign): str(data.dataset)
+            for data, family in zip(datasets, judged, strict=True)
+            if family[place].outcome not in ("negligible", "zero")
         }
         if 1 in leads and -1 in leads:
-            reversals.append(Reversal(a, b, (leads[1], leads[-1])))
-
-    orders = {
-        str(evidence.dataset): sorted(names, key=lambda name: -means[name])
-        for evidence, means in zip(datasets, worth, strict=True)
-    }
+            reversals.append(Reversal(*pairs[place], (leads[1], leads[-1])))
     swaps = f"{len(swapped):,} of {counted(len(pairs), 'pair')} of variants swap places or tie"
     if reversals:
         first = reversals[0]
@@ -57,18 +61,7 @@ def _compared(datasets: list[Evidence], names: list[str]) -> Ordering:
         cases = listed((f"{r.ahead} with {r.behind}" for r in reversals[1:]), 3)
         text += f" Also reversed: {cases}." if cases else ""
         return Ordering("reversed", orders, reversals, text)
-    if not swapped:
-        text = "The ordering holds: the means rank the same on each data set."
-        return Ordering("holds", orders, [], text)
-    if any(j.p is not None for found in judged for j in found) or datasets[0].is_exact:
+    if any(family[i].p is not None for family in judged for i in swapped) or datasets[0].is_exact:
         text = f"No reversal is established: {swaps}, but within noise or the margin."
         return Ordering("reshuffled", orders, [], text)
     return Ordering("unmeasured", orders, [], f"{swaps}, with no estimate of noise to judge by.")
-
-
-def _lead(judgement: Judgement, evidence: Evidence, level: float) -> int:
-    """1 or -1 where the first or the second variant is shown to be ahead, and otherwise 0."""
-    is_shown = evidence.is_exact or (judgement.p is not None and judgement.p < level)
-    if not is_shown or not judgement.mean or judgement.outcome in ("negligible", "zero"):
-        return 0
-    return 1 if evidence.sign * judgement.mean > 0 else -1

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 
-from ablate.analysis.digits import Digits
-from ablate.analysis.evidence import difference
-from ablate.analysis.questions import Questions
-from ablate.analysis.reasoner import UNDECIDED, Reasoner, Support, joined
-from ablate.analysis.report import PairResult, Reading, VariantResult
+from ablate.analysis.judge import judge
+from ablate.analysis.measurements import difference
+from ablate.analysis.reasoner import Reasoner, Support, joined
+from ablate.analysis.report import INTERACTING, UNDECIDED, PairResult, Reading
 from ablate.analysis.stats.types import Judgement
-from ablate.analysis.verdicts import turned
 
 _MOST_PAIRS_HINTED = 10
 _OUTCOMES = {"held": "held", "refuted": "was refuted", "open": "is still open"}
@@ -18,19 +16,9 @@ _SIDES = [(0, 1), (2, 3), (0, 2), (1, 3), (1, 2)]
 
 
 class PairReader(Reasoner):
-    def __init__(
-        self,
-        questions: Questions,
-        digits: Digits,
-        variants: list[VariantResult],
-        pairs: list[PairResult],
-    ) -> None:
-        super().__init__(questions, digits, variants)
-        self.pairs = pairs
-
-    def readings(self) -> Iterator[Reading]:
+    def pair_readings(self) -> Iterator[Reading]:
         measured = [pair for pair in self.pairs if pair.cells]
-        shown = [pair for pair in measured if pair.verdict in ("redundant", "complementary")]
+        shown = [pair for pair in measured if pair.verdict in INTERACTING]
         hinted = [
             pair
             for pair in sorted(measured, key=lambda pair: -abs(pair.interaction or 0))
@@ -48,7 +36,7 @@ class PairReader(Reasoner):
                 yield self.reading(f"hypothesis_{pair.hypothesis}", pair.components, text)
 
     def _interaction(self, pair: PairResult) -> Iterator[Reading]:
-        sign, signed, names = self.evidence.sign, self.digits.signed, pair.components
+        sign, signed, names = self.data.sign, self.digits.signed, pair.components
         support: Support = "suggested" if pair.verdict in UNDECIDED else "shown"
         kind = "redundant" if sign * (pair.interaction or 0) < 0 else "complementary"
         best = next(cell.keeps for cell in pair.cells if cell.best)
@@ -61,9 +49,9 @@ class PairReader(Reasoner):
         text += f" All four cells have {joined(pair.also_off)} off." if pair.also_off else ""
         yield self.reading(kind, names, text, support)
 
-        rows = self.questions.pair_rows[names]
-        judged = self.evidence.judge([difference(rows[i], rows[j]) for i, j in _SIDES])
-        *gains, singles = (turned(judgement, sign) for judgement in judged)
+        rows = next(j.rows for j in self.families["pair"] if j.contrast.subject == names)
+        judged = judge(self.data, [difference(rows[i], rows[j]) for i, j in _SIDES])
+        *gains, singles = (judgement.times(sign) for judgement in judged)
         roles = [self._role(gain) for gain in gains]
         for name, other, at in ((*names, 0), (*names[::-1], 2)):
             (before, first), (after, second) = roles[at : at + 2]

@@ -37,9 +37,9 @@ class ExampleScores:
         seeds = [seed for seed in terms[0][0] if all(seed in scores for scores, _ in terms)]
         return np.array([sum(weight * scores[s] for scores, weight in terms) for s in seeds])
 
-    def estimate(self, contrast: dict[int, float]) -> Estimate | None:
+    def estimate(self, contrast: dict[int, float]) -> Estimate:
         differences = self._differences(contrast)
-        return estimate(differences, self.groups) if differences.size else None
+        return estimate(differences, self.groups) if differences.size else Estimate(0, 0, None, 0)
 
     def changes(self, gain: dict[int, float]) -> ExampleChanges | None:
         """The examples that get better and worse, on average over seeds."""

@@ -1,18 +1,18 @@
 """Judge a simpler method against a reference, and what `prune` ends with."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from ablate.analysis.digits import Digits
-from ablate.analysis.evidence import difference, evidence_of
-from ablate.analysis.report import Interval
-from ablate.analysis.verdicts import turned
-from ablate.plan.structure import Off
+from ablate.analysis.judge import judge, side_of
+from ablate.analysis.measurements import Measurements, difference, measurements_of
+from ablate.analysis.stats.types import Interval
 from ablate.spec.patch import Config
 from ablate.store.results import Results
 
-Standing = Literal["better", "as_good", "inconclusive", "worse"]
-_WORST_FIRST: tuple[Standing, ...] = ("worse", "inconclusive", "as_good", "better")
+Standing = Literal["worse", "inconclusive", "as_good", "better"]
+_STANDINGS: dict[int, Standing] = {-1: "worse", 0: "inconclusive", 1: "as_good"}
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Step:
+class Removal:
     dropped: tuple[str, ...]
     against_previous: Comparison
 
@@ -38,7 +38,7 @@ class Step:
 class Pruning:
     kept: list[str]
     dropped: list[str]
-    steps: list[Step]
+    steps: list[Removal]
     verification: Comparison | None  # against full; where it is "worse", nothing is dropped
     verification_seeds: list[int]
     scale: str | None
@@ -48,26 +48,21 @@ class Pruning:
     digits: Digits
 
 
-def compare(results: Results, contests: list[tuple[Off, Off]]) -> list[Comparison]:
-    """Each simpler method against its reference: as good where the interval clears -margin."""
-    by_dataset = []
-    for evidence in evidence_of(results):
-        sides = [evidence.rows_of(contest) for contest in contests]
-        judgements = evidence.judge([difference(*rows) for rows in sides])
-        margin, found = evidence.margin or 0.0, []
-        for rows, judgement in zip(sides, judgements, strict=True):
-            gain = turned(judgement, evidence.sign)
-            is_exact = evidence.is_exact or gain.outcome == "zero"
-            bounds = (gain.mean, gain.mean) if is_exact and gain.mean is not None else gain.interval
-            standing: Standing = "inconclusive"
-            if bounds and all(evidence.counts[row] == len(evidence.runs[row]) for row in rows):
-                if bounds[0] >= -margin:
-                    standing = "better" if bounds[0] > 0 else "as_good"
-                elif bounds[1] < -margin:
-                    standing = "worse"
-            found.append(Comparison(standing, gain.mean, gain.interval))
-        by_dataset.append(found)
+def _compare_on(data: Measurements, contests: list[tuple[str, str]]) -> Iterator[Comparison]:
+    """Each variant against its reference: as good if a loss beyond the margin is ruled out."""
+    sides = [(data.row[variant], data.row[reference]) for variant, reference in contests]
+    for rows, found in zip(sides, judge(data, [difference(*two) for two in sides]), strict=True):
+        gain, standing = found.times(data.sign), _STANDINGS[0]
+        if all(data.counts[row] == len(data.runs[row]) for row in rows):
+            standing = _STANDINGS[side_of(gain.bounds, -(data.margin or 0))]
+            standing = "better" if side_of(gain.bounds, 0, sign=-1) < 0 else standing
+        yield Comparison(standing, gain.mean, gain.interval)
+
+
+def compare(results: Results, contests: list[tuple[str, str]]) -> list[Comparison]:
+    """Each contest on the data set where it goes worst. It must pass on all: each has all alpha."""
+    by_dataset = (_compare_on(d, contests) for d in measurements_of(results, shares_alpha=False))
     return [
-        min(each, key=lambda one: (_WORST_FIRST.index(one.standing), one.gain or 0))
+        min(each, key=lambda one: (get_args(Standing).index(one.standing), one.gain or 0))
         for each in zip(*by_dataset, strict=True)
     ]

@@ -3,13 +3,11 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from ablate.analysis.digits import Digits
-from ablate.analysis.evidence import difference
+from ablate.analysis.judge import judge
+from ablate.analysis.measurements import difference
 from ablate.analysis.pair_readings import PairReader
-from ablate.analysis.questions import Questions
-from ablate.analysis.reasoner import UNDECIDED, Reasoner, Support, joined
-from ablate.analysis.report import ComponentResult, PairResult, Reading, VariantResult
-from ablate.analysis.verdicts import turned
+from ablate.analysis.reasoner import Support, joined
+from ablate.analysis.report import UNDECIDED, ComponentResult, Reading, VariantResult
 
 
 def adaptive_seeds(components: Sequence[ComponentResult]) -> str:
@@ -20,19 +18,7 @@ def adaptive_seeds(components: Sequence[ComponentResult]) -> str:
     return f"seeds: {{min: 3, max: {10 * math.ceil(most / 10)}}}"
 
 
-class Reader(Reasoner):
-    def __init__(
-        self,
-        questions: Questions,
-        digits: Digits,
-        variants: list[VariantResult],
-        components: list[ComponentResult],
-        pairs: list[PairResult],
-    ) -> None:
-        super().__init__(questions, digits, variants)
-        self.components = {c.name: c for c in components if c.gain is not None}
-        self.pair_reader = PairReader(questions, digits, variants, pairs)
-
+class Reader(PairReader):
     def readings(self) -> list[Reading]:
         return [
             *self._singles(),
@@ -40,7 +26,7 @@ class Reader(Reasoner):
             *self._substitutes(),
             *self._levels(),
             *self._others(),
-            *self.pair_reader.readings(),
+            *self.pair_readings(),
             *self._rule_of_thumb(),
             *self._next_seeds(),
         ]
@@ -52,17 +38,18 @@ class Reader(Reasoner):
         return "suggested" if is_large else None
 
     def _singles(self) -> Iterator[Reading]:
-        rows = {v.subject[0]: v for v in self.variants if v.kind == "single"}
+        by_name = {variant.name: variant for variant in self.variants}
         for component in sorted(self.components.values(), key=lambda c: -(c.gain or 0)):
-            name, gain, row = component.name, component.gain or 0, rows.get(component.name)
+            name, gain = component.name, component.gain or 0
+            row = by_name[self.families.singles[name].contrast.variants[1]]
             size, undecided = self.digits.value(abs(gain)), component.verdict in UNDECIDED
-            joint = row and row.delta and -self.evidence.sign * row.delta
+            joint = -self.data.sign * (row.delta or 0)
             support: Support = "suggested" if undecided else "shown"
             if component.verdict == "helps":
                 kind, text = "helps", f"{name} helps: removing it costs {size}."
             elif undecided and gain > self.small:
                 kind, text = "helps", f"{name} may help: the mean is worse by {size} without it."
-            elif row and joint and component.also_off and joint > self.small:
+            elif component.also_off and joint > self.small:
                 kind, support = "prerequisite", "shown" if row.verdict == "worse" else "suggested"
                 text = (
                     f"{name} is needed by {joined(component.also_off)}: removing them together "
@@ -71,10 +58,8 @@ class Reader(Reasoner):
             elif component.verdict == "hurts":
                 kind, text = "harmful", f"{name} hurts: removing it gains {size}."
             elif undecided and gain < -self.small:
-                kind, text = (
-                    "harmful",
-                    f"{name} may do harm: the mean is better by {size} without it.",
-                )
+                kind = "harmful"
+                text = f"{name} may do harm: the mean is better by {size} without it."
             elif component.verdict == "negligible":
                 kind = "not_earning_its_place"
                 text = f"{name} is not earning its place: its effect is inside the margin."
@@ -86,29 +71,24 @@ class Reader(Reasoner):
             yield self.reading(kind, [name], text + _provisos(component), support)
 
     def _against_baseline(self) -> Iterator[Reading]:
-        evidence, questions = self.evidence, self.questions
-        rows = evidence.rows_of([evidence.structure.everything])
-        if not rows or rows[0] == evidence.full:
+        families, baseline = self.families, self.families.baseline
+        if baseline is None or baseline == self.data.full:
             return
-        lead = turned(questions.deltas[rows[0]].judgement, -evidence.sign)
+        lead = families.against_full[baseline].judgement.times(-self.data.sign)
         if lead.mean is None or lead.mean <= self.small:
             return
         leads: Support = "shown" if lead.outcome == "positive" else "suggested"
         helping = {name: s for name, c in self.components.items() if (s := self._helps(c))}
-        remains = questions.ask(
-            {
-                name: difference(evidence.rows_of(evidence.structure.removal(name))[1], rows[0])
-                for name in self.components
-            }
-        )
+        above = [difference(families.singles[name].rows[1], baseline) for name in self.components]
+        remains = dict(zip(self.components, judge(self.data, above), strict=True))
         for name, helps in helping.items():
-            if alike := self.alike(remains[name].judgement, lead.mean):
+            if alike := self.alike(remains[name], lead.mean):
                 text = f"{name} carries the result: without it, the method is back at the baseline."
                 yield self.reading("carries_the_result", [name], text, alike, helps, leads)
         idle_alone = {
             name: alike
-            for name, answer in questions.additions.items()
-            if name in helping and (alike := self.alike(answer.judgement, lead.mean))
+            for name, judged in families.additions.items()
+            if name in helping and (alike := self.alike(judged.judgement, lead.mean))
         }
         groups = self._mutual_needs(list(idle_alone), lead.mean)
         for names in groups:
@@ -125,7 +105,7 @@ class Reader(Reasoner):
 
     def _mutual_needs(self, idle_alone: list[str], lead: float) -> list[Sequence[str]]:
         """Which of the components that do nothing alone need each other, not a third."""
-        measured = [p for p in self.pair_reader.pairs if set(p.components) <= set(idle_alone)]
+        measured = [p for p in self.pairs if set(p.components) <= set(idle_alone)]
         alone = {name: component.gain_alone or 0 for name, component in self.components.items()}
         gaps = {name: (c.gain or 0) - alone[name] for name, c in self.components.items()}
         # If they need just each other, each one's removal undoes all that the parts add jointly.
@@ -138,13 +118,13 @@ class Reader(Reasoner):
 
     def _substitutes(self) -> Iterator[Reading]:
         for variant in self.variants:
-            answer = self.questions.deltas.get(self.evidence.row[variant.name])
-            if variant.kind != "substitute" or answer is None or variant.delta is None:
+            judged = self.families.against_full.get(self.data.row[variant.name])
+            if variant.kind != "substitute" or judged is None or variant.delta is None:
                 continue
             (name,), size = variant.subject, self.digits.value(abs(variant.delta))
             component = self.components.get(name)
             helps = component and self._helps(component)
-            alike = component and self.alike(answer.judgement, component.gain or 0)
+            alike = component and self.alike(judged.judgement, component.gain or 0)
             if helps and alike and variant.verdict not in ("better", "worse"):
                 text = (
                     f"{name} is no better than its substitute ({variant.name}): "
@@ -166,7 +146,7 @@ class Reader(Reasoner):
 
     def _others(self) -> Iterator[Reading]:
         """Another tool's variants, which say nothing of components."""
-        reference = self.evidence.names[self.evidence.full]
+        reference = self.data.names[self.data.full]
         others = [variant for variant in self.variants if variant.kind == "other"]
         for verdict, words in (("better", "Better than"), ("worse", "Worse than")):
             if names := [f"{v.name} (by {self._size(v)})" for v in others if v.verdict == verdict]:
@@ -188,10 +168,10 @@ class Reader(Reasoner):
         open_rows = [c for c in self.components.values() if c.verdict == "inconclusive"]
         if not open_rows:
             return
-        results, names = self.evidence.results, [component.name for component in open_rows]
-        if self.evidence.examples:
+        results, names = self.data.results, [component.name for component in open_rows]
+        if self.data.examples:
             remedy = "More examples, or more groups of them, would narrow the intervals."
-        elif any(answer.judgement.seeds_wanted for answer in self.questions.removals.values()):
+        elif any(judged.judgement.seeds_wanted for judged in self.families["single"]):
             remedy = "The rounds are not over: ablate run goes on with them."
         elif results.least_seeds:
             remedy = "That is where the rounds ended. A higher seeds.max makes a new, longer test."
@@ -202,7 +182,7 @@ class Reader(Reasoner):
                 f"Set {adaptive_seeds(open_rows)}, which stops once decided; adding seeds "
                 "until something shows inflates false claims."
             )
-        if not self.evidence.margin:
+        if not self.data.margin:
             remedy += " Only a margin lets an effect be shown negligible."
         labels = [
             f"{c.name} (needs about {c.seeds_to_settle:,} seeds)" if c.seeds_to_settle else c.name

@@ -1,20 +1,28 @@
 """The Report: every figure, verdict and sentence, decided once for all renderers."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from pydantic_core import to_jsonable_python
 
 from ablate.analysis.digits import Digits
+from ablate.analysis.stats.types import Interval
 from ablate.spec.model import Test
-from ablate.store.results import Measure, Notice, Provenance
+from ablate.store.results import Hypothesis, Measure, Notice, Provenance, StoredVariant
 
-Interval = tuple[float, float]
 Undecided = Literal["inconclusive", "unmeasured"]
-ComponentVerdict = Literal["helps", "hurts", "negligible", "identical", Undecided]
-RowVerdict = Literal["better", "worse", "negligible", "identical", Undecided]
-EffectKind = Literal["main", "interaction", "shapley", "screening"]
+SharedVerdict = Literal["negligible", "identical", Undecided]
+ComponentVerdict = Literal["helps", "hurts", SharedVerdict]
+RowVerdict = Literal["better", "worse", SharedVerdict]
 PairVerdict = Literal["redundant", "complementary", "independent", Undecided]
+
+UNDECIDED = ("inconclusive", "unmeasured")
+INTERACTING = ("redundant", "complementary")
+
+
+def on(dataset: str | None) -> str:
+    return f" on {dataset}" if dataset else ""
 
 
 @dataclass
@@ -26,17 +34,11 @@ class TrialCounts:
     missing: int = 0  # with those that a budget, --only or --shard left out
 
 
-@dataclass
-class VariantResult:
+@dataclass(frozen=True, kw_only=True)
+class VariantResult(StoredVariant):
     """`delta` is variant minus full, over the seeds that both have."""
 
-    name: str
     dataset: str | None
-    kind: str
-    subject: tuple[str, ...]
-    off: tuple[str, ...] | None
-    changes: str
-    amount: float | None
     same_as: str | None  # the variant whose trials it shares
     n: int
     failed: int
@@ -74,14 +76,15 @@ class ComponentResult:
     decided_at: int | None  # with adaptive seeds, if the verdict came before the last of them
     gain: float | None
     interval: Interval | None
+    bounds: Interval | None  # corrected for the number of components
     p: float | None
     seeds_to_settle: int | None
     also_off: tuple[str, ...]  # its dependents, off on both sides
     amounts: tuple[float | None, float | None]
     costs: dict[str, float]  # with minus without, for seconds and each secondary metric
-    examples: ExampleChanges | None = None
-    gain_alone: float | None = None  # when added to the baseline
-    interacts_with: list[str] = field(default_factory=list)
+    examples: ExampleChanges | None
+    gain_alone: float | None  # when added to the baseline
+    interacts_with: list[str]
 
 
 @dataclass
@@ -91,11 +94,10 @@ class PairCell:
     best: bool
 
 
-@dataclass
-class PairResult:
+@dataclass(frozen=True, kw_only=True)
+class PairResult(Hypothesis):
     """`interaction` is `delta` less `sum_of_singles`, in the metric's own direction."""
 
-    components: tuple[str, str]
     dataset: str | None
     verdict: PairVerdict
     n: int
@@ -103,27 +105,42 @@ class PairResult:
     sum_of_singles: float | None
     interaction: float | None
     interval: Interval | None
+    bounds: Interval | None  # corrected for the number of pairs
     p: float | None
     seeds_to_settle: int | None
     cells: list[PairCell]  # both, only the second, only the first, neither
     also_off: tuple[str, ...]  # their dependents, off in all four cells
-    expect: str | None
-    because: str | None
     hypothesis: Literal["held", "refuted", "open"] | None
 
 
 @dataclass
 class Effect:
-    """From a factorial or screening design: on minus off, in the metric's own direction."""
+    """A contrast of a larger design, in the metric's own direction."""
 
-    kind: EffectKind
+    kind: str  # its family
     components: tuple[str, ...]
     dataset: str | None
     verdict: ComponentVerdict | PairVerdict
     effect: float | None
     interval: Interval | None
     p: float | None
-    sum_of_squares: float | None = None
+    sum_of_squares: float | None
+
+
+@dataclass
+class Step:
+    """`delta` is the variant `name` minus the one `above` it, which lacks `component`."""
+
+    kind: str  # its family
+    name: str
+    above: str
+    component: str
+    dataset: str | None
+    verdict: ComponentVerdict
+    delta: float | None
+    interval: Interval | None
+    p: float | None
+    seeds_to_settle: int | None
 
 
 @dataclass
@@ -195,6 +212,7 @@ class Report:
     components: list[ComponentResult] = field(default_factory=list)
     pairs: list[PairResult] = field(default_factory=list)
     effects: list[Effect] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
     readings: list[Reading] = field(default_factory=list)
     suggested_pairs: list[SuggestedPair] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
@@ -206,6 +224,17 @@ class Report:
 
     def digits_on(self, dataset: str | None) -> Digits:
         return self.digits[self.datasets.index(dataset)]
+
+    def subject_of(self, variant: VariantResult) -> ComponentResult | PairResult | None:
+        """The component or pair that a variant was run to judge."""
+        return self._subjects.get((variant.dataset, variant.kind, frozenset(variant.subject)))
+
+    @cached_property
+    def _subjects(
+        self,
+    ) -> dict[tuple[str | None, str, frozenset[str]], ComponentResult | PairResult]:
+        singles = {(c.dataset, "single", frozenset([c.name])): c for c in self.components}
+        return {**singles, **{(p.dataset, "pair", frozenset(p.components)): p for p in self.pairs}}
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON report."""

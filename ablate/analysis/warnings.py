@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ablate.analysis.evidence import Evidence
-from ablate.analysis.report import ComponentResult, VariantResult
+from ablate.analysis.measurements import Measurements
+from ablate.analysis.report import ComponentResult, VariantResult, on
 from ablate.analysis.stats.outliers import outlying_seeds
 from ablate.errors import counted, listed
 from ablate.store.results import Notice, Results, Run
@@ -32,8 +32,7 @@ def study_warnings(results: Results, trials: list[Run]) -> Iterator[Notice]:
 def _named(runs: list[Run]) -> str:
     seeds: dict[str, list[int | str]] = {}
     for run in runs:
-        label = f"{run.variant} on {run.dataset}" if run.dataset else run.variant
-        seeds.setdefault(label, []).append(run.seed)
+        seeds.setdefault(run.variant + on(run.dataset), []).append(run.seed)
     return listed(f"{label} (seed {listed(own, 5)})" for label, own in seeds.items())
 
 
@@ -60,9 +59,9 @@ def criteria_changes(results: Results) -> list[str]:
 
 
 def dataset_warnings(
-    evidence: Evidence, variants: list[VariantResult], components: list[ComponentResult]
+    data: Measurements, variants: list[VariantResult], components: list[ComponentResult]
 ) -> Iterator[Notice]:
-    where = f" on {evidence.dataset}" if evidence.dataset else ""
+    where = on(data.dataset)
     if names := [v.name for v in variants if v.failed and v.n]:
         words = "failed on some seeds, and the seeds that survived are a biased sample"
         yield Notice("survivors", f"{listed(names)} {words}{where}.")
@@ -72,30 +71,29 @@ def dataset_warnings(
     if inert:
         words = "The switch is inert, or isn't wired up."
         yield Notice("identical", f"Equal to full on every seed{where}: {listed(inert)}. {words}")
-    if evidence.examples:
-        groups = evidence.examples.group_count
+    if data.examples:
+        groups = data.examples.group_count
         if groups is not None and groups < _FEW_GROUPS:
             words = (
                 f"The examples{where} form only {counted(groups, 'group')}: intervals are rough."
             )
             yield Notice("few_groups", words)
-    elif not evidence.is_exact and max(evidence.counts) == 1:
+    elif not data.is_exact and max(data.counts) == 1:
         words = f"One run of each variant{where} gives Δs, but no estimate of their noise."
         yield Notice("one_seed", words)
-    if max(evidence.counts) > 1 and not any(evidence.stds):
+    if max(data.counts) > 1 and not any(data.stds):
         words = "Pass the seed on to what is random, or declare deterministic: true."
         yield Notice("seeds_change_nothing", f"The seed changes nothing{where}. {words}")
-    if not evidence.paired:
-        if max(evidence.counts) > 1:
+    if not data.results.paired:
+        if max(data.counts) > 1:
             words = (
                 f"The runs{where} share no seed ids, so the analysis is unpaired (Welch's test)."
             )
             yield Notice("unpaired", words)
-    elif cells := outlying_seeds(evidence.scores):
+    elif outliers := outlying_seeds(data.scores):
         names = [
-            f"{evidence.names[row]} on seed {evidence.seeds[column]} "
-            f"({evidence.scores[row, column]:.4g})"
-            for row, column in cells
+            f"{data.names[row]} on seed {data.seeds[column]} ({data.scores[row, column]:.4g})"
+            for row, column in outliers
         ]
         words = "They are included. A run that diverges now and then needs many more seeds."
         yield Notice("outlying_seed", f"Far from the other seeds{where}: {listed(names)}. {words}")

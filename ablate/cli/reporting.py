@@ -129,7 +129,7 @@ def check(
         _load(files, choices), spec, old, choices, every_component=every_component
     )
     passes = inconclusive == "pass"
-    table = gate.findings_table(analysed.name, findings)
+    table = gate.checks_table(analysed.name, findings)
     terminal.show([table, sections.warnings(analysed)], sys.stdout)
     if junit:
         emit(gate.junit(analysed.name, findings, inconclusive_passes=passes), junit)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ablate.errors import AblateError, suggest
-from ablate.plan.structure import Structure
+from ablate.plan.design import Variant
+from ablate.plan.designs import basic, contrasts_in, variants_of
+from ablate.plan.structure import FULL, Structure
 from ablate.plan.trial import Trial, TrialMaker
-from ablate.plan.variants import Variant, variants_of
 from ablate.spec.components import components_of, full_config, prerequisites_of
 from ablate.spec.model import SeedRange, Spec
 from ablate.spec.patch import Config, Patch, dotted, patched, shown, value_at
@@ -57,8 +58,10 @@ class Plan:
         self.spec = spec
         self.scale = scale or next(iter(spec.scales), None)
         self.components = {component.name: component for component in components_of(spec)}
-        self.structure = Structure(prerequisites_of(spec))
-        self.variants = variants or variants_of(spec, [*self.components.values()], self.structure)
+        pairs, all_pairs = [pair.components for pair in spec.pairs], "all_pairs" in spec.design
+        self.structure = Structure(prerequisites_of(spec), pairs, all_pairs=all_pairs)
+        self.design = [] if variants else spec.design
+        self.variants = variants or variants_of(spec, self.structure)
         self.seeds = seeds or spec.seed_list
         is_adaptive = isinstance(spec.seeds, SeedRange) and seeds is None
         self.least_seeds = getattr(spec.seeds, "min", None) if is_adaptive else None
@@ -103,20 +106,20 @@ class Plan:
 
     def variants_about(self, components: Collection[str]) -> list[Variant]:
         """Full, the components' own variants, and the other sides of their contrasts."""
-        structure = self.structure
-        own = [variant for variant in self.variants if set(components) & set(variant.subject)]
-        sides = structure.removal_cells(components)
-        for variant in own:
-            if variant.kind == "add_one":
-                sides.update(structure.addition(*variant.subject))
-            elif variant.kind == "pair":
-                sides.update(structure.pair_cells(*variant.subject))
-        return [v for v in self.variants if v in own or (v.off in sides and not v.alternative)]
+        own = {(v.kind, v.subject) for v in self.variants if set(components) & set(v.subject)}
+        contrasts = contrasts_in(self.design, self.structure)
+        sides = {FULL}.union(*(c.variants for c in contrasts if (c.family, c.subject) in own))
+        return [
+            v
+            for v in self.variants
+            if (v.kind, v.subject) in own or (v.off in sides and not v.alternative)
+        ]
 
     def singles_of(self, components: Collection[str]) -> list[Variant]:
         """Full, and both sides of each component's removal."""
-        sides = self.structure.removal_cells(components)
-        return [v for v in self.variants if v.tier == "singles" and v.off in sides]
+        sides = {FULL}.union(*(basic.removal(self.structure, name) for name in components))
+        first = {v.off: v for v in reversed(self.variants) if not v.alternative}
+        return [v for v in self.variants if v.off in sides and first[v.off] is v]
 
     def patch_of(self, variant: Variant) -> Patch:
         patch: Patch = {}

@@ -1,23 +1,32 @@
-"""Which components are off on each side of a question, given what requires what."""
+"""A study's components, with what requires what and the pairs to examine."""
 
 from collections.abc import Collection, Iterable, Mapping
+from itertools import combinations
 
-Off = frozenset[str]
+Off = frozenset[str]  # the components that a variant lacks
+
+FULL: Off = frozenset()
 
 
 class Structure:
-    """Shared by the planner, which runs these cells, and the analysis, which compares them."""
-
-    def __init__(self, prerequisites: Mapping[str, Collection[str]]) -> None:
+    def __init__(
+        self,
+        prerequisites: Mapping[str, Collection[str]],
+        pairs: Iterable[Collection[str]],
+        *,
+        all_pairs: bool = False,
+    ) -> None:
         self.names = list(prerequisites)
         self.everything: Off = frozenset(self.names)
         self.prerequisites = {name: frozenset(needs) for name, needs in prerequisites.items()}
         self._position = {name: index for index, name in enumerate(self.names)}
-        dependents: dict[str, set[str]] = {name: set() for name in self.names}
-        for name, needs in prerequisites.items():
-            for need in needs:
-                dependents[need].add(name)
-        self.dependents = {name: frozenset(others) for name, others in dependents.items()}
+        self.dependents: dict[str, Off] = {
+            name: frozenset(other for other, needs in self.prerequisites.items() if name in needs)
+            for name in self.names
+        }
+        further = combinations(self.names if all_pairs else [], 2)
+        named = [*map(self.ordered, pairs), *(two for two in further if self.can_pair(*two))]
+        self.pairs = list(dict.fromkeys(named))
 
     def ordered(self, names: Iterable[str]) -> tuple[str, ...]:
         return tuple(sorted(names, key=self._position.__getitem__))
@@ -30,23 +39,8 @@ class Structure:
         """The fewest components whose removal switches all of these off."""
         return self.ordered(name for name in off if self.prerequisites[name].isdisjoint(off))
 
-    def removal(self, name: str) -> tuple[Off, Off]:
-        """With and without a component, its dependents being off on both sides."""
-        return self.dependents[name], self.dependents[name] | {name}
-
-    def removal_cells(self, names: Iterable[str]) -> set[Off]:
-        """Full, and both sides of each component's removal."""
-        return {frozenset(), *(off for name in names for off in self.removal(name))}
-
-    def addition(self, name: str) -> tuple[Off, Off]:
-        """With and without a component, nothing but its prerequisites being on."""
-        without = self.everything - self.prerequisites[name]
-        return without - {name}, without
+    def name_of(self, off: Off) -> str:
+        return "without_" + "+".join(self.roots(off)) if off else "full"
 
     def can_pair(self, a: str, b: str) -> bool:
         return a not in self.prerequisites[b] and b not in self.prerequisites[a]
-
-    def pair_cells(self, a: str, b: str) -> tuple[Off, Off, Off, Off]:
-        """With both, without a, without b, and with neither."""
-        both = self.dependents[a] | self.dependents[b]
-        return both, both | {a}, both | {b}, both | {a, b}

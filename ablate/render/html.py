@@ -10,7 +10,7 @@ from ablate.analysis.report import Report
 from ablate.errors import counted
 from ablate.render import sections
 from ablate.render.blocks import Block, Cell, Column, Items, Table, printable
-from ablate.render.variant_tables import title_of
+from ablate.render.variant_tables import step_tables, title_of
 
 _PLOTS = {
     "forest": (
@@ -38,6 +38,7 @@ def html(report: Report, *, ticks: bool = False, with_plots: bool = True) -> str
         sections.warnings(report),
         *pictures["forest"],
         *sections.main_tables(report, "Results", ticks=ticks),
+        *step_tables(report),
         *pictures["interactions"],
         *sections.pair_tables(report),
         *pictures["levels"],

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ablate.analysis.report import Report
 from ablate.render.blocks import Cell, Column, Table, printable
 from ablate.render.sections import main_tables, related_reports
-from ablate.render.variant_tables import title_of
+from ablate.render.variant_tables import step_tables, title_of
 
 _COMMANDS = {c: f"\\{c}" for c in "&%$#_{}"} | {c: f"{{{c}}}" for c in "[]*`-"}
 _COMMANDS |= {
@@ -59,17 +59,18 @@ def _figure(text: str) -> str:
 
 def latex(report: Report, *, ticks: bool = False) -> str:
     reports = [(title_of(report), report), *related_reports(report)]
-    floats = ("\n".join(_float(title, one, ticks)) for title, one in reports)
+    tables = [(main_tables(one, title, ticks=ticks)[0], one) for title, one in reports]
+    tables[1:1] = ((table, report) for table in step_tables(report))
+    floats = ("\n".join(_float(table.without("bar"), one, ticks)) for table, one in tables)
     return "% Needs \\usepackage{booktabs}.\n" + "\n\n".join(floats) + "\n"
 
 
-def _float(title: str, report: Report, ticks: bool) -> Iterator[str]:
-    table = main_tables(report, title, ticks=ticks)[0].without("bar")
+def _float(table: Table, report: Report, ticks: bool) -> Iterator[str]:
     widths = [_width(table, place) + 1 for place in range(len(table.columns))]
     bands = table.bands(widths, _WIDEST_BAND) if len(report.datasets) > 1 else [table]
     widest = max(sum(_width(band, i) + 1 for i in range(len(band.columns))) for band in bands)
     size = next((s for s, room in _CHARACTERS_PER_LINE.items() if widest <= room), r"\scriptsize")
-    caption = [f"{title}.", report.method, *table.notes]
+    caption = [f"{table.title}.", report.method, *table.notes]
     caption += (notice.message for notice in report.warnings)
     yield r"\begin{table}[htbp]"
     yield rf"  \centering{size}\setlength{{\tabcolsep}}{{4pt}}"

@@ -10,10 +10,10 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ablate.analysis.report import Report, VariantResult
+from ablate.analysis.report import Report, VariantResult, on
 from ablate.render.blocks import printable
-from ablate.render.sections import interacting_pairs, on
-from ablate.render.variant_tables import VerdictCells, shown_variants
+from ablate.render.sections import interacting_pairs
+from ablate.render.variant_tables import row_verdict, shown_variants
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers. The page swaps the first
 # three for its theme's own.
@@ -65,7 +65,7 @@ def _delta_axis(axes: Axes, report: Report, names: list[str]) -> None:
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.locator_params(axis="x", nbins=6)
-    full = next(variant.name for variant in report.variants if variant.kind == "full")
+    full = next(variant.name for variant in report.variants if variant.is_reference)
     better = "higher" if metric.goal == "maximize" else "lower"
     axes.set_xlabel(f"Δ {_label(metric.name)} from {_label(full)} ({better} is better)")
 
@@ -83,11 +83,10 @@ def forest(report: Report) -> Figure | None:
     heights = [0.8 + 0.3 * len(rows) for rows in panels.values()]
     figure = Figure((_WIDTH, sum(heights)), layout="constrained")
     grid = figure.subplots(len(panels), squeeze=False, height_ratios=heights)
-    verdicts = VerdictCells(report)
     for (axes,), (dataset, rows) in zip(grid, panels.items(), strict=True):
         _delta_axis(axes, report, [variant.name for variant in rows])
         axes.set_title(_label(dataset or ""), loc="left", fontweight="bold")
-        cells = [verdicts.of(variant) for variant in rows]
+        cells = [row_verdict(report, variant) for variant in rows]
         for y, (variant, cell) in enumerate(zip(rows, cells, strict=True)):
             points = variant.seed_deltas[:_MOST_SEED_POINTS]
             axes.plot(points, [y + 0.27] * len(points), ".", color=FAINT, markersize=3.5)
@@ -132,8 +131,10 @@ def _curve(report: Report, name: str, dataset: str | None) -> list[tuple[Any, Va
     if any(level.amount is None for level in levels):
         return [(_label(level.name.removeprefix(f"{name}=")), level) for level in levels]
     amounts = next((c.amounts for c in report.components if c.name == name), (None, None))
-    ends = {"full": amounts[0], f"without_{name}": amounts[1]}
-    points = {ends.get(v.name): v for v in own} | {level.amount: level for level in levels}
+    ends = {("full", ()): amounts[0], ("single", (name,)): amounts[1]}
+    points = {ends.get((v.kind, v.subject)): v for v in own} | {
+        level.amount: level for level in levels
+    }
     return sorted((amount, v) for amount, v in points.items() if amount is not None and levels)
 
 
@@ -163,7 +164,7 @@ def levels(report: Report) -> Figure | None:
 
 def datasets(report: Report) -> Figure | None:
     shown = report.datasets[: len(_SERIES)]
-    rows = {d: [v for v in _compared(report, d) if v.kind in ("single", "other")] for d in shown}
+    rows = {d: [v for v in _compared(report, d) if v.is_headline] for d in shown}
     names = list({variant.name: None for own in rows.values() for variant in own})
     if len(shown) < 2 or not names:
         return None

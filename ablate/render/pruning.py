@@ -13,7 +13,7 @@ from ablate.render.variant_tables import interval_cell
 _VERIFIED = {
     "better": "Verified: it is better than full",
     "as_good": "Verified: it is as good as full",
-    "inconclusive": "Not verified: the interval does not rule out a loss",
+    "inconclusive": "Not verified: a loss is not ruled out",
     "worse": "Refuted, so nothing is dropped: it is worse than full",
 }
 

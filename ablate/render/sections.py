@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 
 from ablate.analysis.digits import Digits
-from ablate.analysis.report import PairResult, Report
+from ablate.analysis.report import INTERACTING, PairResult, Report, on
 from ablate.errors import listed
+from ablate.plan.designs import families_shown_as
 from ablate.render.blocks import Block, Cell, Column, Item, Items, Table
 from ablate.render.variant_tables import (
     datasets_table,
     interval_cell,
+    step_tables,
     title_of,
     variant_table,
     verdict_cell,
@@ -25,30 +27,13 @@ _HINTS = {
     "harmful": "May do harm",
     "not_earning_its_place": "May not earn a place",
 }
-_EFFECT_TITLES = {
-    "main": ("Main effects", "On minus off, averaged over every setting of the others."),
-    "interaction": (
-        "Interactions",
-        "Half of (both removed, less the singles), averaged over every setting of the others.",
-    ),
-    "shapley": ("Shapley values", "They add up to full minus baseline."),
-    "screening": (
-        "Screening effects",
-        "On minus off in a fold-over design. Main effects are clear of two-way interactions and "
-        "aliased with three-way ones; two-way interactions are aliased with each other, so they "
-        "are not estimated.",
-    ),
-}
-
-
-def on(dataset: str | None) -> str:
-    return f" on {dataset}" if dataset else ""
 
 
 def document(report: Report, *, ticks: bool = False) -> list[Block]:
     """The whole report in reading order, for the terminal and Markdown."""
     return [
         *main_tables(report, title_of(report), ticks=ticks),
+        *step_tables(report),
         findings(report),
         warnings(report),
         *pair_tables(report),
@@ -102,7 +87,7 @@ def interacting_pairs(report: Report) -> list[PairResult]:
     read = [
         (reading.dataset, reading.components)
         for reading in sorted(report.readings, key=lambda reading: reading.suggestive)
-        if reading.kind in ("redundant", "complementary")
+        if reading.kind in INTERACTING
     ]
     pairs = {(pair.dataset, tuple(pair.components)): pair for pair in report.pairs}
     return [pairs[key] for key in read[:_MOST_PAIR_TABLES]]
@@ -134,7 +119,7 @@ def effect_tables(report: Report) -> Iterator[Table]:
     columns += [Column("sum of squares", "extra"), Column("verdict", "text")]
     for dataset in report.datasets:
         digits = report.digits_on(dataset)
-        for kind, (title, note) in _EFFECT_TITLES.items():
+        for kind, family in families_shown_as("effects").items():
             effects = [e for e in report.effects if (e.kind, e.dataset) == (kind, dataset)]
             rows = [
                 [
@@ -147,7 +132,8 @@ def effect_tables(report: Report) -> Iterator[Table]:
                 for effect in sorted(effects, key=lambda effect: -abs(effect.effect or 0))
             ]
             if rows:
-                yield Table(title + on(dataset), columns, [rows], [note]).without_empty_columns()
+                table = Table(family.title + on(dataset), columns, [rows], [family.note])
+                yield table.without_empty_columns()
 
 
 def _squares(total: float) -> str:

@@ -45,22 +45,22 @@ def console_on(stream: TextIO) -> Console:
 
 def show(blocks: Iterable[Block], stream: TextIO) -> None:
     console = console_on(stream)
-    layout = Layout(console.width if stream.isatty() else sys.maxsize, console.encoding)
+    typesetter = Typesetter(console.width if stream.isatty() else sys.maxsize, console.encoding)
     styles = {tone: Style.parse(style) for tone, style in _STYLES.items()}
     segments = [
         segment
-        for line in layout.lines(blocks)
+        for line in typesetter.lines(blocks)
         for segment in (*(Segment(text, styles[tone]) for text, tone in line), Segment.line())
     ]
     console.print(Segments(segments), crop=False)
 
 
 def as_text(blocks: Iterable[Block], width: int = sys.maxsize) -> str:
-    lines = Layout(width, "utf-8").lines(blocks)
+    lines = Typesetter(width, "utf-8").lines(blocks)
     return "".join("".join(text for text, _ in line) + "\n" for line in lines)
 
 
-class Layout:
+class Typesetter:
     def __init__(self, width: int, encoding: str) -> None:
         self.width = width
         self.encoding = encoding

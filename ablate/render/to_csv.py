@@ -24,11 +24,8 @@ def as_csv(report: Report) -> str:
 
 
 def _rows(part: str, report: Report) -> Iterator[dict[str, object]]:
-    components = {(c.dataset, "single", frozenset([c.name])): c for c in report.components}
-    pairs = {(p.dataset, "pair", frozenset(p.components)): p for p in report.pairs}
     for v in report.variants:
-        key = v.dataset, v.kind, frozenset(v.subject)
-        subject = components.get(key) or pairs.get(key)
+        subject = report.subject_of(v)
         low, high = v.interval or (None, None)
         yield {
             "variant": v.name,

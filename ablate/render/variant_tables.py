@@ -1,11 +1,14 @@
 """The ablation table: variant · metric ± std · Δ."""
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby, product
 
 from ablate.analysis.digits import Digits
-from ablate.analysis.report import Interval, Report, VariantResult
+from ablate.analysis.report import ComponentResult, Report, VariantResult, on
+from ablate.analysis.stats.types import Interval
 from ablate.errors import counted, listed
+from ablate.plan.designs import families_shown_as
 from ablate.render.blocks import Cell, Column, Table, Tone
 
 TONES: dict[str, Tone] = {
@@ -37,7 +40,7 @@ def title_of(report: Report) -> str:
 
 
 def shown_variants(report: Report, dataset: str | None) -> list[VariantResult]:
-    """Full first. The cells of larger designs appear as effects instead."""
+    """Full first. The variants of larger designs appear as effects or steps instead."""
     rows = [v for v in report.variants if v.dataset == dataset and v.kind in _GROUPS]
     return sorted(rows, key=lambda v: (_GROUPS[v.kind], v.kind not in ("full", "baseline")))
 
@@ -47,53 +50,44 @@ def _grouped(variants: list[VariantResult], rows: list[list[Cell]]) -> list[list
     return [[row for _, row in group] for _, group in by_group]
 
 
-class VerdictCells:
+def row_verdict(report: Report, variant: VariantResult) -> Cell:
     """A single's verdict is on its component, a pair's on its interaction, any other's on Δ."""
+    if variant.is_reference:
+        return Cell()
+    if not variant.n:
+        return _no_result(variant)
+    against_full, subject = verdict_cell(variant.verdict or ""), report.subject_of(variant)
+    if subject is None:
+        shared = Cell(f"same as {variant.same_as}", "muted", short="same trials")
+        return shared if variant.same_as else against_full
+    if isinstance(subject, ComponentResult):
+        mark = " †" if subject.interacts_with else ""
+        cell = verdict_cell(subject.verdict, subject.seeds_to_settle, subject.name, mark)
+        delta = None if subject.gain is None else -report.metric.sign * subject.gain
+    else:
+        cell, delta = verdict_cell(subject.verdict, subject.seeds_to_settle), subject.delta
+    if not subject.also_off or delta is None:
+        return cell
+    # Where dependents go too, the row's Δ is not the effect that the verdict is on.
+    own = f"own Δ {report.digits_on(variant.dataset).signed(delta)}: {cell.short}"
+    return replace(against_full, detail=own)
 
-    def __init__(self, report: Report) -> None:
-        self._report = report
-        self._components = {(c.dataset, c.name): c for c in report.components}
-        self._pairs = {(pair.dataset, frozenset(pair.components)): pair for pair in report.pairs}
 
-    def of(self, variant: VariantResult) -> Cell:
-        if variant.kind == "full":
-            return Cell()
-        if not variant.n:
-            return Cell("failed", "bad") if variant.failed else Cell("not run", "muted")
-        dataset, about = variant.dataset, variant.subject
-        if variant.kind == "single" and (component := self._components.get((dataset, about[0]))):
-            mark = " †" if component.interacts_with else ""
-            subject = f"{component.name} " if component.verdict in ("helps", "hurts") else ""
-            cell = verdict_cell(component.verdict, component.seeds_to_settle, subject, mark)
-            if component.also_off and component.gain is not None:
-                return self._own(cell, variant, -self._report.metric.sign * component.gain)
-            return cell
-        if variant.kind == "pair" and (pair := self._pairs.get((dataset, frozenset(about)))):
-            cell = verdict_cell(pair.verdict, pair.seeds_to_settle)
-            if pair.also_off and pair.delta is not None:
-                return self._own(cell, variant, pair.delta)
-            return cell
-        if variant.same_as:
-            return Cell(f"same as {variant.same_as}", "muted", short="same trials")
-        return verdict_cell(variant.verdict or "", None)
-
-    def _own(self, cell: Cell, variant: VariantResult, delta: float) -> Cell:
-        """Where dependents go too, the row's Δ is not the effect that the verdict is on."""
-        joint = verdict_cell(variant.verdict or "")
-        own = f"own Δ {self._report.digits_on(variant.dataset).signed(delta)}: {cell.short}"
-        return Cell(joint.text, joint.tone, joint.text, detail=own)
+def _no_result(variant: VariantResult) -> Cell:
+    return Cell("failed", "bad") if variant.failed else Cell("not run", "muted")
 
 
 def verdict_cell(verdict: str, seeds: int | None = None, subject: str = "", mark: str = "") -> Cell:
     advice = f" (≈{seeds:,} seeds)" if seeds and verdict == "inconclusive" else ""
-    return Cell(f"{subject}{verdict}{advice}{mark}", TONES.get(verdict, "plain"), verdict + mark)
+    words = f"{subject} {verdict}" if subject and verdict in ("helps", "hurts") else verdict
+    return Cell(words + advice + mark, TONES.get(verdict, "plain"), verdict + mark)
 
 
 def _name(variant: VariantResult) -> Cell:
     brought = [name for name in variant.off or () if name not in variant.subject]
     is_removal = variant.kind in ("single", "pair") and brought
     detail = f"also off: {listed(brought)}" if is_removal else None
-    return Cell(variant.name, "strong" if variant.kind == "full" else "plain", detail=detail)
+    return Cell(variant.name, "strong" if variant.is_reference else "plain", detail=detail)
 
 
 def _mean(variant: VariantResult, digits: Digits) -> str:
@@ -138,19 +132,19 @@ def _ticks(variant: VariantResult, components: Sequence[str]) -> list[Cell]:
 
 def variant_table(report: Report, dataset: str | None, title: str, *, ticks: bool = False) -> Table:
     variants, digits = shown_variants(report, dataset), report.digits_on(dataset)
-    verdicts, ticked = VerdictCells(report), report.components_declared if ticks else []
+    ticked = report.components_declared if ticks else []
     reach = max((abs(end) for v in variants for end in v.interval or [v.delta or 0]), default=0)
     rows = []
     secondary = [_secondary_cells(variants, name) for name in report.secondary]
     for place, variant in enumerate(variants):
-        verdict = verdicts.of(variant)
+        verdict = row_verdict(report, variant)
         tone = verdict.tone if verdict.tone in ("good", "bad") else "plain"
         rows.append(
             [
                 _name(variant),
                 *_ticks(variant, ticked),
                 Cell(str(variant.n), "warning" if variant.failed else "plain"),
-                Cell(_mean(variant, digits), "strong" if variant.kind == "full" else "plain"),
+                Cell(_mean(variant, digits), "strong" if variant.is_reference else "plain"),
                 *(column[place] for column in secondary),
                 Cell(_delta(variant, digits), tone),
                 Cell(_spread_mark(variant), "muted"),
@@ -159,12 +153,11 @@ def variant_table(report: Report, dataset: str | None, title: str, *, ticks: boo
                 verdict,
             ]
         )
-    has_std = any(variant.std is not None for variant in variants)
     columns = [
         Column("variant", "text"),
         *(Column(name, "tick") for name in ticked),
         Column("n"),
-        Column(report.metric.name + " ± std" * has_std),
+        _metric_column(report, variants),
         *(Column(name, "extra") for name in report.secondary),
         Column("Δ"),
         Column("", "mark"),
@@ -188,14 +181,15 @@ def _notes(report: Report, variants: list[VariantResult], marks: str) -> list[st
     if any(variant.kind == "single" for variant in variants):
         notes.append("A removal's verdict is on the component removed.")
     notes += (words for mark, words in _LEGEND.items() if mark in marks)
-    if hidden := len({v.name for v in report.variants if v.kind not in _GROUPS}):
-        notes.append(f"The JSON and CSV formats list {counted(hidden, 'further cell')}.")
+    steps = {step.name for step in report.steps}
+    if hidden := len({v.name for v in report.variants if v.kind not in _GROUPS} - steps):
+        notes.append(f"The JSON and CSV formats list {counted(hidden, 'further variant')}.")
     return notes
 
 
 def datasets_table(report: Report, title: str, *, ticks: bool = False) -> Table:
     """A column for each data set: mean ± std, over Δ and the verdict."""
-    verdicts, ticked = VerdictCells(report), report.components_declared if ticks else []
+    ticked = report.components_declared if ticks else []
     found = {(v.name, v.dataset): v for d in report.datasets for v in shown_variants(report, d)}
     variants = list({name: variant for (name, _), variant in found.items()}.values())
     variants.sort(key=lambda variant: _GROUPS[variant.kind])
@@ -203,7 +197,7 @@ def datasets_table(report: Report, title: str, *, ticks: bool = False) -> Table:
     def cell(name: str, dataset: str | None) -> Cell:
         if (variant := found.get((name, dataset))) is None:
             return Cell()
-        digits, verdict = report.digits_on(dataset), verdicts.of(variant)
+        digits, verdict = report.digits_on(dataset), row_verdict(report, variant)
         parts = _delta(variant, digits), _spread_mark(variant), verdict.short or verdict.text
         detail = "; ".join(filter(None, [" ".join(filter(None, parts)), verdict.detail]))
         return Cell(_mean(variant, digits), verdict.tone, detail=detail or None)
@@ -217,3 +211,38 @@ def datasets_table(report: Report, title: str, *, ticks: bool = False) -> Table:
     marks = "".join(cell.detail or "" for row in rows for cell in row[1:])
     notes = ["Each cell has mean ± std, then Δ and the verdict.", *_notes(report, variants, marks)]
     return Table(title, columns, _grouped(variants, rows), notes)
+
+
+def step_tables(report: Report) -> Iterator[Table]:
+    """Variants in a design's own order, each against the row above."""
+    for dataset, (kind, family) in product(report.datasets, families_shown_as("steps").items()):
+        steps = [step for step in report.steps if (step.kind, step.dataset) == (kind, dataset)]
+        if not steps:
+            continue
+        own = {v.name: v for v in report.variants if v.dataset == dataset}
+        variants = [own[steps[0].above], *(own[step.name] for step in steps)]
+        digits = report.digits_on(dataset)
+        rows = [
+            [
+                Cell(v.name),
+                Cell(str(v.n), "warning" if v.failed else "plain"),
+                Cell(_mean(v, digits)),
+            ]
+            for v in variants
+        ]
+        rows[0] += Cell(), Cell(), Cell() if variants[0].n else _no_result(variants[0])
+        for row, step, variant in zip(rows[1:], steps, variants[1:], strict=True):
+            verdict = verdict_cell(step.verdict, step.seeds_to_settle, step.component)
+            row.append(Cell("" if step.delta is None else digits.signed(step.delta)))
+            row += (
+                interval_cell(step.interval, digits),
+                verdict if variant.n else _no_result(variant),
+            )
+        columns = [Column("variant", "text"), Column("n"), _metric_column(report, variants)]
+        columns += Column("Δ"), Column("95% interval"), Column("verdict", "text")
+        table = Table(family.title + on(dataset), columns, [rows], [family.note])
+        yield table.without_empty_columns()
+
+
+def _metric_column(report: Report, variants: list[VariantResult]) -> Column:
+    return Column(report.metric.name + " ± std" * any(v.std is not None for v in variants))

@@ -29,11 +29,7 @@ def merged(parts: Mapping[Path, Results]) -> Results:
     runs: dict[tuple[str, str | None, int | str], Run] = {}
     notices = {notice: None for part in parts.values() for notice in part.notices}
     for path, part in parts.items():
-        sets += (examples for examples in part.example_sets if examples not in sets)
-        places = [sets.index(examples) for examples in part.example_sets]
-        for run in part.runs:
-            if run.example_set is not None:
-                run = replace(run, example_set=places[run.example_set])
+        for run in runs_among(sets, part):
             key = run.variant, run.dataset, run.seed
             rival = runs.setdefault(key, run)
             if _PREFERENCE[run.status] < _PREFERENCE[rival.status]:
@@ -54,6 +50,13 @@ def merged(parts: Mapping[Path, Results]) -> Results:
         provenance=replace(first.provenance, files=files, packages=packages, code=code),
         criteria=min(criteria, key=lambda recorded: recorded.recorded, default=None),
     )
+
+
+def runs_among(sets: list[ExampleSet], results: Results) -> list[Run]:
+    """The runs, pointing into `sets`, to which their own sets of examples are added."""
+    sets += (examples for examples in results.example_sets if examples not in sets)
+    places: dict[int | None, int] = dict(enumerate(map(sets.index, results.example_sets)))
+    return [replace(run, example_set=places.get(run.example_set)) for run in results.runs]
 
 
 def _value(run: Run, results: Results) -> float:

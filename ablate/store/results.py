@@ -7,6 +7,8 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ablate.plan.design import Contrast
+from ablate.plan.structure import Structure
 from ablate.spec.goals import Goal
 from ablate.spec.model import Test
 from ablate.spec.patch import canonical
@@ -23,7 +25,7 @@ class Measure:
 
     @property
     def sign(self) -> int:
-        """What turns a difference so that positive is good."""
+        """A difference times this is positive where it is good."""
         return 1 if self.goal == "maximize" else -1
 
 
@@ -51,6 +53,15 @@ class StoredVariant:
     subject: tuple[str, ...] = ()  # the components that it is about
     amount: float | None = None  # a level's value
     changes: str = ""  # from full, for people
+
+    @property
+    def is_reference(self) -> bool:
+        return self.kind == "full"
+
+    @property
+    def is_headline(self) -> bool:
+        """Full, a single or another tool's variant: those that are ranked across data sets."""
+        return self.kind in ("full", "single", "other")
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +132,7 @@ class Results:
     variants: list[StoredVariant]  # exactly one is of kind "full": the reference
     runs: list[Run]
     seeds: list[int | str]  # in the order that they run
+    contrasts: list[Contrast[str]] | None = None  # read them with `contrasts_of`
     pairs: list[Hypothesis] = field(default_factory=list)
     datasets: list[str] = field(default_factory=list)
     scale: str | None = None
@@ -142,3 +154,11 @@ class Results:
     other_scales: "list[Results]" = field(default_factory=list)
     earlier: "list[Results]" = field(default_factory=list)  # ablations of earlier code versions
     latest_for: list[str] | None = None  # of an earlier one: the components not ablated since
+
+    @property
+    def reference(self) -> str:
+        return next(variant.name for variant in self.variants if variant.is_reference)
+
+    def structure(self) -> Structure:
+        prerequisites = {component.name: component.requires for component in self.components}
+        return Structure(prerequisites, (pair.components for pair in self.pairs))

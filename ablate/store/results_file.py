@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -19,6 +20,7 @@ from ablate.store.trials.layout import write_atomically
 FORMAT = "ablate-results"
 VERSION = 1
 _MOST_RUNS_INDENTED = 2_000
+_MOST_TERMS_STORED = 20_000  # a larger design's contrasts would outweigh its runs
 
 
 class DamagedResults(AblateError):
@@ -33,6 +35,8 @@ def _adapter() -> TypeAdapter[list[Results]]:
 
 
 def to_json_types(results: Results) -> dict[str, Any]:
+    if sum(len(contrast.variants) for contrast in results.contrasts or []) > _MOST_TERMS_STORED:
+        results = replace(results, contrasts=None)
     fields: dict[str, Any] = _adapter().dump_python([results], mode="json")[0]
     return {"format": FORMAT, "version": VERSION} | fields
 
@@ -56,13 +60,17 @@ def from_json_types(fields: dict[str, Any], source: object) -> Results:
 
 
 def _inconsistency(results: Results) -> str | None:
-    if sum(variant.kind == "full" for variant in results.variants) != 1 or not results.runs:
+    if sum(variant.is_reference for variant in results.variants) != 1 or not results.runs:
         return "it needs one full variant, and runs"
-    components = {part.name for part in results.components}
+    components, contrasts = {c.name for c in results.components}, results.contrasts or []
     named = [pair.components for pair in results.pairs] + [p.requires for p in results.components]
+    named += (contrast.subject for contrast in contrasts)
     if unknown := [name for names in named for name in names if name not in components]:
         return f'"{unknown[0]}" is no component'
     variants, seeds = {variant.name for variant in results.variants}, set(results.seeds)
+    for c in contrasts:
+        if not 1 < len(c.variants) == len(c.weights) or not variants.issuperset(c.variants):
+            return f"the {c.family} contrast of {'+'.join(c.subject)} doesn't fit the variants"
     for run in results.runs:
         if run.variant not in variants or run.seed not in seeds:
             return f"{run.variant} on seed {run.seed} is not in the plan"
@@ -72,8 +80,8 @@ def _inconsistency(results: Results) -> str | None:
             sets = results.example_sets[run.example_set : run.example_set + 1]
             if not sets or len(sets[0].ids) != len(run.scores or []):
                 return f"the scores of {run.variant} on seed {run.seed} don't fit their examples"
-    cells = Counter((run.variant, run.seed, run.dataset) for run in results.runs)
-    (((variant, seed, _), times),) = cells.most_common(1)
+    counts = Counter((run.variant, run.seed, run.dataset) for run in results.runs)
+    (((variant, seed, _), times),) = counts.most_common(1)
     if times > 1:
         return f"{variant} has seed {seed} {times} times"
     nested = [*results.other_scales, *results.earlier, *filter(None, [results.confirmation])]

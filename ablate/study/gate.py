@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from ablate.analysis.analyse import analyse
-from ablate.analysis.claims import Finding, completeness, findings_on, regressions
+from ablate.analysis.claims import Check, checks_on, completeness, regressions
 from ablate.analysis.report import Report
 from ablate.errors import AblateError
 from ablate.spec.load import load_spec
@@ -22,7 +22,7 @@ def hold(
     choices: Choices,
     *,
     every_component: bool,
-) -> tuple[Report, list[Finding]]:
+) -> tuple[Report, list[Check]]:
     if spec_path:
         spec = load_spec(spec_path, needs_entry=False)
         claims, metric = list(spec.claims), spec.metric
@@ -37,11 +37,11 @@ def hold(
     if every_component:
         claims.append(Claim(every_component="helps"))
     report = analyse(results)
-    findings = [completeness(report), *findings_on(claims, report)]
+    checks = [completeness(report), *checks_on(claims, report)]
     if old:
-        findings += regressions(results, old, report)
-    if len(findings) == 1 and findings[0].status == "holds":
+        checks += regressions(results, old, report)
+    if len(checks) == 1 and checks[0].status == "holds":
         raise AblateError(
             "Nothing to check. Add claims to the spec, or use --against or --every-component."
         )
-    return report, findings
+    return report, checks

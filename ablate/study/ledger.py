@@ -41,7 +41,7 @@ class Ledger:
             planned = self._next_round() if self.plan.least_seeds and self.records else []
 
     def _next_round(self) -> list[PlannedRun]:
-        from ablate.analysis.questions import seeds_wanted
+        from ablate.analysis.families import seeds_wanted
 
         wanted = seeds_wanted(self.results())
         counts = [(c, n) for c in self.plan.arms if (n := wanted.get((c.dataset, c.variant.name)))]

@@ -1,8 +1,11 @@
 """A plan as Results that have no runs yet."""
 
+from dataclasses import replace
+
+from ablate.plan.design import Variant
 from ablate.plan.plan import Plan
-from ablate.plan.variants import Variant, pairs_of
 from ablate.spec.patch import Patch, value_at
+from ablate.store.contrasts import contrasts_of
 from ablate.store.results import Hypothesis, Measure, Results, StoredComponent, StoredVariant
 
 _MOST_CHANGES = 12
@@ -11,7 +14,7 @@ _MOST_CHANGES = 12
 def outline_of(plan: Plan) -> Results:
     spec = plan.spec
     metric, named = spec.metric, {plan.structure.ordered(p.components): p for p in spec.pairs}
-    return Results(
+    outline = Results(
         name=spec.name,
         metric=Measure(metric.name, metric.goal, metric.margin, metric.per_example),
         components=[_component(plan, name) for name in plan.structure.names],
@@ -22,17 +25,18 @@ def outline_of(plan: Plan) -> Results:
             Hypothesis((a, b), named[a, b].expect, named[a, b].because)
             if (a, b) in named
             else Hypothesis((a, b))
-            for a, b in pairs_of(spec, plan.structure)
+            for a, b in plan.structure.pairs
         ],
         datasets=list(spec.datasets),
         scale=plan.scale,
-        design=list(spec.design),
+        design=list(plan.design),
         test=spec.test,
         least_seeds=plan.least_seeds,
         deterministic=spec.deterministic,
         secondary=spec.secondary,
         spec_path=spec.relative_path,
     )
+    return replace(outline, contrasts=contrasts_of(outline))
 
 
 def _component(plan: Plan, name: str) -> StoredComponent:

@@ -1,18 +1,18 @@
 """Find the simplest method that is as good, one removal at a time, and verify it."""
 
 from collections.abc import Callable
+from itertools import chain
 
 from ablate.analysis.digits import Digits
-from ablate.analysis.pruning import Comparison, Pruning, Step, compare
+from ablate.analysis.pruning import Comparison, Pruning, Removal, compare
+from ablate.plan.design import Variant
 from ablate.plan.plan import Plan
-from ablate.plan.structure import Off
-from ablate.plan.variants import Variant, without_name
+from ablate.plan.structure import FULL, Off
 from ablate.spec.components import full_config
 from ablate.spec.patch import patched
 from ablate.study.ledger import Ledger
 
 _SEEDS_IF_ADAPTIVE = 10
-_FULL: Off = frozenset()
 
 
 class Pruner:
@@ -23,9 +23,9 @@ class Pruner:
         self._plan = plan
         self._complete = complete
         self._seeds = plan.seeds[:_SEEDS_IF_ADAPTIVE] if plan.least_seeds else plan.seeds
-        self._off = _FULL
-        self._best = _FULL  # held to as well, so that small losses can't add up
-        self._steps: list[Step] = []
+        self._off = FULL
+        self._best = FULL  # held to as well, so that small losses can't add up
+        self._steps: list[Removal] = []
         self._failed: set[str] = set()
 
     def prune(self) -> Pruning:
@@ -38,8 +38,8 @@ class Pruner:
             if not any(name in self._off for name in candidates):
                 break
         fresh = self._plan.fresh_seeds(len(self._seeds)) if self._off else []
-        verification = self._compare([(self._off, _FULL)], fresh)[0] if self._off else None
-        off = _FULL if verification and verification.standing == "worse" else self._off
+        verification = self._compare([(self._off, FULL)], fresh)[0] if self._off else None
+        off = FULL if verification and verification.standing == "worse" else self._off
         figures = [step.against_previous for step in self._steps] + [*filter(None, [verification])]
         widths = [(f.interval[1] - f.interval[0]) / 2 for f in figures if f.interval]
         spec, datasets = self._plan.spec, [*self._plan.spec.datasets.values()]
@@ -74,19 +74,18 @@ class Pruner:
     def _drop(self, name: str, against_current: Comparison, against_best: Comparison) -> None:
         structure = self._plan.structure
         off = structure.removing(self._off | {name})
-        self._steps.append(Step(structure.ordered(off - self._off), against_current))
+        self._steps.append(Removal(structure.ordered(off - self._off), against_current))
         self._off = off
         if (against_best.gain or 0) > 0:
             self._best = off
 
     def _compare(self, contests: list[tuple[Off, Off]], seeds: list[int]) -> list[Comparison]:
-        cells = dict.fromkeys([_FULL, *(off for contest in contests for off in contest)])
-        variants = [self._variant(off) for off in cells]
-        ledger = self._complete(Plan(self._plan.spec, self._plan.scale, variants, seeds))
-        results = ledger.results()
+        variants = {off: self._variant(off) for off in (FULL, *chain(*contests))}
+        plan = Plan(self._plan.spec, self._plan.scale, [*variants.values()], seeds)
+        results = self._complete(plan).results()
         self._failed |= {str(run.trial) for run in results.runs if run.status != "ok"}
-        return compare(results, contests)
+        return compare(results, [(variants[a].name, variants[b].name) for a, b in contests])
 
     def _variant(self, off: Off) -> Variant:
-        name = without_name(off, self._plan.structure)
+        name = self._plan.structure.name_of(off)
         return Variant(name, "support" if off else "full", "singles", off)

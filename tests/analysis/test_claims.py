@@ -2,7 +2,7 @@ import pytest
 from planted import noisy, results_of
 
 from ablate.analysis.analyse import analyse
-from ablate.analysis.claims import findings_on, regressions
+from ablate.analysis.claims import checks_on, regressions
 from ablate.errors import AblateError
 from ablate.spec.model import Claim
 
@@ -34,8 +34,8 @@ def test_claims(claim, status, goal, sign):
     results = results_of(
         ["good", "bad", "x", "y"], function, goal=goal, pairs=[["x", "y"]], design=[]
     )
-    (finding,) = findings_on([Claim(**claim)], analyse(results))
-    assert finding.status == status
+    (check,) = checks_on([Claim(**claim)], analyse(results))
+    assert check.status == status
 
 
 @pytest.mark.parametrize("seeds", [6, [10, 11, 12, 13]])
@@ -46,7 +46,7 @@ def test_claims(claim, status, goal, sign):
 def test_a_regression_must_exceed_the_margin(shift, status, seeds):
     old = results_of(["a"], noisy(lambda cfg: 0.5))
     new = results_of(["b"], noisy(lambda cfg: 0.5 + shift), seeds=seeds)
-    assert [finding.status for finding in regressions(new, old, analyse(new))] == [status]
+    assert [check.status for check in regressions(new, old, analyse(new))] == [status]
 
 
 def test_results_for_another_goal_are_not_compared():

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from planted import plan_of
 
 from ablate.errors import AblateError
-from ablate.plan.designs import screening_cells
+from ablate.plan.designs import contrasts_in
+from ablate.plan.designs.screening import fold_over
 
 
 def configs(plan):
@@ -82,7 +83,7 @@ def test_an_oversize_plan_is_refused_with_its_count():
 @pytest.mark.parametrize("count", [2, 3, 7, 12, 25, 40])
 def test_screening_keeps_main_effects_clear_of_two_way_interactions(count):
     names = [f"c{i}" for i in range(count)]
-    signs = np.array([[1 - 2 * (n in arm) for n in names] for arm in screening_cells(names)])
+    signs = np.array([[1 - 2 * (n in off) for n in names] for off in fold_over(names)])
     products = np.array([signs[:, i] * signs[:, j] for i, j in combinations(range(count), 2)])
     assert len(signs) <= 2 * count + 14
     assert (signs.T @ signs == len(signs) * np.eye(count)).all()
@@ -104,19 +105,19 @@ DESIGNS = ["add_one", "all_pairs", "factorial", "screening"]
 
 
 @given(structures(), st.sets(st.sampled_from(DESIGNS)))
-def test_no_impossible_variant_runs_and_each_question_has_its_cells(components, designs):
+def test_no_impossible_variant_runs_and_each_contrast_has_its_variants(components, designs):
     plan = plan_of(components, design=sorted(designs), seeds=1)
     for config in configs(plan).values():
         assert all(
             config[need] for name in config if config[name] for need in components[name]["requires"]
         )
-    arms, structure = {variant.off for variant in plan.variants}, plan.structure
-    assert arms >= structure.removal_cells(components)
-    for variant in plan.variants:
-        if variant.kind == "pair":
-            assert arms >= set(structure.pair_cells(*variant.subject))
-        elif variant.kind == "add_one":
-            assert arms >= set(structure.addition(*variant.subject))
+    run = {variant.off for variant in plan.variants if not variant.alternative}
+    contrasts = contrasts_in(designs, plan.structure)
+    assert [c.subject for c in contrasts if c.family == "single"] == [(n,) for n in components]
+    for contrast in contrasts:
+        assert sum(contrast.weights) == pytest.approx(0)
+        if contrast.family != "add_one" or "add_one" in designs:
+            assert run >= set(contrast.variants)
 
 
 @given(structures(), st.randoms())

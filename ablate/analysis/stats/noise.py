@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ablate.analysis.stats.types import LARGEST, ROUNDING, Family, Floats
+from ablate.analysis.stats.types import LARGEST, ROUNDING, FamilyValues, Floats
 
 SINGLE_ROUNDING = float(np.finfo(np.float32).eps)
 
@@ -30,7 +30,7 @@ class Moments:
         return error
 
 
-def moments(family: Family, looks: Sequence[int]) -> Moments:
+def moments(family: FamilyValues, looks: Sequence[int]) -> Moments:
     """Summarize the contrasts at each look. No look depends on the seeds after it."""
     values = family.values if family.values.shape[1] else np.full((len(family.values), 1), np.nan)
     present = ~np.isnan(values)
@@ -59,7 +59,7 @@ def moments(family: Family, looks: Sequence[int]) -> Moments:
     return Moments(n, mean, variance, measured)
 
 
-def rounding_error(family: Family) -> Floats:
+def rounding_error(family: FamilyValues) -> Floats:
     """The largest difference in each contrast that floating-point rounding could explain."""
     scores = family.scores[np.abs(family.scores) < np.finfo(np.float32).max]
     single = (scores.astype(np.float32) == scores).all() and (scores % 1).any()

@@ -13,7 +13,7 @@ MAD_EFFICIENCY = 0.37  # degrees of freedom that a median absolute deviation get
 
 
 def outlying_seeds(scores: Floats) -> list[tuple[int, int]]:
-    """The (variant, seed) cells far from their variant's median, in variants × seeds with NaNs.
+    """The (variant, seed) places far from their variant's median, in variants × seeds with NaNs.
 
     Far is by the variant's own robust noise or, so that three seeds suffice, by that noise
     pooled with the other variants'.

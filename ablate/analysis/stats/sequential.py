@@ -6,21 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ablate.analysis.stats.fixed import judge
-from ablate.analysis.stats.judgements import Evidence, judgements
+from ablate.analysis.stats.judgements import Estimates, judgements
 from ablate.analysis.stats.looks import Looks, plan_looks
 from ablate.analysis.stats.moderation import moderate
 from ablate.analysis.stats.noise import Moments, moments
 from ablate.analysis.stats.stopping import Side, find_stops
-from ablate.analysis.stats.student import half_width, p_against_margin, p_against_zero
+from ablate.analysis.stats.student import p_against_margin, p_against_zero
 from ablate.analysis.stats.ties import noiseless_for_good
-from ablate.analysis.stats.types import (
-    ALPHA,
-    INTERVAL_LEVEL,
-    Family,
-    Flags,
-    Floats,
-    Judgement,
-)
+from ablate.analysis.stats.types import ALPHA, FamilyValues, Flags, Floats, Judgement
 from ablate.spec.model import Test
 
 FAR = 2.0  # margins from zero, past which a contrast with a direction isn't at the margin
@@ -28,7 +21,7 @@ MARGIN_IN_ERRORS = 5.0  # once the margin spans this many standard errors, any Î
 
 
 def judge_in_rounds(
-    family: Family,
+    family: FamilyValues,
     finished: NDArray[np.int_],
     *,
     least: int,
@@ -73,13 +66,14 @@ def judge_in_rounds(
     stops, waiting = find_stops(direction, equivalence, final, reached, alpha)
 
     at = np.arange(len(stops)), stops
-    half = half_width(error[at], df[at], looks.nominal_levels(INTERVAL_LEVEL)[stops])
     rows = judgements(
-        Evidence(own.n[at], own.mean[at], own.measured[at], error[at], p[at], half),
+        Estimates(own.n[at], own.mean[at], own.measured[at], error[at], df[at], p[at]),
         direction.claims(at, alpha) & ~waiting,
         equivalence.claims(at, alpha) & ~waiting,
         margin=margin,
+        alpha=alpha,
         level=float(looks.nominal_levels(alpha / len(stops)).max()),
+        nominal=lambda level: looks.nominal_levels(level)[stops],
     )
     unfinished = bool(waiting.any())
     for i, (stop, waits, last) in enumerate(zip(stops, waiting, reached, strict=True)):
@@ -121,4 +115,4 @@ def _sides(
 
 def _wanting(row: Judgement, seeds: int) -> Judgement:
     outcome = row.outcome if row.p is None else "inconclusive"
-    return Judgement(outcome, row.n, row.mean, row.interval, row.p, row.seeds_to_settle, seeds)
+    return replace(row, outcome=outcome, seeds_wanted=seeds)

@@ -3,13 +3,13 @@
 import numpy as np
 
 from ablate.analysis.stats.noise import Moments, rounding_error
-from ablate.analysis.stats.types import Family, Flags
+from ablate.analysis.stats.types import FamilyValues, Flags
 
 PATIENCE = 10  # the most seeds spent on such a contrast
 COINCIDENCE = 1e-3  # a chance of tying on every seed that is small enough to stop at
 
 
-def noiseless_for_good(family: Family, own: Moments, seeds: tuple[int, ...]) -> Flags:
+def noiseless_for_good(family: FamilyValues, own: Moments, seeds: tuple[int, ...]) -> Flags:
     """Where a contrast has shown no noise for so long that more seeds would show none either."""
     if own.measured.all():
         return ~own.measured
@@ -19,7 +19,7 @@ def noiseless_for_good(family: Family, own: Moments, seeds: tuple[int, ...]) -> 
     return settled
 
 
-def _seeds_to_trust_a_tie(first: Family, own: Moments) -> float:
+def _seeds_to_trust_a_tie(first: FamilyValues, own: Moments) -> float:
     """Two variants can tie by chance, about as often as the metric's step is to its noise."""
     varying = first.spread > rounding_error(first)
     if not varying.any():

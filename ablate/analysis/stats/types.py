@@ -1,6 +1,6 @@
 """What goes into a statistical test, and what comes out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -10,6 +10,7 @@ from ablate.analysis.stats.weights import Weights
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
+Interval = tuple[float, float]
 Outcome = Literal["positive", "negative", "negligible", "inconclusive", "zero", "unmeasured"]
 
 ALPHA = 0.05
@@ -19,7 +20,7 @@ LARGEST = 1e140  # deviations are capped here, so that sums of their squares sta
 
 
 @dataclass(frozen=True)
-class Family:
+class FamilyValues:
     """Contrasts that share one error rate, evaluated seed by seed. Build one with `of`."""
 
     values: Floats  # contrasts × seeds, in seed order; NaN where a variant lacks the seed
@@ -30,7 +31,7 @@ class Family:
     weights: Weights
 
     @classmethod
-    def of(cls, scores: Floats, weights: Weights) -> "Family":
+    def of(cls, scores: Floats, weights: Weights) -> "FamilyValues":
         """The contrasts `weights @ scores`, each over the seeds that all its variants have."""
         scores, used = np.asarray(scores, dtype=float), weights.variants
         present = np.isfinite(scores)
@@ -50,11 +51,11 @@ class Family:
         size = weights.total(np.abs(weights.values) * largest[used])
         return cls(values, spread, size, row_std, scores, weights)
 
-    def leading(self, seeds: int) -> "Family":
+    def leading(self, seeds: int) -> "FamilyValues":
         """The same contrasts as they stood after the first `seeds` seeds."""
         if seeds >= self.scores.shape[1]:
             return self
-        return Family.of(self.scores[:, :seeds], self.weights)
+        return FamilyValues.of(self.scores[:, :seeds], self.weights)
 
 
 @dataclass(frozen=True)
@@ -69,12 +70,23 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Judgement:
-    """The verdict on one contrast. `outcome` is corrected for its family; the rest is per row."""
+    """The verdict on one contrast. Only `outcome` and `bounds` are corrected for its family."""
 
     outcome: Outcome
     n: int
     mean: float | None = None
-    interval: tuple[float, float] | None = None
+    interval: Interval | None = None
     p: float | None = None
     seeds_to_settle: int | None = None  # about how many seeds in all, if inconclusive
     seeds_wanted: int = 0  # adaptive seeds: how many the next look needs in all; 0 once stopped
+    bounds: Interval | None = None  # what is compared with any threshold but zero and the margin
+
+    def times(self, sign: int) -> "Judgement":
+        if sign > 0 or self.mean is None:
+            return self
+        opposite: dict[Outcome, Outcome] = {"positive": "negative", "negative": "positive"}
+        outcome = opposite.get(self.outcome, self.outcome)
+        interval, bounds = (i and (0.0 - i[1], 0.0 - i[0]) for i in (self.interval, self.bounds))
+        return replace(
+            self, outcome=outcome, mean=0.0 - self.mean, interval=interval, bounds=bounds
+        )

@@ -4,7 +4,7 @@ from statsmodels.stats.power import TTestPower
 
 from ablate.analysis.stats.advice import detectable_effect
 from ablate.analysis.stats.fixed import decide, judge
-from ablate.analysis.stats.types import Estimate, Family
+from ablate.analysis.stats.types import Estimate, FamilyValues
 from ablate.analysis.stats.weights import Weights
 
 
@@ -14,7 +14,7 @@ def test_the_detectable_effect_is_found_four_times_in_five(test, seeds):
     scores[:, 1] -= detectable_effect(1.0, seeds, 8, test)
     weights = np.column_stack([np.ones(8), -np.eye(8)])
     rows = [
-        judge(Family.of(study, Weights.of_matrix(weights)), test=test, margin=None)[0]
+        judge(FamilyValues.of(study, Weights.of_matrix(weights)), test=test, margin=None)[0]
         for study in scores
     ]
     assert np.mean([row.outcome == "positive" for row in rows]) == pytest.approx(0.8, abs=0.07)

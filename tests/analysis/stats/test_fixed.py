@@ -10,7 +10,7 @@ from statsmodels.stats.weightstats import ttost_paired
 
 from ablate.analysis.stats.fixed import decide, judge
 from ablate.analysis.stats.student import p_against_margin
-from ablate.analysis.stats.types import Estimate, Family, Judgement
+from ablate.analysis.stats.types import Estimate, FamilyValues, Judgement
 from ablate.analysis.stats.unpaired import welch
 from ablate.analysis.stats.weights import Weights
 
@@ -21,7 +21,7 @@ NAN = math.nan
 def removals(*scores):
     """The first row less each of the others."""
     count = len(scores) - 1
-    return Family.of(
+    return FamilyValues.of(
         np.array(scores), Weights.of_matrix(np.column_stack([np.ones(count), -np.eye(count)]))
     )
 
@@ -178,7 +178,7 @@ def test_a_large_factorial_family():
     rng = np.random.default_rng(0)
     weights = rng.choice([-1.0, 1.0], (1000, 1024)) / 512
     scores = rng.normal(size=(1024, 3)) + 512 * weights[:1].T
-    rows = judge(Family.of(scores, Weights.of_matrix(weights)), test="moderated", margin=None)
+    rows = judge(FamilyValues.of(scores, Weights.of_matrix(weights)), test="moderated", margin=None)
     assert len(rows) == 1000
     assert rows[0].outcome == "positive"
     assert rows[0].mean == pytest.approx(2, abs=0.15)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from ablate.analysis.stats.fixed import judge
 from ablate.analysis.stats.sequential import judge_in_rounds
-from ablate.analysis.stats.types import Family
+from ablate.analysis.stats.types import FamilyValues
 from ablate.analysis.stats.weights import Weights
 
 FLIPPED = {"positive": "negative", "negative": "positive"}
@@ -28,7 +28,7 @@ def studies(draw):
     margin, least = draw(st.sampled_from([None, 0.37, 4.1])), draw(st.sampled_from([None, 2, 3]))
 
     def judged(scores, unit=1.0):
-        family = Family.of(
+        family = FamilyValues.of(
             scores, Weights.of_matrix(np.column_stack([np.ones(count), -np.eye(count)]))
         )
         options = {"test": test, "margin": margin and margin * unit}

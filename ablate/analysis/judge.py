@@ -1,0 +1,99 @@
+"""The one corrected test, behind verdicts, effects, claims, pruning and ordering."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+import numpy as np
+
+from ablate.analysis.measurements import Measurements, Terms
+from ablate.analysis.stats import fixed
+from ablate.analysis.stats.sequential import judge_in_rounds
+from ablate.analysis.stats.types import FamilyValues, Interval, Judgement, Outcome
+from ablate.analysis.stats.unpaired import welch
+from ablate.analysis.stats.weights import Weights
+
+_NO_DATA = Judgement("unmeasured", n=0)
+
+
+def judge(
+    data: Measurements, family: Sequence[Terms], *, steers_seeds: bool = False
+) -> list[Judgement]:
+    """Judge contrasts that share one chance of a false claim."""
+    least = data.results.least_seeds if steers_seeds else None
+    takes_part = data.counts
+    if least:  # the family's size is fixed, however few trials have ended
+        takes_part = [sum(run.status != "left_out" for run in r.values()) for r in data.runs]
+    tested = {i: c for i, c in enumerate(family) if c and all(takes_part[row] for row in c)}
+    judgements = [_NO_DATA] * len(family)
+    if tested:
+        test = _from_estimates if data.examples or not data.results.paired else _seed_by_seed
+        for place, found in zip(tested, test(data, [*tested.values()], least), strict=True):
+            judgements[place] = _where_noise_is_absent(data, found)
+    return judgements
+
+
+def side_of(bounds: Interval | None, threshold: float, sign: int = 1) -> int:
+    """1 if a contrast times `sign` is shown to reach the threshold, -1 to fall short, else 0."""
+    if bounds is None:
+        return 0
+    low, high = sorted(sign * end for end in bounds)
+    return 1 if low >= threshold - 1e-9 * abs(threshold) else -1 if high < threshold else 0
+
+
+def _seed_by_seed(data: Measurements, family: list[Terms], least: int | None) -> list[Judgement]:
+    rows = sorted({row for terms in family for row in terms})
+    column = {row: index for index, row in enumerate(rows)}
+    weights = Weights.of([{column[row]: w for row, w in terms.items()} for terms in family])
+    values, test = FamilyValues.of(data.scores[rows], weights), data.results.test
+    if not least:
+        return fixed.judge(values, test=test, margin=data.margin, alpha=data.alpha)
+    attempted = {}
+    for row in rows:
+        ended = {seed for seed, run in data.runs[row].items() if run.status in ("ok", "failed")}
+        attempted[row] = len([*takewhile(ended.__contains__, data.seeds)])
+    finished = np.array([min(attempted[row] for row in terms) for terms in family])
+    most = len(data.results.seeds)
+    return judge_in_rounds(
+        values, finished, least=least, most=most, test=test, margin=data.margin, alpha=data.alpha
+    )
+
+
+def _from_estimates(data: Measurements, family: list[Terms], _: int | None) -> list[Judgement]:
+    """For per-example scores, and for runs that no seeds pair."""
+    if data.examples:
+        estimates = [data.examples.estimate(terms) for terms in family]
+    else:
+        estimates = [welch([data.scores[row] for row in c], [*c.values()]) for c in family]
+    judgements = fixed.decide(estimates, margin=data.margin, alpha=data.alpha)
+    if data.examples:  # more seeds wouldn't settle noise from examples
+        judgements = [replace(judgement, seeds_to_settle=None) for judgement in judgements]
+    if data.results.test == "two_std":
+        return [_by_rule_of_thumb(data, *both) for both in zip(family, judgements, strict=True)]
+    return judgements
+
+
+def _by_rule_of_thumb(data: Measurements, terms: Terms, judgement: Judgement) -> Judgement:
+    within = data.within_spread(terms, judgement.mean)
+    if judgement.outcome in ("zero", "negligible") or judgement.mean is None:
+        return judgement
+    if within is None:
+        return replace(judgement, outcome="unmeasured")
+    return replace(judgement, outcome="inconclusive" if within else _direction(judgement.mean))
+
+
+def _where_noise_is_absent(data: Measurements, judgement: Judgement) -> Judgement:
+    mean = judgement.mean
+    if judgement.outcome == "zero":
+        # Between another tool's single runs, a tie is no sign of an inert component.
+        if data.results.origin == "imported" and judgement.n == 1:
+            return replace(judgement, outcome="unmeasured")
+        return replace(judgement, bounds=(0.0, 0.0))
+    if mean is None or not data.is_exact:
+        return judgement
+    outcome = _direction(mean) if abs(mean) >= (data.margin or 0) * (1 - 1e-9) else "negligible"
+    return replace(judgement, outcome=outcome, bounds=(mean, mean))
+
+
+def _direction(mean: float) -> Outcome:
+    return "positive" if mean > 0 else "negative"
