@@ -15,7 +15,7 @@ from ablate.spec.patch import Config
 
 MOST_SEEDS = 100_000
 
-Design = Literal["leave_one_out", "add_one", "all_pairs", "screening", "factorial"]
+Design = Literal["leave_one_out", "add_one", "all_pairs", "cumulative", "screening", "factorial"]
 Test = Literal["moderated", "paired", "two_std"]
 Interaction = Literal["redundant", "complementary", "independent"]
 Name = Annotated[str, Field(min_length=1)]
