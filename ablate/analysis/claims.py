@@ -74,9 +74,8 @@ def _check(claim: Claim, name: str | None, dataset: str | None, report: Report) 
     if subject is None or effect is None:
         return Check(words, "missing", "the results don't have it")
     digits, interval, bounds = report.digits_on(dataset), subject.interval, subject.bounds
-    evidence = f"{subject.verdict}: {noun} {digits.signed(effect)}"
-    evidence += f" {digits.interval(interval)}" if interval else ""
-    if claim.at_least and interval and bounds and bounds != interval:
+    evidence = f"{subject.verdict}: {noun} {digits.with_interval(effect, interval)}"
+    if claim.at_least and interval and bounds != interval:
         evidence += f", corrected {digits.interval(bounds)}"
     status = _status(claim, subject.verdict, bounds, sign, report.metric.margin or 0)
     return Check(words, status, evidence)
@@ -116,9 +115,7 @@ def regressions(new: Results, old: Results, report: Report) -> Iterator[Check]:
             yield Check(words, "missing", "the full method has failed or missing trials")
             continue
         (change,) = compare(both, [("new", "old")])
-        digits = report.digits_on(dataset)
-        evidence = f"gain {digits.signed(change.gain or 0)}"
-        evidence += f" {digits.interval(change.interval)}" if change.interval else ""
+        evidence = f"gain {report.digits_on(dataset).with_interval(change.gain, change.interval)}"
         evidence += f", margin {new.metric.margin:g}" if new.metric.margin else ", no margin"
         status: Status = "false" if change.standing == "worse" else "inconclusive"
         yield Check(words, "holds" if change.loses_nothing else status, evidence)

@@ -29,16 +29,18 @@ class Digits:
         wanted = [count for noise in noises for count in typical(noise)]
         return cls(max(0, *(wanted or [_decimals(size, 4), *typical(deltas)])))
 
-    def value(self, number: float) -> str:
-        return self._format(number, "")
+    def signed(self, number: float | None) -> str:
+        return self.value(number, "+" if number else "")
 
-    def signed(self, number: float) -> str:
-        return self._format(number, "+" if number else "")
+    def interval(self, ends: tuple[float, float] | None) -> str:
+        return f"[{self.signed(ends[0])}, {self.signed(ends[1])}]" if ends else ""
 
-    def interval(self, bounds: tuple[float, float]) -> str:
-        return f"[{self.signed(bounds[0])}, {self.signed(bounds[1])}]"
+    def with_interval(self, number: float | None, ends: tuple[float, float] | None) -> str:
+        return f"{self.signed(number)} {self.interval(ends)}".strip()
 
-    def _format(self, number: float, sign: str) -> str:
+    def value(self, number: float | None, sign: str = "") -> str:
+        if number is None:
+            return ""
         if self.decimals <= _MOST_FIXED_DECIMALS and abs(number) < 1e12:
             return f"{number + 0.0:{sign}.{self.decimals}f}"
         places = self.decimals + math.floor(math.log10(abs(number))) if number else 0

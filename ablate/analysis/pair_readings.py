@@ -43,8 +43,8 @@ class PairReader(Reasoner):
         keeps = {0: "neither", 2: "both"}.get(len(best)) or f"{best[0]} alone"
         text = (
             f"{joined(names)} {'are' if support == 'shown' else 'may be'} {kind}: removing both "
-            f"gives Δ {signed(pair.delta or 0)}, where the singles add up to "
-            f"{signed(pair.sum_of_singles or 0)}. The best cell keeps {keeps}."
+            f"gives Δ {signed(pair.delta)}, where the singles add up to "
+            f"{signed(pair.sum_of_singles)}. The best cell keeps {keeps}."
         )
         text += f" All four cells have {joined(pair.also_off)} off." if pair.also_off else ""
         yield self.reading(kind, names, text, support)
@@ -58,8 +58,8 @@ class PairReader(Reasoner):
             if before != after:
                 text = (
                     f"The pair overturns {name}'s single: it {before} beside {other} "
-                    f"({signed(gains[at].mean or 0)}), but {after} once {other} is gone "
-                    f"({signed(gains[at + 1].mean or 0)})."
+                    f"({signed(gains[at].mean)}), but {after} once {other} is gone "
+                    f"({signed(gains[at + 1].mean)})."
                 )
                 yield self.reading("overturns_single", [name, other], text, support, first, second)
         each_covers = kind == "redundant" and roles[1][0] == roles[3][0] == "helps"

@@ -54,6 +54,9 @@ class VariantResult(StoredVariant):
     seeds_to_settle: int | None = None
     seed_deltas: list[float] = field(default_factory=list)
 
+    def mean_of(self, secondary: str) -> float | None:
+        return self.seconds if secondary == "seconds" else self.secondary.get(secondary)
+
 
 @dataclass
 class ExampleChanges:

@@ -1,7 +1,9 @@
 """The format-neutral pieces that every dialect draws."""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Literal
 
 Tone = Literal["plain", "strong", "good", "bad", "muted", "warning"]
@@ -21,6 +23,11 @@ class Cell:
     short: str | None = None  # the same meaning, for where there is little room
     detail: str | None = None  # a second line
 
+    @property
+    def without_advice(self) -> str:
+        """For papers and plots, which have no use for advice on seeds."""
+        return self.short if self.short and self.tone == "muted" else self.text
+
 
 @dataclass(frozen=True)
 class Column:
@@ -33,6 +40,9 @@ class Column:
     role: Literal["text", "number", "tick", "mark", "extra", "bar"] = "number"
 
 
+Columns = list[tuple[Column, Sequence[Cell | str]]]
+
+
 @dataclass(frozen=True)
 class Table:
     """The first column names the rows."""
@@ -42,6 +52,19 @@ class Table:
     groups: list[list[list[Cell]]]  # rows, in groups that a rule or a gap sets apart
     notes: list[str] = field(default_factory=list)
 
+    @classmethod
+    def of(
+        cls, title: str, columns: Columns, notes: Sequence[str] = (), groups: Sequence[int] = ()
+    ) -> "Table":
+        """Leaves out empty columns. `groups` numbers each row's group."""
+        rows = [
+            [Cell(cell) if isinstance(cell, str) else cell for cell in row]
+            for row in zip(*(cells for _, cells in columns), strict=True)
+        ]
+        runs = groupby(range(len(rows)), key=groups.__getitem__ if groups else lambda _: 0)
+        grouped = [[rows[place] for place in places] for _, places in runs]
+        return cls(title, [c for c, _ in columns], grouped, [*notes]).without_empty_columns()
+
     @property
     def rows(self) -> list[list[Cell]]:
         return [row for group in self.groups for row in group]
@@ -49,6 +72,9 @@ class Table:
     def keeping(self, places: list[int]) -> "Table":
         groups = [[[row[place] for place in places] for row in group] for group in self.groups]
         return replace(self, columns=[self.columns[place] for place in places], groups=groups)
+
+    def mapped(self, change: Callable[[Cell], Cell]) -> "Table":
+        return replace(self, groups=[[[*map(change, row)] for row in g] for g in self.groups])
 
     def without(self, *roles: str) -> "Table":
         return self.keeping(

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from ablate.analysis.claims import Check
-from ablate.render.blocks import Cell, Column, Table, Tone, printable
+from ablate.render.blocks import Cell, Column, Columns, Table, Tone, printable
 
 _TONES: dict[str, Tone] = {"holds": "good", "inconclusive": "warning"}
 
 
 def checks_table(name: str, checks: Sequence[Check]) -> Table:
-    columns = [Column("claim", "text"), Column("outcome", "text"), Column("evidence", "text")]
-    rows = [
-        [Cell(c.claim), Cell(c.status, _TONES.get(c.status, "bad")), Cell(c.evidence)]
-        for c in checks
+    columns: Columns = [
+        (Column("claim", "text"), [c.claim for c in checks]),
+        (Column("outcome", "text"), [Cell(c.status, _TONES.get(c.status, "bad")) for c in checks]),
+        (Column("evidence", "text"), [c.evidence for c in checks]),
     ]
     holding = sum(check.status == "holds" for check in checks)
-    return Table(f"{name}: {holding} of {len(checks)} checks hold", columns, [rows])
+    return Table.of(f"{name}: {holding} of {len(checks)} checks hold", columns)
 
 
 def junit(name: str, checks: Sequence[Check], *, inconclusive_passes: bool) -> bytes:

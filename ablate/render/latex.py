@@ -84,17 +84,9 @@ def _float(table: Table, report: Report, ticks: bool) -> Iterator[str]:
 
 
 def _width(table: Table, place: int) -> int:
-    texts = (text or "" for row in table.rows for text in (_wording(row[place]), row[place].detail))
-    column = table.columns[place]
-    return max(
-        min(len(column.header), 6) if column.role == "tick" else len(column.header),
-        *map(len, texts),
-    )
-
-
-def _wording(cell: Cell) -> str:
-    """A paper has no use for advice on seeds."""
-    return cell.short if cell.short and cell.tone == "muted" else cell.text
+    cells, column = [row[place] for row in table.rows], table.columns[place]
+    header = column.header[:6] if column.role == "tick" else column.header
+    return max(len(text or "") for c in cells for text in (header, c.without_advice, c.detail))
 
 
 def _tabular(table: Table) -> Iterator[str]:
@@ -124,5 +116,5 @@ def _header(column: Column) -> str:
 
 
 def _cell(cell: Cell, column: Column) -> str:
-    text = (_escaped if column.role == "text" else _figure)(_wording(cell))
+    text = (_escaped if column.role == "text" else _figure)(cell.without_advice)
     return rf"\textbf{{{text}}}" if text and cell.tone == "strong" else text

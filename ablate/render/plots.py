@@ -3,7 +3,6 @@
 import io
 import math
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import matplotlib as mpl
@@ -93,9 +92,8 @@ def forest(report: Report) -> Figure | None:
             differs = variant.verdict in ("better", "worse")
             marker = "<>"[(variant.delta or 0) > 0] if differs else "o"
             _whisker(axes, variant, y, _BY_TONE.get(cell.tone, INK), marker=marker)
-        words = [cell.short or cell.text if cell.tone == "muted" else cell.text for cell in cells]
         right = axes.secondary_yaxis("right")
-        right.set_yticks(range(len(rows)), list(map(_label, words)))
+        right.set_yticks(range(len(rows)), [_label(cell.without_advice) for cell in cells])
         right.tick_params(length=0)
         right.spines["right"].set_visible(False)
     return figure
@@ -182,12 +180,7 @@ def datasets(report: Report) -> Figure | None:
     return figure
 
 
-_PLOTS: dict[str, Callable[[Report], Figure | None]] = {
-    "forest": forest,
-    "interactions": interactions,
-    "levels": levels,
-    "datasets": datasets,
-}
+_PLOTS = {plot.__name__: plot for plot in (forest, interactions, levels, datasets)}
 
 
 def draw(plot: str, report: Report, file_format: str, *, transparent: bool = False) -> bytes | None:

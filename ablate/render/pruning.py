@@ -7,8 +7,8 @@ import yaml
 
 from ablate.analysis.pruning import Comparison, Pruning
 from ablate.errors import counted, listed
-from ablate.render.blocks import Block, Cell, Column, Item, Items, Table, Verbatim
-from ablate.render.variant_tables import interval_cell
+from ablate.render.blocks import Block, Cell, Column, Columns, Item, Items, Table, Verbatim
+from ablate.render.variant_tables import interval_column
 
 _VERIFIED = {
     "better": "Verified: it is better than full",
@@ -28,31 +28,31 @@ _ConfigDumper.add_representer(
 )
 
 
+def _outcome(row: Comparison) -> Cell:
+    return Cell(row.standing.replace("_", " "), "good" if row.loses_nothing else "bad")
+
+
+def _table(name: str, pruning: Pruning, verification: Comparison) -> Table:
+    labels = [f"drop {listed(step.dropped)}" for step in pruning.steps]
+    rows = [*(step.against_previous for step in pruning.steps), verification]
+    columns: Columns = [
+        (Column("step", "text"), [*labels, "result against full"]),
+        (Column("gain"), [pruning.digits.signed(row.gain) for row in rows]),
+        interval_column((row.interval for row in rows), pruning.digits),
+        (Column("outcome", "text"), [_outcome(row) for row in rows]),
+    ]
+    note = "A positive gain is good. Each step is against the method before it."
+    return Table.of(name, columns, [note], [row is verification for row in rows])
+
+
 def pruning_blocks(name: str, pruning: Pruning) -> list[Block]:
-    digits = pruning.digits
-
-    def row(label: str, figures: Comparison) -> list[Cell]:
-        return [
-            Cell(label),
-            Cell("" if figures.gain is None else digits.signed(figures.gain)),
-            interval_cell(figures.interval, digits),
-            Cell(figures.standing.replace("_", " "), "good" if figures.loses_nothing else "bad"),
-        ]
-
     blocks: list[Block] = []
     items = [Item(f"Kept: {', '.join(pruning.kept) or 'nothing'}.")]
     items.append(Item(f"Dropped: {', '.join(pruning.dropped) or 'nothing'}."))
     if pruning.verification:
-        columns = [Column("step", "text"), Column("gain"), Column("95% interval")]
-        steps = [row(f"drop {listed(s.dropped)}", s.against_previous) for s in pruning.steps]
-        groups = [steps, [row("result against full", pruning.verification)]]
-        note = "A positive gain is good. Each step is against the method before it."
-        table = Table(name, [*columns, Column("outcome", "text")], groups, [note])
-        blocks.append(table.without_empty_columns())
+        blocks.append(_table(name, pruning, pruning.verification))
         seeds = pruning.verification_seeds
-        on = (
-            f"{counted(len(seeds), 'fresh seed')} ({listed(seeds, 3)})" if seeds[1:] else "one seed"
-        )
+        on = f"{len(seeds):,} fresh seeds ({listed(seeds, 3)})" if seeds[1:] else "one seed"
         on += f" at scale {pruning.scale}" if pruning.scale else ""
         items.append(Item(f"{_VERIFIED[pruning.verification.standing]}, on {on}."))
     if pruning.margin is None:

@@ -1,15 +1,16 @@
 """The parts of a report around the ablation table."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from ablate.analysis.digits import Digits
 from ablate.analysis.report import INTERACTING, PairResult, Report, on
 from ablate.errors import listed
 from ablate.plan.designs import families_shown_as
-from ablate.render.blocks import Block, Cell, Column, Item, Items, Table
+from ablate.render.blocks import Block, Cell, Column, Columns, Item, Items, Table
 from ablate.render.variant_tables import (
     datasets_table,
-    interval_cell,
+    interval_column,
     step_tables,
     title_of,
     variant_table,
@@ -97,14 +98,10 @@ def pair_tables(report: Report) -> Iterator[Table]:
     for pair in interacting_pairs(report):
         (a, b), digits = pair.components, report.digits_on(pair.dataset)
         both, no_a, no_b, neither = (
-            Cell(
-                ("best: " if c.best else "") + digits.value(c.mean or 0),
-                "strong" if c.best else "plain",
-            )
+            Cell("best: " * c.best + digits.value(c.mean), "strong" if c.best else "plain")
             for c in pair.cells
         )
-        note = f"Interaction {digits.signed(pair.interaction or 0)}"
-        note += f" {digits.interval(pair.interval)}." if pair.interval else "."
+        note = f"Interaction {digits.with_interval(pair.interaction, pair.interval)}."
         note += f" All four cells have {listed(pair.also_off)} off." if pair.also_off else ""
         yield Table(
             f"{a} × {b}{on(pair.dataset)}: {pair.verdict}",
@@ -115,67 +112,46 @@ def pair_tables(report: Report) -> Iterator[Table]:
 
 
 def effect_tables(report: Report) -> Iterator[Table]:
-    columns = [Column("component", "text"), Column("effect"), Column("95% interval")]
-    columns += [Column("sum of squares", "extra"), Column("verdict", "text")]
-    for dataset in report.datasets:
-        digits = report.digits_on(dataset)
-        for kind, family in families_shown_as("effects").items():
-            effects = [e for e in report.effects if (e.kind, e.dataset) == (kind, dataset)]
-            rows = [
-                [
-                    Cell(" × ".join(effect.components)),
-                    Cell(digits.signed(effect.effect or 0)),
-                    interval_cell(effect.interval, digits),
-                    Cell("" if (squares := effect.sum_of_squares) is None else _squares(squares)),
-                    verdict_cell(effect.verdict),
-                ]
-                for effect in sorted(effects, key=lambda effect: -abs(effect.effect or 0))
+    for dataset, (kind, family) in product(report.datasets, families_shown_as("effects").items()):
+        if effects := [e for e in report.effects if (e.kind, e.dataset) == (kind, dataset)]:
+            effects.sort(key=lambda effect: -abs(effect.effect or 0))
+            digits = report.digits_on(dataset)
+            columns: Columns = [
+                (Column("component", "text"), [" × ".join(e.components) for e in effects]),
+                (Column("effect"), [digits.signed(e.effect) for e in effects]),
+                interval_column((e.interval for e in effects), digits),
+                (Column("sum of squares", "extra"), [_squares(e.sum_of_squares) for e in effects]),
+                (Column("verdict", "text"), [verdict_cell(e.verdict) for e in effects]),
             ]
-            if rows:
-                table = Table(family.title + on(dataset), columns, [rows], [family.note])
-                yield table.without_empty_columns()
+            yield Table.of(family.title + on(dataset), columns, [family.note])
 
 
-def _squares(total: float) -> str:
-    return f"{total:.2f}" if total >= 1 else f"{total:.2e}"
+def _squares(total: float | None) -> str:
+    return "" if total is None else f"{total:.2f}" if total >= 1 else f"{total:.2e}"
 
 
 def trade_offs(report: Report) -> Iterator[Block]:
     """What each component gains against what it costs, and the examples that it changes."""
-    if not (report.metric.per_example or report.secondary):
-        return
     is_timed = any((variant.seconds or 0) >= _LEAST_SECONDS for variant in report.variants)
-    costs = list(dict.fromkeys(report.secondary + ["seconds"] * is_timed))
-    columns = [Column("component", "text"), Column(f"{report.metric.name} gain")]
-    columns += [Column("fixes"), Column("breaks"), *(Column(name, "extra") for name in costs)]
-    for dataset in report.datasets:
-        measured = [c for c in report.components if c.dataset == dataset and c.gain is not None]
-        own = [
-            v.secondary | {"seconds": v.seconds or 0}
-            for v in report.variants
-            if v.dataset == dataset
+    for dataset in report.datasets if report.metric.per_example or report.secondary else []:
+        rows = [c for c in report.components if c.dataset == dataset and c.gain is not None]
+        own = [variant for variant in report.variants if variant.dataset == dataset]
+        digits = report.digits_on(dataset)
+        columns: Columns = [
+            (Column("component", "text"), [c.name for c in rows]),
+            (Column(f"{report.metric.name} gain"), [digits.signed(c.gain) for c in rows]),
+            (Column("fixes"), [f"{c.examples.fixed:,}" if c.examples else "" for c in rows]),
+            (Column("breaks"), [f"{c.examples.broken:,}" if c.examples else "" for c in rows]),
         ]
-        scales = {name: Digits.fitting((means.get(name) for means in own), []) for name in costs}
-        rows = [
-            [
-                Cell(c.name),
-                Cell(report.digits_on(dataset).signed(c.gain or 0)),
-                Cell(f"{c.examples.fixed:,}" if c.examples else ""),
-                Cell(f"{c.examples.broken:,}" if c.examples else ""),
-                *(
-                    Cell(scales[name].signed(c.costs[name]) if name in c.costs else "")
-                    for name in costs
-                ),
-            ]
-            for c in measured
-        ]
+        for name in dict.fromkeys(report.secondary + ["seconds"] * is_timed):
+            signed = Digits.fitting((variant.mean_of(name) for variant in own), []).signed
+            columns.append((Column(name, "extra"), [signed(c.costs.get(name)) for c in rows]))
         if rows:
             note = "A positive gain is good. Other columns are with the component minus without it."
-            table = Table(f"Gain against cost{on(dataset)}", columns, [rows], [note])
-            yield table.without_empty_columns()
+            yield Table.of(f"Gain against cost{on(dataset)}", columns, [note])
         changed = [
             Item(f"{c.name} {verb} {', '.join(ids[:_EXAMPLES_SHOWN])}{_more(count)}")
-            for c in measured
+            for c in rows
             if c.examples
             for verb, count, ids in (
                 ("fixes", c.examples.fixed, c.examples.most_fixed),
@@ -192,22 +168,15 @@ def _more(count: int) -> str:
 
 def related_reports(report: Report) -> Iterator[tuple[str, Report]]:
     """Other scales and earlier code, which are shown beside the report and never pooled with it."""
-    if report.confirmation:
-        yield (
-            f"Confirmation at scale {report.confirmation.scale}, on fresh seeds",
-            report.confirmation,
-        )
+    if rerun := report.confirmation:
+        yield f"Confirmation at scale {rerun.scale}, on fresh seeds", rerun
     for other in report.other_scales:
         yield f"At scale {other.scale}", other
     for old in report.earlier:
         made = old.provenance
-        version = f"code {made.code}" + (
-            f", commit {made.git_commit[:8]}" if made.git_commit else ""
-        )
-        yield (
-            f"Earlier ablations, against full as it was ({version}, {(made.created or '')[:10]})",
-            old,
-        )
+        commit = f", commit {made.git_commit[:8]}" if made.git_commit else ""
+        version = f"code {made.code}{commit}, {(made.created or '')[:10]}"
+        yield f"Earlier ablations, against full as it was ({version})", old
 
 
 def related(report: Report) -> Iterator[Block]:

@@ -105,8 +105,7 @@ class Typesetter:
             return Cell(self._safe(cell.text), cell.tone, short, detail)
 
         columns = [replace(column, header=self._safe(column.header)) for column in table.columns]
-        groups = [[[safe(cell) for cell in row] for row in group] for group in table.groups]
-        return replace(table, columns=columns, groups=groups)
+        return replace(table, columns=columns).mapped(safe)
 
     def _bands(self, table: Table) -> list[Table]:
         """The richest form that fits: first the bar goes, then long wording, then extra columns."""
@@ -167,17 +166,10 @@ class Typesetter:
 
 
 def _shortened(table: Table, but: tuple[Tone, ...] = ()) -> Table:
-    groups = [
-        [
-            [
-                replace(cell, text=cell.short) if cell.short and cell.tone not in but else cell
-                for cell in row
-            ]
-            for row in group
-        ]
-        for group in table.groups
-    ]
-    return replace(table, groups=groups).without("bar")
+    def short(cell: Cell) -> Cell:
+        return replace(cell, text=cell.short) if cell.short and cell.tone not in but else cell
+
+    return table.mapped(short).without("bar")
 
 
 def _widths(table: Table) -> list[int]:
