@@ -85,7 +85,7 @@ def traps(world: World) -> Iterator[World]:
     yield null.scaled("full 5× noisier", [0], 5)
     inert = null.scores.copy()
     inert[1], inert[2] = inert[0], inert[0] + inert[2] / 50
-    yield World("two inert switches", inert)
+    yield World("two inert components", inert)
     strong = world.with_effects("", [0.0] + [20.0] * others)
     yield strong.scaled("one noisy null among large effects", [1], 5)
     for margin in (0.8, 2):

@@ -1,7 +1,7 @@
 """Hold results to claims, and to earlier results: the CI gate."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import Literal
 
 from ablate.analysis.judge import side_of
@@ -34,10 +34,8 @@ def exit_code(checks: Sequence[Check], *, inconclusive_passes: bool) -> ExitCode
 
 
 def completeness(report: Report) -> Check:
-    counts = [part.trials for part in (report, report.confirmation) if part]
-    ok, failed, missing = (
-        sum(getattr(c, key) for c in counts) for key in ("ok", "failed", "missing")
-    )
+    counts = [astuple(one.trials) for one in (report, report.confirmation) if one]
+    ok, failed, missing = map(sum, zip(*counts, strict=True))
     evidence = f"{ok:,} ok, {failed:,} failed, {missing:,} missing"
     return Check("every trial ran", "missing" if failed or missing else "holds", evidence)
 

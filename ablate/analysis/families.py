@@ -64,6 +64,11 @@ class Families:
         return {single.contrast.subject[0]: single for single in self["single"]}
 
     @cached_property
+    def pairs(self) -> dict[tuple[str, ...], Judged]:
+        """Removing both, minus the sum of the singles."""
+        return {pair.contrast.subject: pair for pair in self["pair"]}
+
+    @cached_property
     def baseline(self) -> int | None:
         """The row with every component off."""
         count, variants = len(self.data.results.components), self.data.variants.values()

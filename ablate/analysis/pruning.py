@@ -52,15 +52,20 @@ def _compare_on(data: Measurements, contests: list[tuple[str, str]]) -> Iterator
     """Each variant against its reference: as good if a loss beyond the margin is ruled out."""
     sides = [(data.row[variant], data.row[reference]) for variant, reference in contests]
     for rows, found in zip(sides, judge(data, [difference(*two) for two in sides]), strict=True):
-        gain, standing = found.times(data.sign), _STANDINGS[0]
-        if all(data.counts[row] == len(data.runs[row]) for row in rows):
-            standing = _STANDINGS[side_of(gain.bounds, -(data.margin or 0))]
-            standing = "better" if side_of(gain.bounds, 0, sign=-1) < 0 else standing
-        yield Comparison(standing, gain.mean, gain.interval)
+        gain = found.times(data.sign)
+        is_complete = all(data.counts[row] == len(data.runs[row]) for row in rows)
+        bounds = gain.bounds if is_complete else None
+        standing = _STANDINGS[side_of(bounds, -(data.margin or 0))]
+        yield Comparison(
+            "better" if bounds and bounds[0] > 0 else standing, gain.mean, gain.interval
+        )
 
 
 def compare(results: Results, contests: list[tuple[str, str]]) -> list[Comparison]:
-    """Each contest on the data set where it goes worst. It must pass on all: each has all alpha."""
+    """Each contest on the data set where it goes worst.
+
+    A variant must pass on every data set, so they need not share the chance of a false pass.
+    """
     by_dataset = (_compare_on(d, contests) for d in measurements_of(results, shares_alpha=False))
     return [
         min(each, key=lambda one: (get_args(Standing).index(one.standing), one.gain or 0))

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from ablate.analysis.judge import judge
 from ablate.analysis.measurements import difference
-from ablate.analysis.pair_readings import PairReader
-from ablate.analysis.reasoner import Support, joined
+from ablate.analysis.pair_readings import pair_readings
+from ablate.analysis.reasoner import Reasoner, Support, joined
 from ablate.analysis.report import UNDECIDED, ComponentResult, Reading, VariantResult
 
 
@@ -18,7 +18,7 @@ def adaptive_seeds(components: Sequence[ComponentResult]) -> str:
     return f"seeds: {{min: 3, max: {10 * math.ceil(most / 10)}}}"
 
 
-class Reader(PairReader):
+class Reader(Reasoner):
     def readings(self) -> list[Reading]:
         return [
             *self._singles(),
@@ -26,7 +26,7 @@ class Reader(PairReader):
             *self._substitutes(),
             *self._levels(),
             *self._others(),
-            *self.pair_readings(),
+            *pair_readings(self),
             *self._rule_of_thumb(),
             *self._next_seeds(),
         ]
@@ -96,19 +96,19 @@ class Reader(PairReader):
                 f"{joined(names)} are needed together: each alone stays at the baseline, "
                 f"while full is better by {self.digits.value(lead.mean)}."
             )
-            parts = [support[name] for support in (idle_alone, helping) for name in names]
-            yield self.reading("needed_together", names, text, *parts, leads)
+            supports = [support[name] for support in (idle_alone, helping) for name in names]
+            yield self.reading("needed_together", names, text, *supports, leads)
         if rest := [name for name in idle_alone if all(name not in names for names in groups)]:
             text = f"Of no use alone, but helpful beside other components: {joined(rest)}."
-            parts = [support[name] for support in (idle_alone, helping) for name in rest]
-            yield self.reading("needs_others", rest, text, *parts)
+            supports = [support[name] for support in (idle_alone, helping) for name in rest]
+            yield self.reading("needs_others", rest, text, *supports)
 
     def _mutual_needs(self, idle_alone: list[str], lead: float) -> list[Sequence[str]]:
         """Which of the components that do nothing alone need each other, not a third."""
         measured = [p for p in self.pairs if set(p.components) <= set(idle_alone)]
         alone = {name: component.gain_alone or 0 for name, component in self.components.items()}
         gaps = {name: (c.gain or 0) - alone[name] for name, c in self.components.items()}
-        # If they need just each other, each one's removal undoes all that the parts add jointly.
+        # If they need just each other, each one's removal undoes all that they add jointly.
         joint = lead - sum(alone.values())
         partners = [name for name, gap in gaps.items() if gap > 0.75 * joint]
         is_refuted = any(pair.verdict in ("independent", "redundant") for pair in measured)

@@ -43,8 +43,8 @@ class Reasoner:
         sizes = [abs(v.delta or 0) for v in variants if v.kind in ("single", "pair", "baseline")]
         self.small = self.data.margin or _SMALL_SHARE * max(sizes, default=0)
 
-    def reading(self, kind: str, names: Sequence[str], text: str, *parts: Support) -> Reading:
-        return Reading(kind, tuple(names), "suggested" in parts, text, self.data.dataset)
+    def reading(self, kind: str, names: Sequence[str], text: str, *supports: Support) -> Reading:
+        return Reading(kind, tuple(names), "suggested" in supports, text, self.data.dataset)
 
     def alike(self, judgement: Judgement, beside: float) -> Support:
         """Support for "≈", where `beside` is the effect that the difference is small against."""

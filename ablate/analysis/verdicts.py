@@ -112,9 +112,9 @@ def component_results(families: Families, pairs: list[PairResult]) -> Iterator[C
 
 
 def pair_results(families: Families) -> Iterator[PairResult]:
-    data, by_pair = families.data, {pair.contrast.subject: pair for pair in families["pair"]}
+    data = families.data
     for pair in data.results.pairs:
-        if not (judged := by_pair.get(pair.components)):
+        if not (judged := families.pairs.get(pair.components)):
             continue
         interaction, verdict = families.latest(judged), pair_verdict(judged.judgement, data)
         means = [] if interaction.mean is None else _cell_means(judged.rows, data)

@@ -69,7 +69,7 @@ def dataset_warnings(
     alike = [v for v in variants if v.verdict == "identical" and not v.same_as]
     inert = [v.name for v in alike if v.subject not in wired and (v.kind != "add_one" or not wired)]
     if inert:
-        words = "The switch is inert, or isn't wired up."
+        words = "The component is inert, or isn't wired up."
         yield Notice("identical", f"Equal to full on every seed{where}: {listed(inert)}. {words}")
     if data.examples:
         groups = data.examples.group_count

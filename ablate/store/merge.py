@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 from ablate.errors import AblateError, listed
@@ -14,17 +15,14 @@ _PREFERENCE = {"ok": 0, "failed": 1, "missing": 2, "left_out": 3}
 
 
 def merged(parts: Mapping[Path, Results]) -> Results:
-    seen: list[tuple[Path, Results]] = []
-    for path, part in parts.items():
-        for earlier_path, earlier in seen:
-            if differences := list(_differences(earlier, part)):
-                raise AblateError(
-                    f"{earlier_path} and {path} can't be merged: {listed(differences, 5)}. "
-                    "Run every shard from the same spec and code."
-                )
-        seen.append((path, part))
-
-    first = seen[0][1]
+    for (one, a), (other, b) in combinations(parts.items(), 2):
+        if differences := list(_differences(a, b)):
+            raise AblateError(
+                f"{one} and {other} can't be merged: {listed(differences, 5)}. "
+                "Run every shard from the same spec and code."
+            )
+    first = next(iter(parts.values()))
+    metric = first.metric.name
     sets: list[ExampleSet] = []
     runs: dict[tuple[str, str | None, int | str], Run] = {}
     notices = {notice: None for part in parts.values() for notice in part.notices}
@@ -34,7 +32,7 @@ def merged(parts: Mapping[Path, Results]) -> Results:
             rival = runs.setdefault(key, run)
             if _PREFERENCE[run.status] < _PREFERENCE[rival.status]:
                 runs[key] = run
-            elif run.status == "ok" and _value(run, first) != _value(rival, first):
+            elif run.status == "ok" and run.metrics[metric] != rival.metrics[metric]:
                 words = f"{path} repeats trials with other values. The earlier file's are used."
                 notices[Notice("repeated_trials", words)] = None
 
@@ -57,10 +55,6 @@ def runs_among(sets: list[ExampleSet], results: Results) -> list[Run]:
     sets += (examples for examples in results.example_sets if examples not in sets)
     places: dict[int | None, int] = dict(enumerate(map(sets.index, results.example_sets)))
     return [replace(run, example_set=places.get(run.example_set)) for run in results.runs]
-
-
-def _value(run: Run, results: Results) -> float:
-    return run.metrics[results.metric.name]
 
 
 def _differences(a: Results, b: Results) -> Iterator[str]:

@@ -34,11 +34,16 @@ def _adapter() -> TypeAdapter[list[Results]]:
     return TypeAdapter(list[Results], config=ConfigDict(allow_inf_nan=False))
 
 
+def _without_bulky_contrasts(results: Results) -> Results:
+    """`contrasts_of` derives them again."""
+    is_bulky = sum(len(c.variants) for c in results.contrasts or []) > _MOST_TERMS_STORED
+    others = [*map(_without_bulky_contrasts, results.other_scales)]
+    return replace(results, contrasts=None if is_bulky else results.contrasts, other_scales=others)
+
+
 def to_json_types(results: Results) -> dict[str, Any]:
-    if sum(len(contrast.variants) for contrast in results.contrasts or []) > _MOST_TERMS_STORED:
-        results = replace(results, contrasts=None)
-    fields: dict[str, Any] = _adapter().dump_python([results], mode="json")[0]
-    return {"format": FORMAT, "version": VERSION} | fields
+    fields = _adapter().dump_python([_without_bulky_contrasts(results)], mode="json")[0]
+    return {"format": FORMAT, "version": VERSION, **fields}
 
 
 def from_json_types(fields: dict[str, Any], source: object) -> Results:

@@ -12,8 +12,8 @@ _MOST_CHANGES = 12
 
 
 def outline_of(plan: Plan) -> Results:
-    spec = plan.spec
-    metric, named = spec.metric, {plan.structure.ordered(p.components): p for p in spec.pairs}
+    spec, metric = plan.spec, plan.spec.metric
+    stated = {plan.structure.ordered(p.components): (p.expect, p.because) for p in spec.pairs}
     outline = Results(
         name=spec.name,
         metric=Measure(metric.name, metric.goal, metric.margin, metric.per_example),
@@ -21,12 +21,7 @@ def outline_of(plan: Plan) -> Results:
         variants=[_variant(plan, variant) for variant in plan.variants],
         runs=[],
         seeds=list(plan.seeds),
-        pairs=[
-            Hypothesis((a, b), named[a, b].expect, named[a, b].because)
-            if (a, b) in named
-            else Hypothesis((a, b))
-            for a, b in plan.structure.pairs
-        ],
+        pairs=[Hypothesis((a, b), *stated.get((a, b), ())) for a, b in plan.structure.pairs],
         datasets=list(spec.datasets),
         scale=plan.scale,
         design=list(plan.design),

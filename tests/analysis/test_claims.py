@@ -1,5 +1,7 @@
+import random
+
 import pytest
-from planted import noisy, results_of
+from planted import noisy, report_of, results_of
 
 from ablate.analysis.analyse import analyse
 from ablate.analysis.claims import checks_on, regressions
@@ -53,3 +55,33 @@ def test_results_for_another_goal_are_not_compared():
     old, new = (results_of(["a"], noisy(len), goal=goal) for goal in ("maximize", "minimize"))
     with pytest.raises(AblateError, match="different metrics"):
         list(regressions(new, old, analyse(new)))
+
+
+def test_at_least_is_corrected_like_the_verdict_that_it_strengthens():
+    names, rng = list("abcdefgh"), random.Random(0)
+    claims = [Claim(component=name, at_least=1e-6) for name in names]
+    reports = [
+        report_of(names, lambda cfg: rng.gauss(0, 1), margin=None, design=[]) for _ in range(150)
+    ]
+    for report in reports:
+        for component, check in zip(report.components, checks_on(claims, report), strict=True):
+            assert check.status != "holds" or component.verdict == "helps"
+    uncorrected = [any(c.interval[0] > 0 for c in report.components) for report in reports]
+    corrected = [any(c.bounds[0] > 0 for c in report.components) for report in reports]
+    assert sum(corrected) <= 0.05 * len(reports) < sum(uncorrected)
+
+
+def test_a_claim_between_the_interval_and_the_bounds_is_open():
+    report = report_of(["good", "bad", "x", "y"], noisy(truth), design=[])
+    good = report.components[0]
+    claim = Claim(component="good", at_least=(good.bounds[0] + good.interval[0]) / 2)
+    (check,) = checks_on([claim], report)
+    assert check.status == "inconclusive"
+    assert check.evidence.endswith(f"corrected {report.digits[0].interval(good.bounds)}")
+
+
+@pytest.mark.parametrize(("at_least", "status"), [(0.1, "holds"), (0.1001, "false")])
+def test_a_deterministic_claim_is_exact(at_least, status):
+    report = report_of(["good", "bad", "x", "y"], truth, deterministic=True, design=[])
+    (check,) = checks_on([Claim(component="good", at_least=at_least)], report)
+    assert check.status == status

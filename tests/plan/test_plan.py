@@ -101,7 +101,7 @@ def structures(draw):
     }
 
 
-DESIGNS = ["add_one", "all_pairs", "factorial", "screening"]
+DESIGNS = ["add_one", "all_pairs", "cumulative", "factorial", "screening"]
 
 
 @given(structures(), st.sets(st.sampled_from(DESIGNS)))
@@ -147,3 +147,8 @@ def test_dotted_names_patched_levels_and_tuples():
     found = configs(plan_of(components, pairs=[("llama3.1", "a")]))
     assert found["full"] == {"llama3.1": True}
     assert {"a=x:5", "a=y:5", "without_llama3.1+a"} <= found.keys()
+
+
+def test_a_confirmation_has_both_sides_of_a_single_whichever_design_ran_them():
+    plan = plan_of({"a": None, "b": {"requires": "a"}, "c": {"requires": "a"}})
+    assert [variant.name for variant in plan.singles_of(["a"])] == ["full", "without_a", "only_a"]

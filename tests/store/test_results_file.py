@@ -35,6 +35,8 @@ def test_results_round_trip_even_with_a_bom(path, results):
         (lambda fields: fields["runs"][0].update(metrics={}), "has no score"),
         (lambda fields: fields["runs"][0].update(metrics={"score": float("nan")}), "finite"),
         (lambda fields: fields["runs"][0].update(variant="x"), "not in the plan"),
+        (lambda fields: fields["contrasts"][0].update(variants=["full", "x"]), "single contrast"),
+        (lambda fields: fields["contrasts"][0].update(weights=[1]), "single contrast"),
     ],
 )
 def test_a_newer_or_damaged_file_gets_a_message(path, edit, cause):

@@ -20,15 +20,15 @@ class DesignModule(Protocol):
     def contrasts(self, structure: Structure) -> Iterable[Contrast[Off]]: ...
 
 
-def _designs(names: Iterable[str]) -> list[DesignModule]:
-    further = (name for name in names if name not in basic.NAMES)
-    return [basic, *(import_module(f"{__name__}.{name}") for name in further)]
+def _designs(chosen: Collection[str]) -> dict[str, DesignModule]:
+    names = ["basic", *(n for n in get_args(Design) if n in chosen and n not in basic.NAMES)]
+    return {name: import_module(f"{__name__}.{name}") for name in names}
 
 
 @cache
 def known_families() -> dict[str, Family]:
-    every = _designs(sorted(get_args(Design)))
-    return {name: family for design in every for name, family in design.FAMILIES.items()}
+    every = _designs(get_args(Design))
+    return {name: family for key in sorted(every) for name, family in every[key].FAMILIES.items()}
 
 
 def families_shown_as(table: str) -> dict[str, Family]:
@@ -36,13 +36,11 @@ def families_shown_as(table: str) -> dict[str, Family]:
 
 
 def contrasts_in(chosen: Collection[str], structure: Structure) -> list[Contrast[Off]]:
-    designs = _designs(name for name in get_args(Design) if name in chosen)
-    return [contrast for design in designs for contrast in design.contrasts(structure)]
+    return [c for design in _designs(chosen).values() for c in design.contrasts(structure)]
 
 
 def variants_of(spec: Spec, structure: Structure) -> list[Variant]:
-    designs = _designs(name for name in get_args(Design) if name in spec.design)
-    variants = [variant for design in designs for variant in design.variants(spec, structure)]
+    variants = [v for d in _designs(spec.design).values() for v in d.variants(spec, structure)]
     covered = {v.off for v in variants if not v.is_filler and not v.alternative}
     kept: dict[str, Variant] = {}
     for variant in variants:

@@ -182,3 +182,12 @@ def test_a_large_factorial_family():
     assert len(rows) == 1000
     assert rows[0].outcome == "positive"
     assert rows[0].mean == pytest.approx(2, abs=0.15)
+
+
+@pytest.mark.parametrize(("count", "confidence"), [(1, 0.95), (2, 0.95), (5, 0.98)])
+def test_bounds_are_the_paired_interval_at_the_corrected_level(count, confidence):
+    scores = np.random.default_rng(0).normal(size=(count + 1, 6))
+    weights = Weights.of([{0: 1, row + 1: -1} for row in range(count)])
+    first, *_ = judge(FamilyValues.of(scores, weights), test="paired", margin=None)
+    expected = stats.ttest_rel(scores[0], scores[1]).confidence_interval(confidence)
+    assert first.bounds == pytest.approx(tuple(expected))
