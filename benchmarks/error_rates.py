@@ -20,7 +20,7 @@ from scipy import special
 
 from ablate.analysis.stats.fixed import judge
 from ablate.analysis.stats.sequential import judge_in_rounds
-from ablate.analysis.stats.types import ALPHA, Family, Floats, Judgement
+from ablate.analysis.stats.types import ALPHA, FamilyValues, Floats, Judgement
 from ablate.analysis.stats.weights import Weights
 from ablate.spec.model import Test
 
@@ -85,7 +85,7 @@ def traps(world: World) -> Iterator[World]:
     yield null.scaled("full 5× noisier", [0], 5)
     inert = null.scores.copy()
     inert[1], inert[2] = inert[0], inert[0] + inert[2] / 50
-    yield World("two inert switches", inert)
+    yield World("two inert components", inert)
     strong = world.with_effects("", [0.0] + [20.0] * others)
     yield strong.scaled("one noisy null among large effects", [1], 5)
     for margin in (0.8, 2):
@@ -125,7 +125,7 @@ def studies(
     least = seeds if isinstance(seeds, int) else seeds[0]
     for _ in range(count):
         picks = rng.choice(world.scores.shape[1], most, replace=most > 10)
-        family = Family.of(world.scores[:, picks], weights)
+        family = FamilyValues.of(world.scores[:, picks], weights)
         if least == most:
             results.append(judge(family, test=test, margin=world.margin))
         else:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ablate.analysis.report import Report
 from ablate.render.blocks import Cell, Column, Table, printable
 from ablate.render.sections import main_tables, related_reports
-from ablate.render.variant_tables import title_of
+from ablate.render.variant_tables import step_tables, title_of
 
 _COMMANDS = {c: f"\\{c}" for c in "&%$#_{}"} | {c: f"{{{c}}}" for c in "[]*`-"}
 _COMMANDS |= {
@@ -59,17 +59,18 @@ def _figure(text: str) -> str:
 
 def latex(report: Report, *, ticks: bool = False) -> str:
     reports = [(title_of(report), report), *related_reports(report)]
-    floats = ("\n".join(_float(title, one, ticks)) for title, one in reports)
+    tables = [(main_tables(one, title, ticks=ticks)[0], one) for title, one in reports]
+    tables[1:1] = ((table, report) for table in step_tables(report))
+    floats = ("\n".join(_float(table.without("bar"), one, ticks)) for table, one in tables)
     return "% Needs \\usepackage{booktabs}.\n" + "\n\n".join(floats) + "\n"
 
 
-def _float(title: str, report: Report, ticks: bool) -> Iterator[str]:
-    table = main_tables(report, title, ticks=ticks)[0].without("bar")
+def _float(table: Table, report: Report, ticks: bool) -> Iterator[str]:
     widths = [_width(table, place) + 1 for place in range(len(table.columns))]
     bands = table.bands(widths, _WIDEST_BAND) if len(report.datasets) > 1 else [table]
     widest = max(sum(_width(band, i) + 1 for i in range(len(band.columns))) for band in bands)
     size = next((s for s, room in _CHARACTERS_PER_LINE.items() if widest <= room), r"\scriptsize")
-    caption = [f"{title}.", report.method, *table.notes]
+    caption = [f"{table.title}.", report.method, *table.notes]
     caption += (notice.message for notice in report.warnings)
     yield r"\begin{table}[htbp]"
     yield rf"  \centering{size}\setlength{{\tabcolsep}}{{4pt}}"
@@ -83,17 +84,9 @@ def _float(title: str, report: Report, ticks: bool) -> Iterator[str]:
 
 
 def _width(table: Table, place: int) -> int:
-    texts = (text or "" for row in table.rows for text in (_wording(row[place]), row[place].detail))
-    column = table.columns[place]
-    return max(
-        min(len(column.header), 6) if column.role == "tick" else len(column.header),
-        *map(len, texts),
-    )
-
-
-def _wording(cell: Cell) -> str:
-    """A paper has no use for advice on seeds."""
-    return cell.short if cell.short and cell.tone == "muted" else cell.text
+    cells, column = [row[place] for row in table.rows], table.columns[place]
+    header = column.header[:6] if column.role == "tick" else column.header
+    return max(len(text or "") for c in cells for text in (header, c.without_advice, c.detail))
 
 
 def _tabular(table: Table) -> Iterator[str]:
@@ -123,5 +116,5 @@ def _header(column: Column) -> str:
 
 
 def _cell(cell: Cell, column: Column) -> str:
-    text = (_escaped if column.role == "text" else _figure)(_wording(cell))
+    text = (_escaped if column.role == "text" else _figure)(cell.without_advice)
     return rf"\textbf{{{text}}}" if text and cell.tone == "strong" else text

@@ -45,22 +45,22 @@ def console_on(stream: TextIO) -> Console:
 
 def show(blocks: Iterable[Block], stream: TextIO) -> None:
     console = console_on(stream)
-    layout = Layout(console.width if stream.isatty() else sys.maxsize, console.encoding)
+    typesetter = Typesetter(console.width if stream.isatty() else sys.maxsize, console.encoding)
     styles = {tone: Style.parse(style) for tone, style in _STYLES.items()}
     segments = [
         segment
-        for line in layout.lines(blocks)
+        for line in typesetter.lines(blocks)
         for segment in (*(Segment(text, styles[tone]) for text, tone in line), Segment.line())
     ]
     console.print(Segments(segments), crop=False)
 
 
 def as_text(blocks: Iterable[Block], width: int = sys.maxsize) -> str:
-    lines = Layout(width, "utf-8").lines(blocks)
+    lines = Typesetter(width, "utf-8").lines(blocks)
     return "".join("".join(text for text, _ in line) + "\n" for line in lines)
 
 
-class Layout:
+class Typesetter:
     def __init__(self, width: int, encoding: str) -> None:
         self.width = width
         self.encoding = encoding
@@ -105,8 +105,7 @@ class Layout:
             return Cell(self._safe(cell.text), cell.tone, short, detail)
 
         columns = [replace(column, header=self._safe(column.header)) for column in table.columns]
-        groups = [[[safe(cell) for cell in row] for row in group] for group in table.groups]
-        return replace(table, columns=columns, groups=groups)
+        return replace(table, columns=columns).mapped(safe)
 
     def _bands(self, table: Table) -> list[Table]:
         """The richest form that fits: first the bar goes, then long wording, then extra columns."""
@@ -167,17 +166,10 @@ class Layout:
 
 
 def _shortened(table: Table, but: tuple[Tone, ...] = ()) -> Table:
-    groups = [
-        [
-            [
-                replace(cell, text=cell.short) if cell.short and cell.tone not in but else cell
-                for cell in row
-            ]
-            for row in group
-        ]
-        for group in table.groups
-    ]
-    return replace(table, groups=groups).without("bar")
+    def short(cell: Cell) -> Cell:
+        return replace(cell, text=cell.short) if cell.short and cell.tone not in but else cell
+
+    return table.mapped(short).without("bar")
 
 
 def _widths(table: Table) -> list[int]:

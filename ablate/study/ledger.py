@@ -55,7 +55,7 @@ class Ledger:
         return {id_: f.record for id_, f in self.lookups.items() if f.record and f.state != "stale"}
 
     def next_round(self) -> list[PlannedRun]:
-        from ablate.analysis.questions import seeds_wanted
+        from ablate.analysis.families import seeds_wanted
 
         wanted = seeds_wanted(self.results())
         counts = [(c, n) for c in self.plan.arms if (n := wanted.get((c.dataset, c.variant.name)))]
