@@ -1,12 +1,14 @@
 """ablate beside its peers, whole process, on two cores. Prints a Markdown table.
 
-    python benchmarks/overhead.py [noop] [sklearn] [torch] [startup] [scaling] [--repeats N]
+    python benchmarks/overhead.py [noop] [sklearn] [torch] [project] [startup] [scaling] [--repeats N]
 
 Peers that are not installed are left out: hydra-core, hydra-joblib-launcher, optuna, torch.
+pandas and pyarrow must be installed, as they are for most users: scikit-learn imports them.
 """
 
 import argparse
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -42,6 +44,11 @@ def run(cfg, seed):
         optimizer.zero_grad(); loss.backward(); optimizer.step()
     return loss.item()
 """
+READS_DATA = """
+import src.part0.module0
+def run(cfg, seed): return seed + float(open(cfg["data"] + "/0.txt").read())
+"""
+SHELL = 'echo "{\\"accuracy\\": $(cat $1/0.txt)}"'
 HYDRA_APP = """
 import hydra
 @hydra.main(version_base=None)
@@ -140,6 +147,36 @@ def torch(repeats):
         against(title, TORCH, 36, repeats, [("process_each", "a process each", "os", 8)])
 
 
+def project(repeats):
+    """The time that each further trial takes in a large project, less that in a tiny one."""
+
+    def each_trial(folder, work, command):
+        def run(trials):
+            shutil.rmtree(Path(folder, ".ablate"), ignore_errors=True)
+            write_study(folder, work, trials, "config: {data: data}")
+            if command:
+                spec = Path(folder, "study.yaml")
+                spec.write_text(spec.read_text().replace("entry: work.py:run", command))
+            return timed([*ABLATE, "run", "study.yaml"], folder)
+
+        return statistics.median((run(110) - run(10)) / 100 for _ in range(repeats))
+
+    with tempfile.TemporaryDirectory() as tiny, tempfile.TemporaryDirectory() as large:
+        for folder, sources, data in ((tiny, 1, 1), (large, 2000, 100_000)):
+            names = [f"src/part{i % 40}/module{i}.py" for i in range(sources)]
+            for name in names + [f"data/{i}.txt" for i in range(data)]:
+                Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+                Path(folder, name).write_text("1\n")
+            Path(folder, "work.sh").write_text(SHELL)
+        for title, command in [
+            ("a function", None),
+            ("a shell script", "command: sh work.sh {data} {a} {seed}"),
+        ]:
+            added = each_trial(large, READS_DATA, command) - each_trial(tiny, READS_DATA, command)
+            title = f"added to {title} by 2,000 files beside 100,000"
+            row(title, max(1000 * added, 0.01), "the limit", 50, 1, "ms")
+
+
 def startup(repeats):
     if not find_spec("hydra"):
         return
@@ -161,11 +198,13 @@ def scaling(repeats):
 
 
 def main():
-    groups = {group.__name__: group for group in (noop, sklearn, torch, startup, scaling)}
+    groups = {group.__name__: group for group in (noop, sklearn, torch, project, startup, scaling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", default=list(groups))
     parser.add_argument("--repeats", type=int, default=3, help="the median is reported")
     arguments = parser.parse_args()
+    if not (find_spec("pandas") and find_spec("pyarrow")):
+        parser.error('install the bench extra: pip install ".[bench]"')
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     print("| Work | ablate | Against | Its figure | Ratio | Target | |\n" + "|---" * 7 + "|")
     for name in arguments.groups:
