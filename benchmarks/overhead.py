@@ -1,6 +1,8 @@
 """ablate beside its peers, whole process, on two cores. Prints a Markdown table.
 
-    python benchmarks/overhead.py [noop] [sklearn] [torch] [project] [startup] [scaling] [--repeats N]
+    python benchmarks/overhead.py [GROUP ...] [--repeats N]
+
+The groups are noop, sklearn, torch, project, startup and scaling.
 
 Peers that are not installed are left out: hydra-core, hydra-joblib-launcher, optuna, torch.
 pandas and pyarrow must be installed, as they are for most users: scikit-learn imports them.

@@ -71,8 +71,9 @@ class _Worker:
             end.close()
         assert self._process.stdin
         self._lifeline = self._process.stdin
+        scratch = os.path.realpath(tempfile.mkdtemp(prefix="ablate-"))  # which the worker removes
         with suppress(BrokenPipeError):
-            self._lifeline.write(json.dumps([setup, theirs]).encode() + b"\n")
+            self._lifeline.write(json.dumps([setup, theirs, scratch]).encode() + b"\n")
 
     def last_words(self) -> str:
         size = os.fstat(self._output.fileno()).st_size

@@ -11,14 +11,14 @@ from typing import Any
 from ablate.run.worker import arguments
 from ablate.run.worker.log import Log, hide_credentials_in
 from ablate.run.worker.messages import (
-    TRIAL_DIR,
+    OUTCOME,
     Crowded,
     Finished,
-    Order,
     Reply,
     Request,
     Sharing,
     filled,
+    untagged,
 )
 from ablate.run.worker.output import NoMetricsError, returned_by
 from ablate.run.worker.processes import describe_exit
@@ -32,7 +32,7 @@ from ablate.run.worker.watch.ownership import Ownership
 from ablate.run.worker.watch.untraced import Survey
 from ablate.store.trials.attempt import Attempt
 from ablate.store.trials.digests import within
-from ablate.store.trials.layout import write_atomically
+from ablate.store.trials.layout import names_in, write_atomically
 
 
 class Attempting:
@@ -50,13 +50,20 @@ class Attempting:
 
     def run(self, warmth: Warmth, sharing: Sharing) -> Reply | None:
         """None if it must be made again."""
+        began = time.monotonic()
         with Log(f"{self.folder}.log", self._around.redact) as log:
-            os.mkdir(self.folder)
+            try:
+                os.rename(self._station.spare_folder, self.folder)
+            except OSError:
+                os.mkdir(self.folder)
             try:
                 reply = self._observe(log, warmth, sharing)
             finally:
                 self._tidy_up(sharing)
-            if not isinstance(reply, Finished):
+            if isinstance(reply, Finished):
+                reply.attempt.wall_seconds = round(time.monotonic() - began, 6)
+                self._around.layout.save_attempt(reply.attempt, log.give_up_if_empty())
+            else:
                 log.discard()
         return reply
 
@@ -93,29 +100,30 @@ class Attempting:
         attempt.code = self._inputs.save(warmth.used | before | self._inputs.seen_in(seen))
         return self._finished(attempt, own, warmth)
 
-    def _order(self, sharing: Sharing) -> Order:
-        request, words, shared = self._request, [], None
-        variables = {TRIAL_DIR: self.folder}
+    def _order(self, sharing: Sharing) -> tuple[Any, ...]:
+        """The arguments of `trial.become`."""
+        request, command, shared = self._request, None, None
         if "command" in request:
             config_file = f"{self._station.ends.trace}.config.json"  # it may hold credentials
             if any("{config_file}" in word for word in request["command"]):
                 write_atomically(config_file, arguments.config_text(request, self.folder))
             words = arguments.arguments_of(request, self.folder, config_file)
-            variables |= arguments.variables_for(request)
+            command = words, arguments.variables_for(request)
         if sharing == "private":
             caches = self._around.facts.digests.caches
             shared = [path for path in caches if within(path, self._setup["folder"])]
             shared.append(self._around.layout.root)
-        return Order(request["config"], request["seed"], words, variables, shared)
+        config = filled(untagged(request["config"]), self.folder)
+        return self.folder, config, request["seed"], command, shared
 
-    def _await_end(self, order: Order, seen: Observation) -> None:
+    def _await_end(self, order: tuple[Any, ...], seen: Observation) -> None:
         station, timeout = self._station, self._setup["timeout"]
-        station.orders.send("run", *order)
+        station.order("run", *order)
         self._began = time.monotonic()
         try:
             report = station.wait(timeout and self._began + timeout)
             # A trial that imports the user's module itself has its time from the call.
-            while not report and not order.words and (until := self._deadline(seen)):
+            while not report and "command" not in self._request and (until := self._deadline(seen)):
                 report = station.wait(until)
         except (StoppingError, OSError):
             station.end_trial()
@@ -142,7 +150,8 @@ class Attempting:
         timeout, code = self._setup["timeout"], self._exit_code
         attempt = Attempt(seconds=self._seconds)
         if "result" in seen.notes and not self._is_late:
-            return Attempt(**marshal.loads(bytes.fromhex(seen.notes["result"][0][0])))
+            outcome = marshal.loads(bytes.fromhex(seen.notes["result"][0][0]))
+            return Attempt(**dict(zip(OUTCOME, outcome, strict=True)))
         if code is None:
             attempt.error = f"timed out after {timeout or 0:g}s"
         elif "command" in self._request and code == 0:
@@ -212,10 +221,11 @@ class Attempting:
             shutil.rmtree(f"{self.folder}.work", ignore_errors=True)
             with suppress(OSError):
                 os.rmdir(f"{self.folder}/files")
-        try:
-            os.rmdir(self.folder)
-        except OSError:  # the trial left something there
+        if names_in(self.folder):
             hide_credentials_in(self.folder, self._around.redact)
+        else:
+            with suppress(OSError):  # making and removing a folder costs as much as a fork
+                os.rename(self.folder, self._station.spare_folder)
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -111,6 +111,8 @@ def extend_import_path(entry: str, folder: str) -> None:
     """Let the user's code import its siblings, its package, and what lies beside the spec."""
     file = entry_file(entry, folder)
     folders = [os.path.dirname(file), _package_of(file)[0], folder] if file else [folder]
+    if any(os.path.exists(f"{own}/random.py") for own in folders):
+        importlib.import_module("random")  # the one that is seeded
     sys.path[:] = dict.fromkeys([*folders, *sys.path])
 
 

@@ -1,15 +1,14 @@
 """One job: for each request, have a trial forked, watch it, and store what came of it."""
 
+import json
 import os
 import shutil
-import time
 from contextlib import suppress
 
 from ablate import credentials
 from ablate.run.worker.attempting import Attempting
-from ablate.run.worker.channel import Channel
+from ablate.run.worker.channel import write_all
 from ablate.run.worker.messages import (
-    Finished,
     Halt,
     Reply,
     Request,
@@ -35,40 +34,31 @@ class Job:
         self._lazy_imports: list[str] = []
 
     def serve(self, descriptor: int) -> None:
-        driver = Channel(descriptor)
         try:
-            while True:
-                name, request, sharing = self._station.await_driver(driver)
-                self._around.redact.learn(credentials.in_tree(request))
-                try:
-                    self._preload()
-                    reply = self._answer(name, request, sharing)
-                except ConnectionError:
-                    raise
-                except OSError as error:
-                    reply = Halt(unwritable(error))
-                driver.send_line(encoded(reply))
+            with open(descriptor, "rb") as driver:
+                while self._station.await_driver(descriptor) and (line := driver.readline()):
+                    write_all(descriptor, f"{encoded(self._answer(*json.loads(line)))}\n".encode())
         finally:
-            os.close(descriptor)
+            with suppress(OSError):
+                os.rmdir(self._station.spare_folder)
 
     def _answer(self, name: str, request: Request, sharing: Sharing) -> Reply:
-        around = self._around
-        while True:
-            began = time.monotonic()
-            attempting = Attempting(around, self._inputs, self._station, name, request)
-            reply = attempting.run(self._warmths[-1], sharing)
-            if reply:
-                break
-            shutil.rmtree(attempting.folder, ignore_errors=True)
-            name = attempt_name(request["label"], request["seed"], request["trial"])
-            if "step down" in attempting.notes:
-                self._step_down()
-        if isinstance(reply, Finished):
-            with suppress(KeyError):
-                (self._lazy_imports,) = attempting.notes["imported"]
-            reply.attempt.wall_seconds = round(time.monotonic() - began, 6)
-            around.layout.save_attempt(reply.attempt)
-        return reply
+        self._around.redact.learn(credentials.in_tree([request["config"], request.get("command")]))
+        try:
+            self._preload()
+            while True:
+                attempting = Attempting(self._around, self._inputs, self._station, name, request)
+                if reply := attempting.run(self._warmths[-1], sharing):
+                    self._lazy_imports = attempting.notes.get("imported", [[]])[0]
+                    return reply
+                shutil.rmtree(attempting.folder, ignore_errors=True)
+                if "step down" in attempting.notes:
+                    self._step_down()
+                name = attempt_name(request["label"], request["seed"], request["trial"])
+        except ConnectionError:
+            raise
+        except OSError as error:
+            return Halt(unwritable(error))
 
     def _preload(self) -> None:
         """Import once what the last trial had to import for itself."""
@@ -83,7 +73,7 @@ class Job:
             self._warmths.append(Warmth(old.objection, *inherited, old.is_unguarded))
 
     def _step_down(self) -> None:
-        self._station.orders.send("step down")
+        self._station.order("step down")
         self._station.forker = self._station.wait()[1]
         self._warmths.pop()
         self._preloads = 0

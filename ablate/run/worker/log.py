@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Self
 
 from ablate.credentials import Redactor
+from ablate.run.worker.channel import write_all
 from ablate.store.trials.layout import create, lock
 
 MOST_OUTPUT_KEPT = 2**26
@@ -47,6 +48,15 @@ class Log:
         self._append("".join(self._held.values()))
         self._held = {True: "", False: ""}
 
+    def give_up_if_empty(self) -> str | None:
+        """A name for the file, for the record to use: a new one costs as much as a fork."""
+        self.flush()
+        if self._size:
+            return None
+        self._size = -1
+        os.rename(self._path, f"{self._path}.tmp")
+        return f"{self._path}.tmp"
+
     def discard(self) -> None:
         self._held, self._size = {True: "", False: ""}, 0
 
@@ -61,10 +71,9 @@ class Log:
         return list(filter(None, lines))[-TAIL_LINES:]
 
     def _append(self, text: str) -> None:
-        rest = os.fsencode(text)
-        self._size += len(rest)
-        while rest:
-            rest = rest[os.write(self._descriptor, rest) :]
+        content = os.fsencode(text)
+        self._size += len(content)
+        write_all(self._descriptor, content)
 
 
 def hide_credentials_in(top: str, redact: Redactor) -> None:

@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import tempfile
 import traceback
 from typing import NoReturn
 
@@ -19,9 +18,8 @@ from ablate.run.worker.watch import tracer
 def main() -> None:
     if not (line := sys.stdin.readline()):
         return
-    setup, drivers = json.loads(line)
+    setup, drivers, scratch = json.loads(line)
     processes.adopt_orphans()
-    scratch = os.path.realpath(tempfile.mkdtemp(prefix="ablate-"))
     pairs = [connect(f"{scratch}/{index}") for index in range(1 + len(drivers))]
     ours, theirs = map(list, zip(*pairs, strict=True))
     if (parent := os.fork()) == 0:

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from ablate.run.worker.probe._ablate_options import Expectation
 
 TRIAL_DIR = "ABLATE_TRIAL_DIR"
+# The fields of an attempt that the trial's own process knows.
+OUTCOME = ("metrics", "examples", "means", "unusable", "error", "traceback", "seconds")
 
 # What to do about files that trials running at once all write.
 # shared: they may, until one reads such a file. wary: give way at once. private: see `view`.
@@ -45,16 +47,6 @@ class Request(TypedDict):
     overrides: NotRequired[list[str]]  # the command's words that are in Hydra's grammar
     expected: NotRequired["list[Expectation]"]
     output_file: NotRequired[str]
-
-
-class Order(NamedTuple):
-    """From the overseer to a forker."""
-
-    config: Any
-    seed: int
-    words: list[str]  # of the command, if there is one
-    variables: dict[str, str]
-    shared: list[str] | None  # if the trial gets a private view, the paths that are outside it
 
 
 class Finished(NamedTuple):

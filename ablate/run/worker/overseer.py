@@ -1,5 +1,6 @@
 """The overseer's threads: the tracer's, one for each job, and one that waits for the end."""
 
+import gc
 import os
 import shutil
 import signal
@@ -31,6 +32,7 @@ class Overseer:
 
     def serve(self, parent: Ends, jobs: list[tuple[int, Ends]]) -> NoReturn:
         sys.setswitchinterval(0.001)  # a trial stands still until the tracer gets its turn
+        gc.set_threshold(50_000)
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
             signal.signal(number, lambda *_: os.write(self._stop, b"x"))
         (is_traced,) = Channel(parent.orders).receive()

@@ -1,13 +1,17 @@
 """Whether a fork of this process would behave as a new interpreter that did the same imports."""
 
 import os
-import random
-import secrets
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import Any
 
-from ablate.run.worker.probe._ablate_probe import callers, is_library, module_being_imported
+from ablate.run.worker.probe._ablate_probe import (
+    after_import,
+    callers,
+    is_library,
+    module_being_imported,
+)
 from ablate.run.worker.processes import has_children
 
 
@@ -21,16 +25,23 @@ class Hazards:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
+        """`random` and `secrets` aren't imported for this, since that would slow every fork."""
         with ExitStack() as restore:
-            for owner, name, replacement in [
-                (self, "_is_watching", True),
-                (os, "urandom", self._counted(os.urandom, lambda *_: True)),
-                (random, "_urandom", self._counted(os.urandom, lambda *_: True)),
-                (random.Random, "seed", self._counted(random.Random.seed, _is_unseeded)),
-                (secrets, "randbits", self._randbits),
-            ]:
+
+            def replace(owner: Any, name: str, replacement: Any) -> None:
                 restore.callback(setattr, owner, name, getattr(owner, name))
                 setattr(owner, name, replacement)
+
+            def in_random(random: Any) -> None:
+                replace(random, "_urandom", os.urandom)
+                replace(random.Random, "seed", self._counted(random.Random.seed, _is_unseeded))
+
+            def in_secrets(secrets: Any) -> None:
+                replace(secrets, "randbits", partial(self._randbits, secrets.randbits))
+
+            replace(self, "_is_watching", True)
+            replace(os, "urandom", self._counted(os.urandom, lambda *_: True))
+            restore.callback(after_import({"random": in_random, "secrets": in_secrets}))
             yield
 
     def found(self) -> str | None:
@@ -55,9 +66,9 @@ class Hazards:
 
         return wrapper
 
-    def _randbits(self, count: int) -> int:
+    def _randbits(self, draw: Callable[[int], int], count: int) -> int:
         """NumPy draws these even for a seeded RandomState, which drops them in the same call."""
-        before, bits = self._entropy, random.SystemRandom().getrandbits(count)
+        before, bits = self._entropy, draw(count)
         if self._entropy == before:
             return bits
         hazards, drawn_at = self, _position()

@@ -1,16 +1,16 @@
 """The global generators of `random`, NumPy and torch.
 
-Neither library is imported here, since the user's code may set variables that they read at
+None of them is imported here, since the user's code may set variables that they read at
 import. One that is imported later is seeded at that moment.
 """
 
-import random
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
-from ablate.run.worker.probe._ablate_probe import AfterImport
+from ablate.run.worker.probe._ablate_probe import after_import
 
 IMPORT_SEED = 0
 
@@ -20,14 +20,13 @@ _seed = IMPORT_SEED
 def seed_everything(seed: int) -> None:
     global _seed
     _seed = seed
-    random.seed(seed)
     for name, seed_library in _LIBRARIES.items():
         if module := sys.modules.get(name):
             seed_library(module)
 
 
-def _seed_numpy(numpy_random: Any) -> None:
-    numpy_random.seed(_seed)
+def _seed_module(module: Any) -> None:
+    module.seed(_seed)
 
 
 def _seed_torch(torch: Any) -> None:
@@ -38,22 +37,25 @@ def _seed_torch(torch: Any) -> None:
         torch.default_generator.manual_seed(_seed)  # the same, a hundred times faster
 
 
-_LIBRARIES: dict[str, Callable[[Any], object]] = {"numpy.random": _seed_numpy, "torch": _seed_torch}
+_LIBRARIES: dict[str, Callable[[Any], object]] = {
+    "random": _seed_module,
+    "numpy.random": _seed_module,
+    "torch": _seed_torch,
+}
 
 
-def on_import() -> AfterImport:
-    """An entry for `sys.meta_path`."""
-    return AfterImport(_LIBRARIES)
+def seed_on_import() -> Callable[[], None]:
+    """Returns how to stop."""
+    return after_import(_LIBRARIES)
 
 
 def drew_numbers() -> bool:
     """Whether any generator has been used since it was seeded."""
 
     def draw() -> list[float]:
-        numpy_random, torch = map(sys.modules.get, _LIBRARIES)
+        *others, torch = map(sys.modules.get, _LIBRARIES)
         return [
-            random.random(),
-            numpy_random.random() if numpy_random else 0,
+            *(module.random() for module in others if module),
             torch.rand(1).item() if torch else 0,
         ]
 
@@ -65,7 +67,8 @@ def drew_numbers() -> bool:
 @contextmanager
 def borrowed() -> Iterator[None]:
     """Allow seeding in the caller's own process, and put its generators back afterwards."""
-    numpy_random, torch = map(sys.modules.get, _LIBRARIES)
+    random = import_module("random")
+    _, numpy_random, torch = map(sys.modules.get, _LIBRARIES)
     saved: list[tuple[Any, Any]] = [(random.setstate, random.getstate())]
     if numpy_random:
         saved.append((numpy_random.set_state, numpy_random.get_state()))
@@ -73,12 +76,11 @@ def borrowed() -> Iterator[None]:
         saved.append((torch.set_rng_state, torch.get_rng_state()))
         if torch.cuda.is_initialized():
             saved.append((torch.cuda.set_rng_state_all, torch.cuda.get_rng_state_all()))
-    finder = on_import()
-    sys.meta_path.insert(0, finder)
+    stop = seed_on_import()
     try:
         yield
     finally:
-        sys.meta_path.remove(finder)
+        stop()
         for restore, state in saved:
             restore(state)
         if not numpy_random and "numpy.random" in sys.modules:

@@ -17,7 +17,7 @@ from ablate.run.worker.trace import Trace
 from ablate.run.worker.watch.inputs import Inputs, Used
 from ablate.run.worker.watch.observation import Observation, Surroundings
 from ablate.run.worker.watch.ownership import Ownership
-from ablate.store.trials.layout import attempt_name
+from ablate.store.trials.layout import attempt_name, stamp
 
 
 class StoppingError(EOFError):
@@ -40,6 +40,7 @@ class Station:
         self.orders = Channel(ends.orders)
         self.ends = ends
         self.forker = 0
+        self.spare_folder = f"{around.layout.root}/trials/spare-{stamp()}"
         self._around, self._inputs, self._stop = around, inputs, stop
         self._trace = Trace(ends.trace)
         self._seen: Observation | None = None
@@ -57,10 +58,13 @@ class Station:
     def await_signal(*descriptors: int) -> list[int]:
         return select.select(descriptors, [], [])[0]
 
-    def await_driver(self, driver: Channel) -> Any:
-        if self._stop in self.await_signal(driver.descriptor, self._stop):
-            raise StoppingError
-        return driver.receive()
+    def await_driver(self, descriptor: int) -> bool:
+        return self._stop not in self.await_signal(descriptor, self._stop)
+
+    def order(self, *message: Any) -> None:
+        while select.select([self.orders.descriptor], [], [], 0)[0]:
+            self.orders.receive()  # the process that was waiting for it has been killed
+        self.orders.send(*message)
 
     def use(self, kind: str, thread: int, path: str, detail: Any) -> None:
         """On the tracer's thread, while the call waits."""
@@ -116,7 +120,7 @@ class Station:
         with Log(f"{around.layout.attempt(name)}.log", around.redact) as log:
             try:
                 with self.observing(ownership, log) as seen:
-                    self.orders.send(*order)
+                    self.order(*order)
                     message = self.wait()
                     if message[0] == "imported":
                         seen.hear()

@@ -2,7 +2,7 @@
 
 import os
 
-from ablate.run.worker.probe._ablate_probe import FIELD_END, NOTE_END
+from ablate.run.worker.probe._ablate_probe import NOTE_END
 from ablate.store.trials.layout import create
 
 Notes = dict[str, list[list[str]]]  # by kind: each note's fields
@@ -23,7 +23,7 @@ class Trace:
         size = os.lseek(self._descriptor, 0, os.SEEK_END)
         *whole, rest = os.pread(self._descriptor, size - self._taken, self._taken).split(NOTE_END)
         self._taken = size - len(rest)
-        return [os.fsdecode(note).split(FIELD_END.decode()) for note in whole]
+        return [os.fsdecode(note).split("\0") for note in whole]
 
     def reset(self) -> None:
         """While nothing writes to it."""

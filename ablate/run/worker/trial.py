@@ -1,6 +1,5 @@
 """Inside a trial's own process."""
 
-import json
 import marshal
 import os
 import re
@@ -8,43 +7,54 @@ import signal
 import sys
 import time
 import traceback
+from operator import attrgetter
 from typing import Any, NoReturn
 
 from ablate.run.worker import seeding
 from ablate.run.worker.channel import Ends
 from ablate.run.worker.entry import BrokenEntryError
 from ablate.run.worker.exiting import exit_quickly
-from ablate.run.worker.messages import TRIAL_DIR, Order, filled, launcher, untagged
+from ablate.run.worker.messages import OUTCOME, TRIAL_DIR, launcher
 from ablate.run.worker.probe._ablate_probe import callers, module_of
 from ablate.run.worker.values import values_of
 from ablate.run.worker.view import enter_view
-from ablate.run.worker.warming import PRELOADABLE, Parent, can_fork
+from ablate.run.worker.warming import PRELOADABLE, Parent
 from ablate.store.trials.attempt import Attempt
 
+_OUTCOME = attrgetter(*OUTCOME)
 _WORKER = __file__.rpartition("/")[0]
 _READ_BY_NATIVE_CODE = re.compile(
     "(OMP|GOMP|KMP|MKL|OPENBLAS|GOTO|BLIS|NPY|NUMEXPR|CUDA|HIP|ROCR|ATEN|TORCH|PYTORCH|DNNL|XLA)_"
 )
 
 
-def become(parent: Parent, order: Order, ends: Ends) -> NoReturn:
-    """Turn a new fork into the trial."""
+def become(
+    parent: Parent,
+    ends: Ends,
+    folder: str,
+    config: Any,
+    seed: int,
+    command: tuple[list[str], dict[str, str]] | None,
+    shared: list[str] | None,
+) -> NoReturn:
+    """Turn a new fork into the trial. With a list of what is `shared`, it gets a private view."""
     try:
         os.setsid()
-        os.dup2(ends.stdout if order.words else ends.stderr, 1)
+        os.dup2(ends.stdout if command else ends.stderr, 1)
         os.dup2(ends.stderr, 2)
         ends.close()
-        os.environ.update(order.variables)
-        if order.shared is not None:
-            _enter_view(parent, order, ends.trace)
-        if order.words:
-            _execute(parent, order.words, ends.trace)
-        elif not can_fork(parent.setup):
-            _restart(parent, order, ends.trace)
+        os.environ[TRIAL_DIR] = folder
+        parent.probe.begin(ends.trace)
+        if shared is not None:
+            _enter_view(parent, folder, shared)
+        if command:
+            _execute(parent, *command)
+        elif not parent.can_fork:
+            _restart(parent, config, seed, ends.trace)
         else:
             if parent.import_output:
                 os.write(1, parent.import_output)
-            _call(parent, order, ends.trace)
+            _call(parent, config, seed)
             exit_quickly(parent.probe.has_opened)
     except BaseException:
         traceback.print_exc()
@@ -52,16 +62,17 @@ def become(parent: Parent, order: Order, ends: Ends) -> NoReturn:
         os._exit(1)
 
 
-def _enter_view(parent: Parent, order: Order, trace: str) -> None:
+def _enter_view(parent: Parent, folder: str, shared: list[str]) -> None:
     try:
-        enter_view(parent.setup["folder"], order.variables[TRIAL_DIR], order.shared or [])
+        enter_view(parent.setup["folder"], folder, shared)
     except OSError:
-        parent.probe.begin(trace)
         parent.probe.note("no view")
         os._exit(0)
 
 
-def _execute(parent: Parent, words: list[str], trace: str) -> None:
+def _execute(parent: Parent, words: list[str], variables: dict[str, str]) -> None:
+    trace, parent.probe.trace = parent.probe.trace, ""  # looking for the program is not its doing
+    os.environ.update(variables)
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these
         signal.signal(number, signal.SIG_DFL)
     # So that `python` is found where ablate's environment has not been activated.
@@ -74,36 +85,37 @@ def _execute(parent: Parent, words: list[str], trace: str) -> None:
         _note_result(parent, _broken(parent, "entry", Attempt(error=problem)))
 
 
-def _restart(parent: Parent, order: Order, trace: str) -> None:
-    with open(f"{trace}.order", "w") as file:
-        json.dump([parent.setup, order], file)
+def _restart(parent: Parent, config: Any, seed: int, trace: str) -> None:
+    with open(f"{trace}.order", "wb") as file:
+        order: Any = parent.setup, config, seed
+        marshal.dump(order, file)
     os.environ["ABLATE_ORDER"] = os.environ.pop("ABLATE_TRACE")  # it brings its own probe
     os.execv(sys.executable, launcher("trial", "in_new_interpreter"))
 
 
 def in_new_interpreter() -> None:
     trace = os.environ["ABLATE_TRACE"] = os.environ.pop("ABLATE_ORDER")
-    with open(f"{trace}.order") as file:
-        setup, order = json.load(file)
-    _call(Parent(setup), Order(*order), trace)
+    with open(f"{trace}.order", "rb") as file:
+        setup, config, seed = marshal.load(file)
+    parent = Parent(setup)
+    parent.probe.begin(trace)
+    _call(parent, config, seed)
 
 
-def _call(parent: Parent, order: Order, trace: str) -> None:
-    pid, probe = os.getpid(), parent.probe
-    probe.begin(trace)
+def _call(parent: Parent, config: Any, seed: int) -> None:
+    pid = os.getpid()
     if parent.preloaded_under is not None:
         _step_down_if_variables_change(parent)
-    result = _result(parent, filled(untagged(order.config), order.variables[TRIAL_DIR]), order.seed)
+    result = _result(parent, config, seed)
     if os.getpid() != pid:  # the user's own fork has returned too
         os._exit(0)
-    if probe.libraries:
-        probe.note("imported", *probe.libraries)
+    if parent.probe.libraries:
+        parent.probe.note("imported", *parent.probe.libraries)
     _note_result(parent, result)
 
 
 def _note_result(parent: Parent, result: Attempt) -> None:
-    # In a fork, marshal has a quarter of JSON's page faults.
-    parent.probe.note("result", marshal.dumps(result.as_stored()).hex())
+    parent.probe.note("result", marshal.dumps(_OUTCOME(result)).hex())
 
 
 def _broken(parent: Parent, part: str, result: Attempt) -> Attempt:

@@ -16,8 +16,8 @@ class _UnusableError(Exception):
 
 def values_of(returned: Any, examples_of: str | None) -> Attempt:
     """Every number is kept, so that the spec's metric can change without a rerun."""
-    if type(returned) is float and math.isfinite(returned):
-        return Attempt(metrics={BARE: returned})
+    if type(returned) in (float, int) and -1e300 < returned < 1e300:
+        return Attempt(metrics={BARE: float(returned)})
     if hasattr(returned, "_asdict"):
         returned = returned._asdict()
     elif hasattr(returned, "__dataclass_fields__"):

@@ -52,19 +52,20 @@ class Parent:
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
+        self.can_fork = can_fork(setup)
         self.probe = _ablate_probe.Probe()
         self.entry: Entry | None = None
         self.import_output = b""
         self.preloaded_under: set[str] | None = None  # the variables that preloading read
         faulthandler.enable(2)  # so that a crash leaves the user's frames in the log
-        sys.meta_path.insert(0, seeding.on_import())
+        seeding.seed_on_import()
 
     def warm_up(self, ends: Ends) -> None:
         folder = os.environ["ABLATE_PROBE"] = os.path.dirname(_ablate_probe.__file__)
         os.environ["PYTHONPATH"] = ":".join(filter(None, [folder, os.environ.get("PYTHONPATH")]))
         # Otherwise pyarrow, which pandas and scikit-learn import, starts a thread.
         os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")
-        if can_fork(self.setup) and self._hand_over(self._import_users_module, ends):
+        if self.can_fork and self._hand_over(self._import_users_module, ends):
             os._exit(0)
         Channel(ends.orders).send("ready", os.getpid())
         gc.freeze()  # so that a trial's collections don't copy the inherited pages

@@ -38,8 +38,9 @@ def read_json(path: str) -> Any:
         return None
 
 
-def write_atomically(path: str, content: str | bytes) -> None:
-    partial = f"{path}.{os.urandom(4).hex()}.tmp"
+def write_atomically(path: str, content: str | bytes, empty: str | None = None) -> None:
+    """By way of a new file, or of that empty one."""
+    partial = empty or f"{path}.{os.urandom(4).hex()}.tmp"
     try:
         descriptor = create(partial)
         try:
@@ -131,9 +132,9 @@ class Layout:
                 names.sort(key=stamp_of, reverse=True)
         return found
 
-    def save_attempt(self, attempt: Attempt) -> None:
+    def save_attempt(self, attempt: Attempt, empty: str | None = None) -> None:
         text = json.dumps({**attempt.as_stored(), "trial": attempt.trial})
-        write_atomically(f"{self.attempt(attempt.name)}.json", text)
+        write_atomically(f"{self.attempt(attempt.name)}.json", text, empty)
 
     def read_attempt(self, name: str) -> Attempt | None:
         stored = read_json(f"{self.attempt(name)}.json")

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import sys
 from _thread import get_native_id
-from importlib.machinery import PathFinder, SourceFileLoader
+from importlib.machinery import SourceFileLoader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,10 +16,11 @@ if TYPE_CHECKING:
     from types import CodeType, FrameType
     from typing import Any
 
-FIELD_END, NOTE_END = b"\0", b"\0\1\n"
+NOTE_END = b"\0\1\n"
 FOR_IMPORTS = "for imports"  # in place of a listing's pattern
 UNTRACED = "ABLATE_UNTRACED"  # set where no tracer sees the system calls
 
+_ENCODING = sys.getfilesystemencoding()
 _STANDARD = os.path.dirname(os.__file__) + "/"
 _HERE = os.path.dirname(os.path.dirname(__file__))
 _IMPORTERS = ("importlib", "_frozen_importlib", "pkg_resources", "setuptools")
@@ -53,24 +54,37 @@ def module_being_imported() -> str | None:
     return next((file for file in files if file != "<string>"), None)
 
 
-class AfterImport:
-    """An entry for `sys.meta_path`, which calls a function on a module once it is loaded."""
+def after_import(functions: dict[str, Callable[[Any], object]]) -> Callable[[], None]:
+    """Call each function on the library of that name once it is loaded. Returns how to stop."""
 
-    def __init__(self, functions: dict[str, Callable[[Any], object]]) -> None:
-        self._functions = functions
+    class Finder:
+        def find_spec(self, name: str, path: Any, target: Any = None) -> Any:
+            if name not in functions:
+                return None
+            later = sys.meta_path[sys.meta_path.index(self) + 1 :]
+            spec: Any = next(filter(None, (other.find_spec(name, path) for other in later)), None)
+            if not spec or not spec.has_location or _is_namesake(name, spec.origin):
+                return spec
+            execute = spec.loader.exec_module
 
-    def find_spec(self, name: str, path: Any, target: Any = None) -> Any:
-        spec: Any = PathFinder.find_spec(name, path) if name in self._functions else None
-        if spec is None or spec.loader is None:
-            return None
-        execute = spec.loader.exec_module
+            def execute_and_call(module: Any) -> None:
+                execute(module)
+                functions[name](module)
 
-        def execute_and_call(module: Any) -> None:
-            execute(module)
-            self._functions[name](module)
+            spec.loader.exec_module = execute_and_call
+            return spec
 
-        spec.loader.exec_module = execute_and_call
-        return spec
+    for name in functions.keys() & sys.modules.keys():
+        if not _is_namesake(name, sys.modules[name].__file__ or ""):
+            functions[name](sys.modules[name])
+    finder = Finder()
+    sys.meta_path.insert(0, finder)
+    return lambda: sys.meta_path.remove(finder)
+
+
+def _is_namesake(name: str, file: str) -> bool:
+    """Such as the user's own secrets.py."""
+    return file.endswith(f"/{name}.py") and not is_library(file)
 
 
 class Probe:
@@ -87,6 +101,7 @@ class Probe:
             "os.mkdir": lambda path, *rest: self._note_if_download(path),
         }
         self._noted: set[tuple[str, ...]] = set()
+        self._kept = -1, 0
         self._watch_events()
         self._watch_imports()
         self._watch_variables()
@@ -97,15 +112,25 @@ class Probe:
         self.trace = trace
         self._noted, self.libraries, self.has_opened = set(), [], False
 
-    def note(self, *fields: str | bytes) -> None:
-        if self.trace:
-            rest = FIELD_END.join([os.fsencode(field) for field in fields]) + NOTE_END
-            descriptor = os.open(self.trace, os.O_WRONLY | os.O_APPEND)
-            try:
-                while rest:
-                    rest = rest[os.write(descriptor, rest) :]
-            finally:
-                os.close(descriptor)
+    def keep_open(self, trace: str) -> None:
+        """For forks to write to, which saves each a traced call."""
+        descriptor = os.open(trace, os.O_WRONLY | os.O_APPEND)
+        self._kept = descriptor, os.fstat(descriptor).st_ino
+
+    def note(self, *fields: str) -> None:
+        if not self.trace:
+            return
+        rest = "\0".join(fields).encode(_ENCODING, "surrogateescape") + NOTE_END
+        descriptor, inode = self._kept
+        try:
+            is_kept = os.fstat(descriptor).st_ino == inode  # the user's code may have closed it
+        except OSError:
+            is_kept = False
+        descriptor = descriptor if is_kept else os.open(self.trace, os.O_WRONLY | os.O_APPEND)
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
+        if not is_kept:
+            os.close(descriptor)
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> None:
         """Last on `sys.meta_path`, so it is asked only about modules that are missing."""
@@ -143,7 +168,7 @@ class Probe:
             return code
 
         SourceFileLoader.get_code = get_code  # type: ignore[assignment]
-        sys.meta_path.insert(0, AfterImport({"datasets": _forget_mapped_datasets}))
+        after_import({"datasets": _forget_mapped_datasets})
         sys.meta_path.append(self)
 
     def _watch_variables(self) -> None:
@@ -215,5 +240,5 @@ def _pattern_of_listing() -> str:
 
 def _forget_mapped_datasets(datasets: Any) -> None:
     """`map` finds its cache by a hash that misses whatever the mapped function imports."""
-    if is_installed(datasets.__file__) and hasattr(datasets, "disable_caching"):
+    if hasattr(datasets, "disable_caching"):
         datasets.disable_caching()
