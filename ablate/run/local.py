@@ -11,9 +11,11 @@ from ablate.run.events import Notice
 from ablate.run.options import RunOptions
 from ablate.run.pool import HaltError, Pool, contest_over
 from ablate.run.resources import gpu_slots, thread_limits, usable_cpus
-from ablate.run.worker.messages import Crowded, Request, Sharing
+from ablate.run.worker.messages import Crowded, Finished, Request, Sharing
 from ablate.spec.model import Spec
 from ablate.store.trials import TrialStore
+
+BRIEF = 0.01  # seconds of a trial, below which a job has its next one sent ahead
 
 
 class LocalBackend(Backend):
@@ -25,7 +27,8 @@ class LocalBackend(Backend):
         super().__init__(spec, store, options)
         self._pool = Pool(self.setup, self._environments())
         self._sharing: Sharing = "wary" if self.jobs > 1 else "shared"
-        self._at_once = self.jobs
+        self._takes_turns = self.jobs == 1
+        self._is_brief = False
         self._waiting: deque[Request] = deque()
         self._crowded: Crowded | None = None  # until the running trials have ended
         self._contested = ""
@@ -34,6 +37,10 @@ class LocalBackend(Backend):
     def jobs_for(cls, spec: Spec, options: RunOptions) -> int:
         jobs, gpus = options.jobs or spec.jobs, len(gpu_slots(spec.gpus)) if spec.gpus else 0
         return gpus or usable_cpus() if jobs == "auto" else min(jobs, gpus or jobs)
+
+    @property
+    def _at_once(self) -> int:
+        return 1 if self._takes_turns else self.jobs * (1 + self._is_brief)
 
     def has_room(self) -> bool:
         return not self._crowded and len(self._waiting) + self._pool.running < self._at_once
@@ -50,13 +57,15 @@ class LocalBackend(Backend):
             self._pool.submit(request, self._sharing)
             yield Began(request["trial"])
         for request, reply in self._pool.wait(timeout):
-            if isinstance(reply, Crowded):
+            if isinstance(reply, Finished):
+                self._is_brief = reply.attempt.wall_seconds < BRIEF and not reply.attempt.error
+                yield reply
+            else:
                 self._crowded = self._crowded or reply
                 self._waiting.append(request)
-            else:
-                yield reply
 
     def reload(self) -> None:
+        self._is_brief = False
         self._pool.reload()
 
     def abandon(self) -> None:
@@ -69,14 +78,14 @@ class LocalBackend(Backend):
 
     def _make_room(self, crowded: Crowded) -> Iterator[Notice]:
         self._contested = path = crowded.path or self._contested
-        if self._at_once == 1:  # so it is another run's trial
+        if self._takes_turns:  # so it is another run's trial
             raise HaltError(contest_over(path))
         if self._sharing == "wary" and not path.startswith(("/", "~", "../")):
             self._sharing = "private"
         elif crowded.path is None:
             self._sharing = "shared"
         else:
-            self._sharing, self._at_once = "shared", 1
+            self._sharing, self._takes_turns = "shared", True
             yield Notice(
                 f"Trials that run at once all use {path}, so they now take turns. To run several, "
                 "have them write it under ABLATE_TRIAL_DIR, or list it under cache."

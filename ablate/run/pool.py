@@ -6,9 +6,10 @@ import selectors
 import socket
 import subprocess
 import tempfile
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ablate.credentials import Redactor, in_tree
 from ablate.run.worker.messages import (
@@ -16,6 +17,7 @@ from ablate.run.worker.messages import (
     Crowded,
     Finished,
     Halt,
+    Reply,
     Request,
     Setup,
     Sharing,
@@ -95,8 +97,7 @@ class _Job:
     worker: _Worker
     channel: socket.socket
     place: int  # which environment it runs in
-    request: Request | None = None
-    name: str = ""
+    attempts: deque[tuple[str, Request]] = field(default_factory=deque)  # the first is running
     received: bytearray = field(default_factory=bytearray)
 
 
@@ -104,6 +105,7 @@ class Pool:
     """Runs one trial at a time in each environment. Equal environments share a worker."""
 
     def __init__(self, setup: Setup, environments: Sequence[Mapping[str, str]]) -> None:
+        self.running = 0  # or queued
         self._setup = setup
         self._layout = Layout(f"{setup['folder']}/{FOLDER}")
         self._environments = environments
@@ -113,29 +115,28 @@ class Pool:
         self._idle: dict[int, list[_Job]] = {place: [] for place in self._places}
         self._busy = selectors.DefaultSelector()
 
-    @property
-    def running(self) -> int:
-        return len(self._places) - len(self._free)
-
     def submit(self, request: Request, sharing: Sharing = "shared") -> str:
-        """Returns the attempt's name."""
-        place = self._free.pop()
-        if not self._idle[place]:
-            worker = _Worker(self._setup, self._environments[place], self._places.count(place))
-            self._workers.append(worker)
-            self._idle[place] = [_Job(worker, channel, place) for channel in worker.channels]
-        job = self._idle[place].pop()
-        job.request = request
-        job.name = attempt_name(request["label"], request["seed"], request["trial"])
-        self._busy.register(job.channel, selectors.EVENT_READ, job)
+        """Returns the attempt's name. If all jobs are busy, it queues behind one of them."""
+        job = (
+            self._take_job()
+            if self._free
+            else min(self._busy_jobs(), key=lambda job: len(job.attempts))
+        )
+        name = attempt_name(request["label"], request["seed"], request["trial"])
+        job.attempts.append((name, request))
+        self.running += 1
         with suppress(ConnectionError):  # a dead worker shows when its reply is read
-            job.channel.sendall(json.dumps([job.name, request, sharing]).encode() + b"\n")
-        return job.name
+            job.channel.sendall(json.dumps([name, request, sharing]).encode() + b"\n")
+        return name
 
-    def wait(self, timeout: float | None) -> Iterator[tuple[Request, Finished | Crowded]]:
+    def wait(self, timeout: float | None) -> Iterator[tuple[Request, Finished | Crowded | None]]:
+        """With no reply, the request was queued behind a trial that took its worker down."""
         for key, _ in self._busy.select(timeout):
-            if reply := self._receive(key.data):
-                yield key.data.request, reply
+            job = key.data
+            for reply in self._receive(job):
+                if isinstance(reply, Halt):
+                    raise HaltError(reply.reason)
+                yield self._release(job), reply
 
     def result(self, timeout: float | None) -> Finished | None:
         """For a pool of one, which can't make room for its trial."""
@@ -155,7 +156,7 @@ class Pool:
         for worker in self._workers:
             worker.release()
         self.reload()
-        self._free = self._places[::-1]
+        self._free, self.running = self._places[::-1], 0
 
     def close(self) -> None:
         self.abandon()
@@ -164,32 +165,41 @@ class Pool:
     def _busy_jobs(self) -> list[_Job]:
         return [key.data for key in self._busy.get_map().values()]
 
-    def _receive(self, job: _Job) -> Finished | Crowded | None:
-        assert job.request
-        try:
-            chunk = job.channel.recv(2**16)
-        except ConnectionError:
-            chunk = b""
-        job.received += chunk
-        if chunk and not chunk.endswith(b"\n"):
-            return None
-        if chunk:
-            reply = decoded(job.received.decode())
-            job.received.clear()
-        else:
-            error = "its worker process was killed, perhaps for lack of memory"
-            reply = Finished(failure(job.request, error, job.worker.last_words()))
-            reply.attempt.name = job.name
-            self._layout.save_attempt(reply.attempt)
-            job.worker.retired = True
-        self._busy.unregister(job.channel)
-        self._free.append(job.place)
-        self._idle[job.place].append(job)
-        if job.worker.retired:
-            self._retire(job.worker)
-        if isinstance(reply, Halt):
-            raise HaltError(reply.reason)
-        return reply
+    def _take_job(self) -> _Job:
+        place = self._free.pop()
+        if not self._idle[place]:
+            worker = _Worker(self._setup, self._environments[place], self._places.count(place))
+            self._workers.append(worker)
+            self._idle[place] = [_Job(worker, channel, place) for channel in worker.channels]
+        job = self._idle[place].pop()
+        self._busy.register(job.channel, selectors.EVENT_READ, job)
+        return job
+
+    def _receive(self, job: _Job) -> list[Reply | None]:
+        with suppress(ConnectionError):
+            if chunk := job.channel.recv(2**16):
+                job.received += chunk
+                *lines, job.received = (
+                    job.received.split(b"\n") if b"\n" in chunk else [job.received]
+                )
+                return [decoded(line.decode()) for line in lines]
+        name, request = job.attempts[0]
+        error = "its worker process was killed, perhaps for lack of memory"
+        attempt = replace(failure(request, error, job.worker.last_words()), name=name)
+        self._layout.save_attempt(attempt)
+        job.worker.retired = True
+        return [Finished(attempt), *[None] * (len(job.attempts) - 1)]
+
+    def _release(self, job: _Job) -> Request:
+        _, request = job.attempts.popleft()
+        self.running -= 1
+        if not job.attempts:
+            self._busy.unregister(job.channel)
+            self._free.append(job.place)
+            self._idle[job.place].append(job)
+            if job.worker.retired:
+                self._retire(job.worker)
+        return request
 
     def _retire(self, worker: _Worker) -> None:
         """Give it no more trials, and end it once those that it has are done."""

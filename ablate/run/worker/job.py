@@ -34,11 +34,14 @@ class Job:
         self._lazy_imports: list[str] = []
 
     def serve(self, descriptor: int) -> None:
+        received = b""
         try:
-            with open(descriptor, "rb") as driver:
-                while self._station.await_driver(descriptor) and (line := driver.readline()):
+            while self._station.await_driver(descriptor) and (chunk := os.read(descriptor, 2**20)):
+                *lines, received = (received + chunk).split(b"\n")
+                for line in lines:
                     write_all(descriptor, f"{encoded(self._answer(*json.loads(line)))}\n".encode())
         finally:
+            os.close(descriptor)
             with suppress(OSError):
                 os.rmdir(self._station.spare_folder)
 
