@@ -168,7 +168,7 @@ class Tracer:
             self._report(kind, thread, found[0], found[1] if len(found) > 1 else None)
 
     def _path(self, thread: int, start: int, address: int) -> str:
-        name, end, _ = self._read(thread, address, 4096 - address % 4096).partition(b"\0")
+        name, end, _ = self._read(thread, address, min(256, 4096 - address % 4096)).partition(b"\0")
         if not end:
             name += self._read(thread, address + len(name), 4096).partition(b"\0")[0]
         path = os.fsdecode(name)
@@ -185,4 +185,4 @@ class Tracer:
         if self._libc.process_vm_readv(thread, ours, 1, ours + 16, 1, 0) < 0:
             open(f"/proc/{thread}/mem", "rb").close()  # raises if that is forbidden
             raise OSError
-        return self._text.raw[:size]
+        return ctypes.string_at(self._text, size)
