@@ -195,3 +195,28 @@ def test_gpu_slots_and_thread_caps(study, monkeypatch):
     assert records[0].metrics["MKL"] == 5
     study.define(gpus=2, jobs=4)
     assert study.values(study.trials({"both": True}, seeds=2)) == [2, 2]
+
+
+def test_a_seeded_random_state_at_import_keeps_the_start_warm(study):
+    study.define("""
+        import numpy, os
+        pid, data = os.getpid(), numpy.random.RandomState(0).rand()
+        def run(cfg): return pid != os.getpid()
+    """)
+    assert study.values(study.trials()) == [1]
+
+
+@pytest.mark.parametrize(
+    "draw", ["numpy.random.RandomState(None).rand()", "random.Random().random()"]
+)
+def test_unseeded_numbers_at_import_are_drawn_for_each_trial(study, draw):
+    study.define(f"import numpy, random\nnumber = {draw}\ndef run(cfg): return number")
+    assert len(set(study.values(study.trials(seeds=3)))) == 3
+
+
+def test_a_cold_start_is_explained_once_with_its_cost(study):
+    study.define("import time\nfile = open(__file__)\ntime.sleep(0.1)\ndef run(cfg): return 1")
+    study.values(study.trials(seeds=3))
+    (sentence,) = study.advice
+    assert "model.py anew, which took" in sentence
+    assert "leaves a file" in sentence

@@ -91,7 +91,7 @@ class Attempting:
         self.notes = seen.notes
         if "no view" in self.notes:
             return Crowded(None)
-        if "step down" in self.notes or (own.crossing and own.crossing.kind == "folder"):
+        if "step down" in self.notes or (own.crossing and own.crossing.kind == "telling"):
             return None
         if own.crossing and own.crossing.kind == "contested":
             return Crowded(self._key(own.crossing.path))

@@ -8,6 +8,7 @@ import json
 import os
 import shutil
 import stat
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ class Owner(NamedTuple):
     was_there: bool = False  # the attempt changed a file of the user's, which can't be undone
     fingerprint: str | None = None  # as the attempt left it; None until it ends
     is_unexplained: bool = False  # it appeared during the attempt, and nobody saw who wrote it
+    rivals: Sequence[str] = ()  # other attempts that were writing it at the same time
 
 
 class Owners:
@@ -58,7 +60,12 @@ class Owners:
         return names_in(os.path.dirname(self._entry(f"{folder}/_")))
 
     def is_running(self, owner: Owner) -> bool:
-        return owner.fingerprint is None and is_locked(f"{self._layout.attempt(owner.attempt)}.log")
+        return bool(self.writers(owner))
+
+    def writers(self, owner: Owner) -> list[str]:
+        """The attempts that may still change the file."""
+        names = [] if owner.fingerprint else [owner.attempt, *owner.rivals]
+        return [name for name in names if is_locked(f"{self._layout.attempt(name)}.log")]
 
     def is_left_over(self, path: str) -> bool:
         """Whether it would not be there if no trial had ever run."""
@@ -78,8 +85,11 @@ class Owners:
             return True
         except FileExistsError:
             rival = self.entered(path)  # None while it is being entered
-            write_atomically(entry, json.dumps(owner))
-            return bool(rival and (rival.attempt == owner.attempt or not self.is_running(rival)))
+            rivals = (
+                [name for name in self.writers(rival) if name != owner.attempt] if rival else []
+            )
+            write_atomically(entry, json.dumps(owner._replace(rivals=rivals)))
+            return bool(rival and not rivals)
 
     def settle(self, path: str, owner: Owner) -> None:
         """The attempt has ended, and leaves the file like this."""

@@ -40,6 +40,7 @@ class Inputs:
         # Answers that are slow to get. Should one change, the result is stale, which is safe.
         self._answers: dict[str, str] = {}
         self._named: dict[tuple[object, ...], dict[str, str]] = {}
+        self._import_path: set[str] = set()  # a fork searches it without listing it again
         self._files_of_version: dict[str, list[str]] = {}
         self._saved: tuple[Used | None, str] = None, ""
 
@@ -159,13 +160,14 @@ class Inputs:
         for name in missed:
             self._remember(used, "installed", name)
         sources = [path for path in seen.files if path.endswith(".py")]
-        if seen.import_path or sources:
+        self._import_path |= seen.import_path
+        if seen.import_path or sources or missed or seen.packages:
             names = (n for p in sources for n in _IMPORTED.findall(text_of(p)))
             modules = {part for name in names for part in name.split(".")} | missed
             modules |= {os.path.basename(path)[:-3] for path in sources}
             modules |= {module for _, module in seen.packages}
             wanted = sorted(modules - sys.stdlib_module_names)
-            for key in map(self._digests.key_of, seen.import_path):
+            for key in map(self._digests.key_of, [*self._import_path]):
                 used.facts[fact("modules", key, *wanted)] = self._ask_now("modules", key, *wanted)
             self._remember(used, "search", *wanted)
         outside = [path for path in seen.read if not within(path, self._digests.folder)]

@@ -90,6 +90,7 @@ class Observation:
         self._facts = around.facts
         self._trace = trace
         self._patterns: dict[tuple[int, str], str] = {}
+        self._pythons: dict[int, set[str]] = {}  # that it started, with the folders they listed
         self._hearing = threading.RLock()
 
     @property
@@ -137,7 +138,7 @@ class Observation:
         elif kind in ("rename", "link"):
             self._transfer(self._place(raw), self._place(detail), is_kept=kind == "link")
         elif kind == "run":
-            self._run(raw)
+            self._run(raw, thread)
         elif not (path := self._place(raw, is_used=kind == "open")):
             return
         elif kind == "open":
@@ -188,9 +189,12 @@ class Observation:
             if mode != os.O_WRONLY:
                 self.ownership.is_own(path)
 
-    def _run(self, raw: str) -> None:
+    def _run(self, raw: str, thread: int) -> None:
         if os.access(raw, os.X_OK):
             self.programs.add(os.path.normpath(raw))
+            self._pythons.pop(thread, None)
+            if os.path.basename(raw).startswith("python"):
+                self._pythons[thread] = set()
             self.use("open", 0, raw, os.O_RDONLY)
         elif os.path.dirname(raw) not in self._facts.environment.programs:
             self.use("look", 0, raw, None)
@@ -239,7 +243,9 @@ class Observation:
 
     def _list(self, folder: str, thread: int) -> None:
         self.hear()
-        pattern = self._patterns.pop((thread, folder), "")
+        pattern = self._patterns.pop((thread, folder), None)
+        if pattern is None:
+            pattern = FOR_IMPORTS if self._is_starting_up(thread, folder) else ""
         if pattern == FOR_IMPORTS:
             self.import_path.add(folder)
             return
@@ -247,6 +253,16 @@ class Observation:
             self.ownership.admit_listing(folder, pattern)
         if (folder, pattern) not in self.listings:
             self.listings[folder, pattern] = self._ask("names", folder, pattern)
+
+    def _is_starting_up(self, thread: int, folder: str) -> bool:
+        """A new Python lists each folder of PYTHONPATH once, before it has a probe."""
+        if thread not in self._pythons or folder in self._pythons[thread]:
+            return False
+        self._pythons[thread].add(folder)
+        variables = text_of(f"/proc/{thread}/environ").split("\0")
+        paths = (own[11:].split(":") for own in variables if own.startswith("PYTHONPATH="))
+        starts = (os.path.join(f"/proc/{thread}/cwd", path) for path in next(paths, []))
+        return folder in map(os.path.realpath, starts)
 
     def _transfer(self, source: str | None, target: str | None, *, is_kept: bool) -> None:
         is_folder = source in self.ownership.made or os.path.isdir(source or "")

@@ -16,13 +16,13 @@ from ablate.store.trials.digests import signature, status_of, within
 from ablate.store.trials.layout import names_in
 from ablate.store.trials.owners import Owner, Owners
 
-Kind = Literal["contested", "altered", "unexplained", "folder"]
+Kind = Literal["contested", "altered", "unexplained", "telling"]
 
 
 class Crossing(NamedTuple):
     """contested: a running attempt writes it. altered: a trial changed the user's file.
 
-    unexplained: see Owner. folder: the attempt went by a folder that another had made.
+    unexplained: see Owner. telling: the attempt went by something that had been left in place.
     """
 
     kind: Kind
@@ -59,9 +59,10 @@ class Ownership:
         self.moved: list[tuple[str, str, Owner]] = []  # from, to, and whose
         self._owners = owners
         self._attempt = attempt
-        self._telling = telling  # folders whose being there has changed what a trial did
+        self._telling = telling  # paths whose being there has changed what a trial did
         self._sharing, self._project = sharing, project
         self._contested: set[str] = set()
+        self._continued: set[str] = set()  # other attempts' files that it has added to
 
     def inherit(self, folders: set[str]) -> None:
         """Those that the imports made, as they would for a trial that did its own."""
@@ -77,6 +78,9 @@ class Ownership:
         self.read_back.add(path)
         if path in self._contested:
             self._cross("contested", path)
+        elif path in self._continued:
+            self._telling.add(path)
+            self._cross("telling", path)
         return True
 
     def admit(self, path: str, status: os.stat_result, *, reads: bool) -> bool:
@@ -115,8 +119,12 @@ class Ownership:
         owner = self._owners.of(path) if status else None
         was_there = bool(status and (not owner or owner.was_there))
         is_rivals = bool(owner and not was_there and owner.attempt != self._attempt)
-        if owner and is_rivals and replaces and not self._owners.is_running(owner):
-            is_rivals = not self._put_away(path, owner)
+        if owner and is_rivals and not self._owners.is_running(owner):
+            is_rivals = False
+            if replaces or path in self._telling or self.is_private(path):
+                self._put_away(path, owner)
+            else:  # a log, which can stay as long as no trial reads it
+                self._continued.add(path)
         self.written[path] = signature(status) if status and was_there and not replaces else None
         if self.is_private(path):
             return
@@ -138,8 +146,9 @@ class Ownership:
             return
         if os.path.lexists(path) and (owner := self._owners.of(path)) and not owner.was_there:
             self._put_away(path, owner) if path in self._telling else self._borrow(path, owner)
-        if not os.path.lexists(path) and not self.is_private(path):
-            self._owners.take(path, Owner(self._attempt))
+        is_new = not os.path.lexists(path) and not self.is_private(path)
+        if is_new and not self._owners.take(path, Owner(self._attempt)):
+            self.borrowed.add(path)  # another attempt is making it just now
         self.made.add(path)
 
     def adopt(self, path: str, *, is_explained: bool) -> None:
@@ -192,16 +201,18 @@ class Ownership:
                 self._cross("contested", path)
             elif path in read:
                 self._cross("altered", path)
-            if owner and is_mine:
+            if owner and {*self._owners.writers(owner)} <= {self._attempt}:
                 self._owners.settle(path, owner)
         for path in self.made | self.borrowed:
-            if (owner := self._owners.entered(path)) and owner.attempt == self._attempt:
+            if (owner := self._owners.entered(path)) and self._owners.writers(owner) == [
+                self._attempt
+            ]:
                 self._owners.settle(path, owner)
         # A failure may have come from finding a folder there, as with a plain mkdir.
         used = self.borrowed and self.used_folders(only_written=has_failed)
-        if idle := self.borrowed - used - self._telling:
+        if idle := self.borrowed - used:
             self._telling |= idle
-            self._cross("folder", min(idle))
+            self._cross("telling", min(idle))
 
     def put_back(self) -> None:
         """After a failure, in case the attempt was meant to find these."""
@@ -213,11 +224,12 @@ class Ownership:
 
     def _borrow(self, folder: str, owner: Owner) -> bool:
         """Another attempt's folder stays, as most are only places to write in."""
-        if owner.attempt == self._attempt or not self._owners.is_left_over(folder):
+        if folder in self.borrowed:
+            return True
+        if not self._owners.is_left_over(folder):
             return False
         self.borrowed.add(folder)
-        if not self._owners.is_running(owner):  # so that nobody removes it meanwhile
-            self._owners.take(folder, Owner(self._attempt))
+        self._owners.take(folder, Owner(self._attempt))  # so that nobody removes it meanwhile
         return True
 
     def _put_away(self, path: str, owner: Owner) -> bool:
