@@ -61,6 +61,7 @@ class Ownership:
         self._attempt = attempt
         self._telling = telling  # paths whose being there has changed what a trial did
         self._sharing, self._project = sharing, project
+        self._created: set[str] = set()  # of the folders in `made`, those that weren't there
         self._contested: set[str] = set()
         self._continued: set[str] = set()  # other attempts' files that it has added to
 
@@ -146,9 +147,9 @@ class Ownership:
             return
         if os.path.lexists(path) and (owner := self._owners.of(path)) and not owner.was_there:
             self._put_away(path, owner) if path in self._telling else self._borrow(path, owner)
-        is_new = not os.path.lexists(path) and not self.is_private(path)
-        if is_new and not self._owners.take(path, Owner(self._attempt)):
-            self.borrowed.add(path)  # another attempt is making it just now
+        if not os.path.lexists(path) and not self.is_private(path):
+            self._owners.take(path, Owner(self._attempt))
+            self._created.add(path)
         self.made.add(path)
 
     def adopt(self, path: str, *, is_explained: bool) -> None:
@@ -204,9 +205,10 @@ class Ownership:
             if owner and {*self._owners.writers(owner)} <= {self._attempt}:
                 self._owners.settle(path, owner)
         for path in self.made | self.borrowed:
-            if (owner := self._owners.entered(path)) and self._owners.writers(owner) == [
-                self._attempt
-            ]:
+            owner = self._owners.entered(path)
+            if owner and path in self._created and (owner.rivals or owner.attempt != self._attempt):
+                self.borrowed.add(path)  # another may have been quicker to make it
+            if owner and self._owners.writers(owner) == [self._attempt]:
                 self._owners.settle(path, owner)
         # A failure may have come from finding a folder there, as with a plain mkdir.
         used = self.borrowed and self.used_folders(only_written=has_failed)
