@@ -17,7 +17,7 @@ class AblateError(Exception):
     """A bad spec, file or command line. The message gives the place, the cause and the remedy."""
 
 
-def suggest(word: object, known: Iterable[str], *, shown: int = 12) -> str:
+def suggest(word: object, known: Iterable[str]) -> str:
     """A sentence with the nearest known name, or else with the names to choose from."""
     import difflib
 
@@ -25,7 +25,7 @@ def suggest(word: object, known: Iterable[str], *, shown: int = 12) -> str:
     folded = {name.casefold(): name for name in names}
     if near := difflib.get_close_matches(str(word).casefold(), folded, n=1):
         return f'Did you mean "{folded[near[0]]}"?'
-    return f"Choose from: {listed(names, shown)}." if names else "There are none to choose from."
+    return f"Choose from: {listed(names, 12)}." if names else "There are none to choose from."
 
 
 def listed(names: Iterable[object], shown: int = 8) -> str:

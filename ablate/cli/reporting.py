@@ -11,10 +11,10 @@ from typer import Argument, Exit, Option
 from ablate.cli.options import DEFAULT_RESULTS, Scale, positive
 from ablate.cli.streams import emit, say
 from ablate.errors import AblateError, listed
+from ablate.store.choices import Choices
 from ablate.study.numerics import load_numerics
 
 if TYPE_CHECKING:
-    from ablate.store.choices import Choices
     from ablate.store.results import Results
 
 Format = Literal["table", "json", "markdown", "latex", "csv", "html", "svg", "pdf", "png"]
@@ -83,15 +83,15 @@ def report(
     load_numerics()
     from ablate.analysis.analyse import analyse
     from ablate.render import formats, sections, terminal
-    from ablate.store.choices import Choices
 
     files = files or [DEFAULT_RESULTS]
     chosen = output_format or (formats.format_of(out) if out else "table")
     _protect(out, files)
     if chosen in ("pdf", "png") and out is None and sys.stdout.isatty():
         raise AblateError(f"A {chosen} plot needs a file. Add --out plot.{chosen}.")
-    columns = tuple(variant or ()), tuple(seed or ()), tuple(dataset or ())
-    choices = Choices(*columns, metric, full, goal, margin, mark, units)
+    choices = Choices(
+        variant or (), seed or (), dataset or (), metric, full, goal, margin, mark, units
+    )
     analysed = analyse(_load(files, choices, scale), test)
     if chosen == "table" and out is None:
         terminal.show(sections.document(analysed, ticks=ticks), sys.stdout)
@@ -133,7 +133,6 @@ def check(
     load_numerics()
     from ablate.analysis.claims import exit_code
     from ablate.render import gate, markdown, sections, terminal
-    from ablate.store.choices import Choices
     from ablate.study.gate import hold
 
     files = files or [DEFAULT_RESULTS]
@@ -141,8 +140,9 @@ def check(
     summary = os.environ.get("GITHUB_STEP_SUMMARY") if github_summary else None
     if github_summary and not summary:
         say("GITHUB_STEP_SUMMARY is not set, so no summary is written.")
-    columns = tuple(variant or ()), tuple(seed or ()), tuple(dataset or ())
-    choices = Choices(*columns, metric, full, goal, margin, mark, units)
+    choices = Choices(
+        variant or (), seed or (), dataset or (), metric, full, goal, margin, mark, units
+    )
     old = _load([against], choices, is_current=False) if against else None
     analysed, findings = hold(
         _load(files, choices), spec, old, choices, every_component=every_component
@@ -162,7 +162,7 @@ def check(
 
 
 def _load(
-    files: list[Path], choices: "Choices", scale: str | None = None, *, is_current: bool = True
+    files: list[Path], choices: Choices, scale: str | None = None, *, is_current: bool = True
 ) -> "Results":
     from ablate.store.sources import files_changed_since, load_results, rechosen
 
@@ -180,11 +180,10 @@ def _load(
     from ablate.study.stored import whole_results
 
     study = load_plan(files[0], scale)
-    store = TrialStore(study.spec)
-    return rechosen(whole_results(store, study), choices)
+    return rechosen(whole_results(TrialStore(study.spec), study), choices)
 
 
-def _imported(files: list[Path], choices: "Choices") -> "Results":
+def _imported(files: list[Path], choices: Choices) -> "Results":
     from ablate.importers.questions import OpenChoices
     from ablate.importers.reader import import_results
 

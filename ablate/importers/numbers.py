@@ -3,7 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections import defaultdict
+from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 
@@ -11,14 +12,13 @@ from ablate.errors import AblateError
 from ablate.importers import words
 from ablate.importers.questions import Questions
 from ablate.importers.table import SEMICOLONS, Table
-from ablate.store.choices import Choices
+from ablate.spec.units import parse_duration
 
 _ABSENT = {"", *words.among("- -- – — ? na n/a #n/a none null <na>")}
 _BROKEN = words.among("nan inf infinity failed crashed error oom diverged #div/0! #num! #value!")
 _NUMBER = r"[-+]?(?=\D?\d)(?:[1-9]\d{0,2}(?:[%s '\u2019]\d{3})+|\d*)(?:[%s]\d*)?(?:e[-+]?\d{1,3})?"
 _SPELLINGS = {"point": re.compile(_NUMBER % (",", ".")), "comma": re.compile(_NUMBER % (".", ","))}
-_DURATION = re.compile(r"(\d+(?:\.\d+)?)\s*(ms|s|min|m|h|d)\s*")
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_NEVER_PERCENT = words.among("loss rmse mse mae perplexity ppl nll")
 
 
 @lru_cache(maxsize=4096)
@@ -45,15 +45,36 @@ def is_numeric(cells: list[str]) -> bool:
 
 
 def read_numbers(
-    table: Table, column: str, choices: Choices, questions: Questions
+    table: Table, column: str, datasets: list[str], questions: Questions
 ) -> dict[str, float]:
     """The value of each cell that has one, with NaN for a failure. Other text is an error."""
+    values = _as_written(table, column, questions)
+    large = {c: v for c, v in values.items() if 1 < abs(v) <= 100 and "%" not in c}
+    if questions.given.units == "mixed":
+        return values | {cell: float(Decimal(str(value)) / 100) for cell, value in large.items()}
+    if questions.given.units or words.mentions(column, _NEVER_PERCENT):
+        return values
+    by_dataset = defaultdict(set)
+    for row, dataset in zip(table.rows, datasets, strict=True):
+        by_dataset[dataset].add(row[column])
+    for cells in by_dataset.values():  # beside fractions, ten times as much may be a percentage
+        small = [c for c in cells if "%" in c or 0 < abs(values.get(c, 0)) < 1]
+        low = max(small, key=lambda cell: abs(values.get(cell, 0)), default="")
+        high = min(cells & large.keys(), key=lambda cell: abs(large[cell]), default="")
+        if low and high and ("%" in low or abs(large[high]) >= 10 * abs(values[low])):
+            doubt = f'{column} has both "{low}" and "{high}". Are values above 1 percentages '
+            questions.choose(doubt + "beside fractions (mixed)?", "units", ["mixed", "same"])
+            break
+    return values
+
+
+def _as_written(table: Table, column: str, questions: Questions) -> dict[str, float]:
     readings = {cell: _readings(cell) for cell in table.columns[column]}
     sure = [(cell, mark) for cell, own in readings.items() if len(own) == 1 for mark in own]
     marks = {sign: {mark for cell, mark in sure if sign in cell} for sign in ".,"}
     if not marks["."] and "comma" not in marks[","] and SEMICOLONS not in table.form:
         marks["."] = {"point"}
-    values, answer = {}, choices.mark
+    values, answer = {}, questions.given.mark
     for cell, own in readings.items():
         if len(set(own.values())) > 1:  # such as 1,234: its sign means what it does elsewhere
             decimal, thousands = sorted(own.values(), key=abs)
@@ -75,33 +96,11 @@ def read_numbers(
     return values
 
 
-def in_one_unit(
-    column: str,
-    values: dict[str, float],
-    by_dataset: Iterable[set[str]],
-    choices: Choices,
-    questions: Questions,
-) -> dict[str, float]:
-    """Asks where one data set has fractions, and values ten times as large that may be percent."""
-    large = {c: v for c, v in values.items() if 1 < abs(v) <= 100 and "%" not in c}
-    if choices.units == "mixed":
-        return values | {cell: float(Decimal(str(value)) / 100) for cell, value in large.items()}
-    never_percent = words.mentions(column, words.among("loss rmse mse mae perplexity ppl nll"))
-    for cells in () if choices.units or never_percent else by_dataset:
-        small = [c for c in cells if "%" in c or 0 < abs(values.get(c, 0)) < 1]
-        low = max(small, key=lambda cell: abs(values.get(cell, 0)), default="")
-        high = min(cells & large.keys(), key=lambda cell: abs(large[cell]), default="")
-        if low and high and ("%" in low or abs(large[high]) >= 10 * abs(values[low])):
-            doubt = f'{column} has both "{low}" and "{high}". Are values above 1 percentages '
-            questions.choose(doubt + "beside fractions (mixed)?", "units", ["mixed", "same"])
-            break
-    return values
-
-
 def durations(cells: list[str]) -> dict[str, float]:
     """The seconds in runtimes as trackers show them: `1.5min`, `2h 3m`."""
-    return {
-        cell: sum(float(size) * _SECONDS[unit] for size, unit in _DURATION.findall(cell))
-        for cell in cells
-        if len(cell) < 40 and not _DURATION.sub("", cell)
-    }
+    seconds = {}
+    for cell in cells:
+        with suppress(ValueError):
+            if cell[-1].isalpha():  # 10:02:00 may be a time of day
+                seconds[cell] = parse_duration(cell)
+    return seconds

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ablate.errors import AblateError, listed
+from ablate.store.choices import Choices
 
 
 class OpenChoices(AblateError):
@@ -18,6 +19,7 @@ class OpenChoices(AblateError):
 class Questions:
     """Reading goes on with a likely answer, so that later questions join the same message."""
 
+    given: Choices  # what the user's flags have answered
     texts: list[str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
 

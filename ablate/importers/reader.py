@@ -10,51 +10,60 @@ from ablate.importers.files import read_table
 from ablate.importers.pairing import arrange
 from ablate.importers.questions import Questions, as_flags
 from ablate.importers.reshape import one_row_a_run, with_seeds_from_names
-from ablate.importers.results import imported_results
 from ablate.importers.roles import UNPAIRED, choose_roles
 from ablate.importers.runs import build_runs, labels, unfinished_states
 from ablate.importers.switches import are_switches, components_off
 from ablate.importers.table import FILE, Row, Table
 from ablate.importers.variants import from_names, references, with_off
 from ablate.store.choices import Choices
-from ablate.store.results import Results, StoredVariant
+from ablate.store.results import Hypothesis, Results, StoredComponent, StoredVariant
 
 _MAX_VARIANTS = 5_000
+_SHOWN_SECONDARY = 3
 _KINDS = ["full", "single", "pair", "baseline", "add_one", "factorial"]
 
 
 def import_results(paths: Sequence[Path], choices: Choices) -> tuple[Results, str]:
     """The results, and a line on how they were read. OpenChoices has what only the user knows."""
-    table, questions = with_seeds_from_names(_read_all(paths, choices), choices), Questions()
+    table, questions = with_seeds_from_names(_read_all(paths, choices), choices), Questions(choices)
     try:
-        roles = choose_roles(table, choices, questions)
+        roles = choose_roles(table, questions)
         states, needed = unfinished_states(table), (roles.variant, roles.seed or roles.variant)
         table = table.without(
             lambda row: id(row) in states and not all(any(row.of(role)) for role in needed),
             "unfinished runs with no variant or seed",
         )
-        components, variants, names = _variants(table, roles.variant, choices.full, questions)
-        runs = build_runs(table, roles, names, choices, questions)
+        components, variants, names = _variants(table, roles.variant, questions)
+        runs = build_runs(table, roles, names, questions)
         runs, paired = arrange(table, roles, runs, variants[0].name, questions)
     except AblateError:
         if {"--variant", "--seed", "--metric"} & set(questions.flags):
             questions.stop_if_any(table.source)  # the error may follow from a wrong column
         raise
     questions.stop_if_any(table.source)
+    settings = {variant.off for variant in variants if variant.off is not None}
+    is_factorial = len(components) > 1 and len(settings) == 2 ** len(components)
+    others = dict.fromkeys(n for run in runs for n in run.metrics if n != roles.measure.name)
+    results = Results(
+        name=paths[0].stem,
+        metric=roles.measure,
+        components=[StoredComponent(component) for component in components],
+        variants=variants,
+        runs=runs,
+        seeds=sorted({run.seed for run in runs}, key=lambda seed: (isinstance(seed, str), seed)),
+        pairs=[Hypothesis((v.subject[0], v.subject[1])) for v in variants if v.kind == "pair"],
+        datasets=list(dict.fromkeys(run.dataset for run in runs if run.dataset)),
+        design=["factorial"] if is_factorial else [],
+        paired=paired,
+        origin="imported",
+        secondary=list(others)[:_SHOWN_SECONDARY],
+        notices=list(dict.fromkeys(table.notices)),
+    )
     flags = as_flags("variant", roles.variant) + as_flags("dataset", roles.dataset)
     flags += as_flags("seed", roles.seed if paired else [UNPAIRED])
     flags += ["--metric", roles.measure.name, "--goal", roles.measure.goal]
+    flags += ["--full", results.reference]
     how = f"{table.source} ({', '.join(dict.fromkeys(table.form))})"
-    flags += ["--full", variants[0].name]
-    results = imported_results(
-        paths[0].stem,
-        roles.measure,
-        components,
-        variants,
-        runs,
-        paired=paired,
-        notices=table.notices,
-    )
     return results, f"Read {counted(len(table.rows), 'run')} from {how} as {shlex.join(flags)}"
 
 
@@ -78,7 +87,7 @@ def _read_all(paths: Sequence[Path], choices: Choices) -> Table:
 
 
 def _variants(
-    table: Table, columns: list[str], full: str | None, questions: Questions
+    table: Table, columns: list[str], questions: Questions
 ) -> tuple[list[str], list[StoredVariant], list[str]]:
     """The components, the variants with the reference first, and each row's variant."""
     if table.groups(columns) > _MAX_VARIANTS:
@@ -86,17 +95,15 @@ def _variants(
             f"{table.source}: {listed(columns)} makes more than {_MAX_VARIANTS:,} variants. "
             "Pass --variant with a column that is the same for all of a variant's seeds."
         )
-    question = "Which variant is the full method?"
+    full, question = questions.given.full, "Which variant is the full method?"
     if are_switches(table, columns) and full not in table.columns[columns[0]]:
         components, off = components_off(table, columns)
         settings = {own: with_off(components, own) for own in set(off)}
         names = [settings[own].name for own in off]
         if () in settings and (full or "full").casefold() == "full":
-            by_subject = sorted(
-                settings.values(), key=lambda v: [*map(components.index, v.subject)]
-            )
-            ranked = sorted(by_subject, key=lambda v: (_KINDS.index(v.kind), len(v.subject)))
-            return components, ranked, names
+            variants = sorted(settings.values(), key=lambda v: [*map(components.index, v.subject)])
+            variants.sort(key=lambda v: (_KINDS.index(v.kind), len(v.subject)))
+            return components, variants, names
         question, likely = f"No run has all of {listed(components)} on. {question}", []
     else:
         names = labels(table, columns)
@@ -110,10 +117,6 @@ def _variants(
         raise AblateError(
             f'{table.source}: --full "{full}" is no variant. {suggest(full, distinct)}'
         )
-    if full not in distinct:
-        full = (
-            likely[0]
-            if len(likely) == 1
-            else questions.choose(question, "full", likely or distinct)
-        )
-    return *from_names(distinct, str(full)), names
+    if full not in distinct and len(likely) != 1:
+        likely = [questions.choose(question, "full", likely or distinct)]
+    return *from_names(distinct, full if full in distinct else likely[0]), names

@@ -11,7 +11,6 @@ from ablate.importers.questions import Questions
 from ablate.importers.switches import is_switch
 from ablate.importers.table import FILE, POSITION, Table, only_summaries
 from ablate.importers.variants import is_variant_name
-from ablate.store.choices import Choices
 from ablate.store.results import Measure
 
 UNPAIRED = "none"  # as the value of --seed
@@ -29,7 +28,8 @@ class Roles:
     secondary: list[str]
 
 
-def choose_roles(table: Table, choices: Choices, questions: Questions) -> Roles:
+def choose_roles(table: Table, questions: Questions) -> Roles:
+    choices = questions.given
     raw = (words.is_metric(n) and not words.mentions(n, {"mean", "avg"}) for n in table.columns)
     has_spread = any(words.mentions(name, words.SPREAD) for name in table.columns)
     if has_spread and not (choices.metric or choices.seed or table.named(words.SEED) or any(raw)):
@@ -50,9 +50,9 @@ def choose_roles(table: Table, choices: Choices, questions: Questions) -> Roles:
         if name in varied and table.groups([*dataset, name]) > table.groups(dataset):
             dataset.append(name)
     free = [name for name in table.columns if name not in {*taken, *seed, *dataset}]
-    variant = variant or _variant(table, free, seed, dataset, choices, questions)
+    variant = variant or _variant(table, free, seed, dataset, questions)
     measured = _measured(table, [*variant, *dataset], seed)
-    metric = _metric(table, [*variant, *seed, *dataset], measured, choices, questions)
+    metric = _metric(table, [*variant, *seed, *dataset], measured, questions)
     name = words.bare(table.find(choices.metric or metric) or str(choices.metric))
     if not (goal := choices.goal or words.goal_of(name)):
         is_cost = words.mentions(name, words.among("loss error err time latency cost"))
@@ -69,27 +69,21 @@ def _required(table: Table, given: Sequence[str], flag: str) -> list[str]:
 
 
 def _variant(
-    table: Table,
-    free: list[str],
-    seed: list[str],
-    dataset: list[str],
-    choices: Choices,
-    questions: Questions,
+    table: Table, free: list[str], seed: list[str], dataset: list[str], questions: Questions
 ) -> list[str]:
+    """The columns that look like variants, if they all group the rows alike. Otherwise it asks."""
     if len(certain := [name for name in free if words.key(name) in words.VARIANT]) == 1:
         return certain
     ordinary = [n for n in free if not words.is_clerical(n)]
     switches = [n for n in ordinary if is_switch(table, n) and not words.goal_of(n)]
-    varied = [n for n in free if len(table.columns[n]) > 1 and n not in switches]
-    texts = [
-        n for n in varied if not is_numeric(table.columns[n]) and words.key(n) not in words.STATE
-    ]
+    varied = [n for n in ordinary if len(table.columns[n]) > 1 and n not in switches]
+    texts = [n for n in varied if not is_numeric(table.columns[n])]
     options = [
         [name]
         for name in varied
         if words.key(name) in words.VARIANT | words.LABEL
-        or (name in texts and choices.full in table.columns[name])
-        or (name in texts and name in ordinary and any(map(is_variant_name, table.columns[name])))
+        or (name in texts and questions.given.full in table.columns[name])
+        or (name in texts and any(map(is_variant_name, table.columns[name])))
     ] + [switches] * bool(switches)
     options = options or [[n] for n in texts if words.is_among(n, words.RUN_NAME)]
     options = options or [[FILE]] * (texts == [FILE])
@@ -101,14 +95,13 @@ def _variant(
     if options and all(table.groups(option) == jointly for option in options):
         return switches if switches in options else options[0]
     recurring = [n for n in varied if 2 * len(table.columns[n]) <= len(table.rows)]
-    unknown = [n for n in dict.fromkeys(texts + recurring) if n in ordinary]
-    if not (options := options or [[name] for name in unknown if not words.is_metric(name)]):
+    unknown = [[n] for n in dict.fromkeys(texts + recurring) if not words.is_metric(n)]
+    unknown.sort(key=lambda option: table.groups(option) == len(table.rows))
+    if not (options := options or unknown):
         raise AblateError(
             f"{table.source}: no column tells variants apart, among: {listed(table.columns, 12)}. "
             "Name one with --variant; or if each is a variant, name the reference with --full."
         )
-    if table.groups(seed) > 1:
-        options.sort(key=lambda option: table.groups(option) == len(table.rows))
     candidates = listed(",".join(option) for option in options)
     question = f"Which column names the variant? --variant takes one or more of: {candidates}."
     questions.ask(question, "variant", options[0])
@@ -137,15 +130,11 @@ def _measured(table: Table, group: list[str], seed: list[str]) -> list[str]:
     return familiar + unknown
 
 
-def _metric(
-    table: Table, taken: list[str], measured: list[str], choices: Choices, questions: Questions
-) -> str:
-    if choices.metric:
-        if not table.find(choices.metric) and [words.key(n) in words.VALUE for n in measured] == [
-            True
-        ]:
+def _metric(table: Table, taken: list[str], measured: list[str], questions: Questions) -> str:
+    if given := questions.given.metric:
+        if not table.find(given) and len(measured) == 1 and words.key(measured[0]) in words.VALUE:
             return measured[0]  # the file doesn't name its one metric, so the flag does
-        if (column := table.require(choices.metric, "metric")) in taken:
+        if (column := table.require(given, "metric")) in taken:
             raise AblateError(f'{table.source}: "{column}" can\'t be the metric and name the runs.')
         return column
     familiar = list(filter(words.is_metric, measured))

@@ -2,19 +2,19 @@
 
 import math
 import re
-from collections import Counter, defaultdict
 from dataclasses import replace
 
 from ablate.errors import AblateError, listed
 from ablate.importers import words
-from ablate.importers.numbers import durations, in_one_unit, read_numbers
+from ablate.importers.numbers import durations, read_numbers
 from ablate.importers.questions import Questions
 from ablate.importers.roles import Roles
-from ablate.importers.table import Row, Table
+from ablate.importers.table import Table
 from ablate.store.choices import Choices
 from ablate.store.results import Run, Status
 
 _LONGEST_RUN = 1e7  # seconds. A larger number in a column such as `time` is a timestamp.
+_WHOLE_SEED = re.compile(r"(?:seed[ _=-]?)?(-?\d{1,40})(?:[.,]0)?", re.I)
 _FINISHED = words.among("finished completed complete ok success succeeded done terminated")
 _UNFINISHED = words.among(
     "failed fail crashed killed running scheduled pending error preempted timeout cancelled "
@@ -45,65 +45,45 @@ def labels(table: Table, columns: list[str]) -> list[str]:
     return [usual[row[column]] for row in table.rows]
 
 
-def build_runs(
-    table: Table, roles: Roles, variants: list[str], choices: Choices, questions: Questions
-) -> list[Run]:
-    """Without seed ids, a variant's runs are numbered from 0."""
-    name, datasets = roles.measure.name, labels(table, roles.dataset)
-    values = _values(table, roles.metric, datasets, choices, questions)
+def build_runs(table: Table, roles: Roles, variants: list[str], questions: Questions) -> list[Run]:
+    name, datasets, given = roles.measure.name, labels(table, roles.dataset), questions.given
+    values = read_numbers(table, roles.metric, datasets, questions)
     if any("%" in cell for cell in values):
         table.warn("percentages", f"In {name}, 85% is read as 0.85, also for --margin.")
-    others = {n: _if_certain(table, n, datasets, choices) for n in roles.secondary}
+    unscaled = replace(given, units=None) if given.units == "mixed" else given
+    others = {n: _if_certain(table, n, datasets, unscaled) for n in roles.secondary}
     if unread := listed(column for column, read in others.items() if not read):
         table.warn("skipped_columns", f"Left out {unread}. To see why, pass it as --metric.")
-    clock, seconds = "", dict[str, float]()
+    clock, seconds, as_written = "", dict[str, float](), replace(given, units="same")
     for column, cells in table.columns.items():
         if not seconds and words.RUNTIME.fullmatch(words.key(column)) and column != roles.metric:
-            read = durations(cells) or _if_certain(
-                table, column, datasets, replace(choices, units="same")
-            )
+            read = durations(cells) or _if_certain(table, column, datasets, as_written)
             clock, seconds = column, {c: s for c, s in read.items() if 0 <= s < _LONGEST_RUN}
     for column in roles.seed:
         _require_filled(table, column, "Give every run its seed, or pass --seed none")
-    runs, states, count = [], unfinished_states(table), Counter[tuple[str, str]]()
+    runs, states = [], unfinished_states(table)
     for row, variant, dataset in zip(table.rows, variants, datasets, strict=True):
-        seed = _seed(row, roles.seed) if roles.seed else count[variant, dataset]
-        count[variant, dataset] += 1
         value, state = values.get(row[roles.metric]), states.get(id(row))
-        time = seconds.get(row[clock])
-        if value is not None and math.isfinite(value) and not state:
-            rest = {words.bare(n): of[row[n]] for n, of in others.items() if row[n] in of}
-            runs.append(Run(variant, seed, "ok", {name: value} | rest, dataset or None, time))
-            continue
+        metrics, error = {}, None
         is_absent = state == "missing" or (value is None and not state)
-        cause = (
-            f"the run's state is {state}" if state else f"{name} is {row[roles.metric] or 'empty'}"
-        )
         status: Status = "missing" if is_absent else "failed"
-        runs.append(Run(variant, seed, status, {}, dataset or None, time, f"{row.place}: {cause}"))
+        if state:
+            error = f"{row.place}: the run's state is {state}"
+        elif value is None or not math.isfinite(value):
+            error = f"{row.place}: {name} is {row[roles.metric] or 'empty'}"
+        else:
+            rest = {words.bare(n): of[row[n]] for n, of in others.items() if row[n] in of}
+            status, metrics = "ok", {name: value} | rest
+        seed, time = _seed(row.of(roles.seed)), seconds.get(row[clock])
+        runs.append(Run(variant, seed, status, metrics, dataset or None, time, error))
     return runs
 
 
-def _values(
-    table: Table, column: str, datasets: list[str], choices: Choices, questions: Questions
-) -> dict[str, float]:
-    cells = defaultdict(set)
-    for row, dataset in zip(table.rows, datasets, strict=True):
-        cells[dataset].add(row[column])
-    values = read_numbers(table, column, choices, questions)
-    return in_one_unit(column, values, cells.values(), choices, questions)
-
-
-def _if_certain(
-    table: Table, column: str, datasets: list[str], choices: Choices
-) -> dict[str, float]:
+def _if_certain(table: Table, column: str, datasets: list[str], given: Choices) -> dict[str, float]:
     """The finite values of a column that is not worth a question, or nothing if one is in doubt."""
-    doubts, unscaled = (
-        Questions(),
-        replace(choices, units="same" if choices.units == "same" else None),
-    )
+    doubts = Questions(given)
     try:
-        values = _values(table, column, datasets, unscaled, doubts)
+        values = read_numbers(table, column, datasets, doubts)
     except AblateError:
         return {}
     return {} if doubts.texts else {cell: v for cell, v in values.items() if math.isfinite(v)}
@@ -114,10 +94,7 @@ def _require_filled(table: Table, column: str, remedy: str) -> None:
         raise AblateError(f"{place}: {column} is empty. {remedy}, or remove the row.")
 
 
-def _seed(row: Row, columns: list[str]) -> int | str:
+def _seed(cells: tuple[str, ...]) -> int | str:
     """`7`, `007`, `7.0` and `seed 7` are one seed."""
-    whole = [
-        re.fullmatch(r"(?:seed[ _=-]?)?(-?\d{1,40})(?:[.,]0)?", c, re.I) for c in row.of(columns)
-    ]
-    ids = [int(m[1]) if m else cell for m, cell in zip(whole, row.of(columns), strict=True)]
+    ids = [int(whole[1]) if (whole := _WHOLE_SEED.fullmatch(cell)) else cell for cell in cells]
     return ids[0] if len(ids) == 1 else "/".join(map(str, ids))

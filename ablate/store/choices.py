@@ -1,5 +1,6 @@
 """What the user says about a file that its content doesn't."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,9 +11,9 @@ from ablate.spec.goals import Goal
 class Choices:
     """The flags of the same names. Whatever is left out must be obvious from the file."""
 
-    variant: tuple[str, ...] = ()
-    seed: tuple[str, ...] = ()
-    dataset: tuple[str, ...] = ()
+    variant: Sequence[str] = ()
+    seed: Sequence[str] = ()
+    dataset: Sequence[str] = ()
     metric: str | None = None
     full: str | None = None
     goal: Goal | None = None

@@ -153,9 +153,7 @@ def make_room(path: Path, name: str, spec_path: str | None) -> str | None:
             return None
         owner = old.name
     slug = re.sub(r"[^\w.-]+", "_", owner)[:80]
-    for number in count(1):
-        kept = path.with_name(f"{path.stem}.{slug}{f'.{number}' if number > 1 else ''}.json")
-        if not kept.exists():
-            break
+    names = (f"{path.stem}.{slug}{f'.{number}' if number > 1 else ''}.json" for number in count(1))
+    kept = next(free for free in map(path.with_name, names) if not free.exists())
     path.rename(kept)
     return f'{path} held other results ("{owner}"). They are kept as {kept}.'
