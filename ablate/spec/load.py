@@ -67,7 +67,7 @@ def _config_document(file: Path) -> Document:
 def _move(document: Document, moved: Callable[[KeyPath], KeyPath]) -> None:
     document.lines = {moved(at): line for at, line in reversed(document.lines.items())}
     document.switch_words = {moved(at): word for at, word in document.switch_words.items()}
-    document.aliases = {moved(at): moved(anchor) for at, anchor in document.aliases.items()}
+    document.copies = {moved(at): moved(original) for at, original in document.copies.items()}
 
 
 def _name_listed_components(document: Document) -> None:

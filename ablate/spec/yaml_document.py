@@ -7,7 +7,6 @@ they are.
 import json
 import math
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from typing import Any
 import yaml
 
 from ablate.errors import AblateError
-from ablate.spec.patch import KeyPath, copied
+from ablate.spec.patch import KeyPath
 
 MOST_BYTES = 5_000_000
 MOST_VALUES = 200_000  # with every alias expanded
@@ -28,10 +27,11 @@ _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _WORDS_FOR_FLOATS = {".inf": math.inf, "+.inf": math.inf, "-.inf": -math.inf, ".nan": math.nan}
 _STANDARD = "tag:yaml.org,2002:"
 _TUPLE_TAGS = ("!tuple", _STANDARD + "python/tuple")
-_KNOWN_TAGS = {None, "!", *_TUPLE_TAGS} | {
+_KNOWN_TAGS = {None, *_TUPLE_TAGS} | {
     _STANDARD + name for name in ("str", "int", "float", "bool", "null", "seq", "map")
 }
 SWITCH_WORDS = {"on": "true", "yes": "true", "off": "false", "no": "false"}
+_Entries = dict[Any, yaml.Node]
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Document:
     value: Any = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
     switch_words: dict[KeyPath, str] = field(default_factory=dict)  # unquoted on, off, yes and no
-    aliases: dict[KeyPath, KeyPath] = field(default_factory=dict)  # each with its anchor's place
+    copies: dict[KeyPath, KeyPath] = field(default_factory=dict)  # by aliases, with the original
     faults: list[tuple[int, str]] = field(default_factory=list)
 
     def line_of(self, path: KeyPath) -> int:
@@ -78,16 +78,21 @@ def _parse_json(text: str, file: str) -> Document:
 
 
 def parse_document(text: str, file: str) -> Document:
-    document = Document(file)
-    events = yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     try:
-        _Builder(document, events).build()
+        composer = _Composer(text)
+        roots = [root for root in iter(composer.get_node, None) if root.value != ""]
+    except RecursionError:
+        raise AblateError(f"{file}:1: is nested too deeply. Flatten it.") from None
     except yaml.MarkedYAMLError as error:
         raise AblateError(_syntax_message(error, text, file)) from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
         raise AblateError(f"{file}:{line}: has a control character. Remove it.") from None
-    return document
+    builder = _Builder(Document(file))
+    if roots[1:]:
+        raise builder.refusal(roots[1], 'starts a second document. Remove the "---".')
+    builder.document.value = builder.value(roots[0], ()) if roots else None
+    return builder.document
 
 
 def _syntax_message(error: yaml.MarkedYAMLError, text: str, file: str) -> str:
@@ -109,141 +114,122 @@ def _syntax_message(error: yaml.MarkedYAMLError, text: str, file: str) -> str:
     return f"{file}:{line + 1}: is not valid YAML: {error.problem}. {remedy}"
 
 
-def _line(event: yaml.Event) -> int:
-    return event.start_mark.line + 1 if event.start_mark else 1
+class _Composer(yaml.composer.Composer):
+    """PyYAML's composer in Python, since the one in C crashes on deep nesting."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self.parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)(text)
+        self.get_event()  # the stream's start
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.parser, name)
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if not self.check_event(yaml.AliasEvent):
+            self.anchors.pop(self.peek_event().anchor, None)  # YAML lets a name be used again
+        return super().compose_node(parent, index)
+
+    def resolve(self, *_: object) -> None:
+        """A node has a tag only if one was typed."""
 
 
 class _Builder:
-    def __init__(self, document: Document, events: Iterator[yaml.Event]) -> None:
+    """An alias is its anchor's node again, so each use is built and checked on its own."""
+
+    def __init__(self, document: Document) -> None:
         self.document = document
-        self.events = events
-        self.anchors: dict[str, tuple[Any, dict[KeyPath, str], KeyPath]] = {}
+        self.originals: dict[yaml.Node, KeyPath] = {}
         self.count = 0
 
-    def build(self) -> None:
-        for event in self.events:
-            if isinstance(event, yaml.NodeEvent):
-                value = self.node(event, ())
-                if value is not None and self.document.value is not None:
-                    raise self.refusal(event, 'starts a second document. Remove the "---".')
-                if value is not None:
-                    self.document.value = value
+    def refusal(self, node: yaml.Node, message: str) -> AblateError:
+        return AblateError(f"{self.document.file}:{node.start_mark.line + 1}: {message}")
 
-    def refusal(self, event: yaml.Event, message: str) -> AblateError:
-        return AblateError(f"{self.document.file}:{_line(event)}: {message}")
+    def fault(self, node: yaml.Node, message: str) -> None:
+        self.document.faults.append((node.start_mark.line + 1, message))
 
-    def fault(self, event: yaml.Event, message: str) -> None:
-        self.document.faults.append((_line(event), message))
-
-    def tally(self, event: yaml.Event, depth: int) -> None:
+    def tally(self, node: yaml.Node, depth: int) -> None:
         self.count += 1
         if depth > MOST_DEPTH:
-            raise self.refusal(event, f"is nested more than {MOST_DEPTH} deep. Flatten it.")
+            cause = f"refers to itself, or is nested more than {MOST_DEPTH} deep"
+            raise self.refusal(node, f"{cause}. Flatten it.")
         if self.count > MOST_VALUES:
-            raise self.refusal(event, f"expands to over {MOST_VALUES:,} values. Use a data file.")
+            raise self.refusal(node, f"expands to over {MOST_VALUES:,} values. Use a data file.")
 
-    def node(self, event: yaml.NodeEvent, path: KeyPath) -> Any:
-        self.tally(event, len(path))
-        self.document.lines.setdefault(path, _line(event))
-        if isinstance(event, yaml.AliasEvent):
-            return self.alias(event, path)
-        if (tag := getattr(event, "tag", None)) not in _KNOWN_TAGS:
-            self.fault(event, f"the tag {tag} is unknown. Only !tuple is supported.")
-        words = self.document.switch_words
-        words_before = len(words)
-        if isinstance(event, yaml.ScalarEvent):
-            value = self.scalar(event, path)
-        elif isinstance(event, yaml.SequenceStartEvent):
-            items = [self.node(item, (*path, i)) for i, item in enumerate(self.children())]
-            value = tuple(items) if tag in _TUPLE_TAGS else items
-        else:
-            value = self.mapping(path)
-        if event.anchor:
-            inside = list(words.items())[words_before:]
-            self.anchors[event.anchor] = value, {at[len(path) :]: w for at, w in inside}, path
-        return value
+    def value(self, node: yaml.Node, path: KeyPath) -> Any:
+        self.tally(node, len(path))
+        self.document.lines.setdefault(path, node.start_mark.line + 1)
+        if (original := self.originals.setdefault(node, path)) != path:
+            self.document.copies[path] = original
+        if node.tag not in _KNOWN_TAGS:
+            self.fault(node, f"the tag {node.tag} is unknown. Only !tuple is supported.")
+        if isinstance(node, yaml.ScalarNode):
+            return self.scalar(node, path)
+        if isinstance(node, yaml.SequenceNode):
+            items = [self.value(item, (*path, index)) for index, item in enumerate(node.value)]
+            return tuple(items) if node.tag in _TUPLE_TAGS else items
+        merged, own = self.entries(node, path)
+        anchors_first = own | merged | own
+        values = {key: self.value(inner, (*path, key)) for key, inner in anchors_first.items()}
+        return {key: values[key] for key in merged | own}
 
-    def children(self) -> Iterator[yaml.NodeEvent]:
-        while isinstance(event := next(self.events), yaml.NodeEvent):
-            yield event
-
-    def alias(self, event: yaml.AliasEvent, path: KeyPath) -> Any:
-        if event.anchor not in self.anchors:
-            raise self.refusal(
-                event, f"*{event.anchor} refers to itself or to no anchor. Define it above."
-            )
-        value, words, self.document.aliases[path] = self.anchors[event.anchor]
-        pending = [(value, len(path))]
-        while pending:
-            inner, depth = pending.pop()
-            self.tally(event, depth)
-            if isinstance(inner, dict | list | tuple):
-                items = inner.values() if isinstance(inner, dict) else inner
-                pending += ((item, depth + 1) for item in items)
-        self.document.switch_words.update({(*path, *at): word for at, word in words.items()})
-        return copied(value)
-
-    def mapping(self, path: KeyPath) -> dict[Any, Any]:
-        merged: dict[Any, Any] = {}
-        own: dict[Any, Any] = {}
-        for key_event in self.children():
-            if not isinstance(key_event, yaml.ScalarEvent):
-                raise self.refusal(key_event, "a key must be a name. Quote text with { or [.")
-            event = next(self.children())
-            if key_event.value == "<<" and not key_event.style:
-                merged = self.merge(event, path) | merged
+    def entries(self, node: yaml.Node, path: KeyPath) -> tuple[_Entries, _Entries]:
+        """Those that `<<` merges into a mapping, and its own."""
+        if not isinstance(node, yaml.MappingNode):
+            raise self.refusal(node, "<< merges only mappings. Point it at one.")
+        merged, own = _Entries(), _Entries()
+        for name, inner in node.value:
+            if "<<" in path:
+                self.tally(name, len(path))
+            if not isinstance(name, yaml.ScalarNode):
+                raise self.refusal(name, "a key must be a name. Quote text with { or [.")
+            if name.value == "<<" and not name.style:
+                for source in inner.value if isinstance(inner, yaml.SequenceNode) else [inner]:
+                    inherited, written = self.entries(source, (*path, "<<"))
+                    merged = inherited | written | merged
                 continue
-            key = self.scalar(key_event, None)
+            key = self.scalar(name, None)
             if key in own:
                 first = self.document.lines[(*path, key)]
-                self.fault(key_event, f'"{key}" is also set on line {first}. Remove one.')
-            self.document.lines[(*path, key)] = _line(key_event)
-            own[key] = self.node(event, (*path, key))
-            is_empty = isinstance(event, yaml.ScalarEvent) and not event.value and not event.style
-            if is_empty and ":" in key_event.value and not key_event.style:
-                self.fault(key_event, f'"{key}" needs a space after its colon.')
+                self.fault(name, f'"{key}" is also set on line {first}. Remove one.')
+            self.document.lines[(*path, key)] = name.start_mark.line + 1
+            own[key] = inner
+            is_empty = inner.value == "" and not inner.style
+            if is_empty and ":" in name.value and not name.style:
+                self.fault(name, f'"{key}" needs a space after its colon.')
             elif is_empty and isinstance(key, int) and path[-1:] != ("datasets",):
-                self.fault(key_event, f"{key} has no value. Write decimals with a point.")
-        return merged | own
+                self.fault(name, f"{key} has no value. Write decimals with a point.")
+        return merged, own
 
-    def merge(self, event: yaml.NodeEvent, path: KeyPath) -> dict[Any, Any]:
-        value = self.node(event, (*path, "<<"))
-        merged: dict[Any, Any] = {}
-        for source in value if isinstance(value, list) else [value]:
-            if not isinstance(source, dict):
-                raise self.refusal(event, "<< merges only mappings. Point it at one.")
-            merged = source | merged
-        return merged
-
-    def scalar(self, event: yaml.ScalarEvent, path: KeyPath | None) -> Any:
+    def scalar(self, node: yaml.ScalarNode, path: KeyPath | None) -> Any:
         """The value of a scalar at `path`, or of a key where that is None."""
-        text, word = event.value, event.value.lower()
-        if event.tag in (_STANDARD + "str", "!") or (event.style and not event.tag):
+        text, word = node.value, node.value.lower()
+        if node.tag == _STANDARD + "str" or (node.style and not node.tag):
             return text
-        if event.tag in _TUPLE_TAGS:
-            self.fault(event, "!tuple takes a list, as in !tuple [1, 2].")
+        if node.tag in _TUPLE_TAGS:
+            self.fault(node, "!tuple takes a list, as in !tuple [1, 2].")
         if word in _WORDS or word in _WORDS_FOR_FLOATS:
             return _WORDS[word] if word in _WORDS else _WORDS_FOR_FLOATS[word]
         if _PREFIXED_INTEGER.fullmatch(text):
             return int(text, 0)
         if _FLOAT.fullmatch(text):
-            return self.number(event)
+            return self.number(node)
         if path is None:
             return text
         if text == "None":
-            self.fault(event, 'None would be text in YAML. Write null, or "None" for the text.')
+            self.fault(node, 'None would be text in YAML. Write null, or "None" for the text.')
             return None
         if word in SWITCH_WORDS:
             self.document.switch_words[path] = text
         elif re.fullmatch(r"−[\d.]+|[“‘].*[”’]", text):  # noqa: RUF001
-            self.fault(event, f'{text} has typographic signs. Type - or ", or quote it as text.')
+            self.fault(node, f'{text} has typographic signs. Type - or ", or quote it as text.')
         return text
 
-    def number(self, event: yaml.ScalarEvent) -> float:
-        number = float(event.value)
-        underflows = number == 0 and re.match(r"[^eE]*[1-9]", event.value)
+    def number(self, node: yaml.ScalarNode) -> float:
+        number = float(node.value)
+        underflows = number == 0 and re.match(r"[^eE]*[1-9]", node.value)
         if math.isinf(number) or underflows:
-            self.fault(event, f"{event.value[:40]} is out of a number's range. Quote it if text.")
+            self.fault(node, f"{node.value[:40]} is out of a number's range. Quote it if text.")
             return 1
-        is_whole = _INTEGER.fullmatch(event.value) and event.tag != _STANDARD + "float"
-        return int(event.value) if is_whole else number
+        is_whole = _INTEGER.fullmatch(node.value) and node.tag != _STANDARD + "float"
+        return int(node.value) if is_whole else number

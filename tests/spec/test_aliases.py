@@ -22,6 +22,7 @@ def load(workspace):
         (ABLATED + "config: {enc: &e {p: 0.1}, dec: {<<: [*e]}}", "enc.p to dec.p"),
         (ABLATED + "config: {enc: {p: &p 0.1}, layers: [*p]}", "enc.p to layers.0"),
         (ABLATED + "config: {enc: {p: &p 0.1}}\ndatasets: {d: {q: *p}}", "enc.p to q"),
+        (ABLATED + "config: {<<: {q: 1}, enc: {p: &p 0.1}, q: *p}", "enc.p to q"),
         ("config: {a: &a true, b: *a}\ncomponents: [a]", "a to b"),
         ("components: [{a: {with: &a 1, without: 0}}]\nconfig: {b: *a}", "a to b"),
     ],

@@ -31,6 +31,7 @@ def parsed(text):
         ("!tuple [1, 2]", (1, 2)),
         ("{0: 1, 1: 5}", {0: 1, 1: 5}),
         (".inf", float("inf")),
+        ("[&a 1, &a 2, *a]", [1, 2, 2]),
     ],
 )
 def test_values_mean_what_was_typed(typed, value):
@@ -73,6 +74,7 @@ def test_a_merge_may_be_overridden_and_aliases_are_copies():
     ("text", "cause"),
     [
         ("a: &a [*a]", "refers to itself"),
+        ("a: &a {<<: *a}", "refers to itself"),
         ("[" * 60 + "]" * 60, "nested"),
         ("[" * 100_000, "nest"),
         (
@@ -86,7 +88,7 @@ def test_a_merge_may_be_overridden_and_aliases_are_copies():
         ("a: [1, 2\nb: 3", "from line 1"),
         ("a: \x00", "control character"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_unreadable_text_is_refused(text, cause):
     with pytest.raises(AblateError, match=rf"s\.yaml:\d+: .*{cause}"):
