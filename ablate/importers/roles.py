@@ -76,14 +76,14 @@ def _variant(
         return certain
     ordinary = [n for n in free if not words.is_clerical(n)]
     switches = [n for n in ordinary if is_switch(table, n) and not words.goal_of(n)]
-    varied = [n for n in ordinary if len(table.columns[n]) > 1 and n not in switches]
+    varied = [n for n in free if len(table.columns[n]) > 1 and n not in switches]
     texts = [n for n in varied if not is_numeric(table.columns[n])]
     options = [
         [name]
         for name in varied
         if words.key(name) in words.VARIANT | words.LABEL
         or (name in texts and questions.given.full in table.columns[name])
-        or (name in texts and any(map(is_variant_name, table.columns[name])))
+        or (name in texts and name in ordinary and any(map(is_variant_name, table.columns[name])))
     ] + [switches] * bool(switches)
     options = options or [[n] for n in texts if words.is_among(n, words.RUN_NAME)]
     options = options or [[FILE]] * (texts == [FILE])
@@ -95,9 +95,9 @@ def _variant(
     if options and all(table.groups(option) == jointly for option in options):
         return switches if switches in options else options[0]
     recurring = [n for n in varied if 2 * len(table.columns[n]) <= len(table.rows)]
-    unknown = [[n] for n in dict.fromkeys(texts + recurring) if not words.is_metric(n)]
-    unknown.sort(key=lambda option: table.groups(option) == len(table.rows))
-    if not (options := options or unknown):
+    unknown = [n for n in dict.fromkeys(texts + recurring) if n in ordinary]
+    unknown.sort(key=lambda name: len(table.columns[name]) == len(table.rows))
+    if not (options := options or [[name] for name in unknown if not words.is_metric(name)]):
         raise AblateError(
             f"{table.source}: no column tells variants apart, among: {listed(table.columns, 12)}. "
             "Name one with --variant; or if each is a variant, name the reference with --full."
