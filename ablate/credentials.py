@@ -94,7 +94,10 @@ class Redactor:
 
     def __call__(self, text: str) -> str:
         for secret in self.secrets:
-            text = text.replace(secret, MASK)
+            if secret.isdigit():  # which may also be some digits of a metric
+                text = re.sub(rf"(?<![\d.]){secret}(?!\.?\d)", MASK, text)
+            else:
+                text = text.replace(secret, MASK)
         return _SHAPE.sub(MASK, text)
 
     def tree(self, value: Any) -> Any:

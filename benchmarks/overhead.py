@@ -2,13 +2,14 @@
 
     python benchmarks/overhead.py [GROUP ...] [--repeats N]
 
-The groups are noop, sklearn, torch, project, startup and scaling.
+The groups are noop, sklearn, torch, project, watching, startup and scaling.
 
 Peers that are not installed are left out: hydra-core, hydra-joblib-launcher, optuna, torch.
 pandas and pyarrow must be installed, as they are for most users: scikit-learn imports them.
 """
 
 import argparse
+import json
 import os
 import shutil
 import statistics
@@ -51,6 +52,15 @@ import src.part0.module0
 def run(cfg, seed): return seed + float(open(cfg["data"] + "/0.txt").read())
 """
 SHELL = 'echo "{\\"accuracy\\": $(cat $1/0.txt)}"'
+OPENS = """
+import time
+def run(cfg, seed):
+    began = time.perf_counter()
+    for number in range(100_000):
+        with open(f"data/{number % 20_000}", "rb") as file:
+            file.read()
+    return (time.perf_counter() - began) * 10
+"""
 HYDRA_APP = """
 import hydra
 @hydra.main(version_base=None)
@@ -179,6 +189,21 @@ def project(repeats):
             row(title, max(1000 * added, 0.01), "the limit", 50, 1, "ms")
 
 
+def watching(repeats):
+    """A data loader's worst case: tiny files that are already in memory, and nothing else to do."""
+    with tempfile.TemporaryDirectory() as folder:
+        write_study(folder, OPENS, 2)
+        Path(folder, "data").mkdir()
+        for number in range(20_000):
+            Path(folder, f"data/{number}").write_text("1")
+        timed([*ABLATE, "run", "study.yaml"], folder)
+        runs = json.loads(Path(folder, "results.json").read_text())["runs"]
+        ours = statistics.median(run["metrics"]["accuracy"] for run in runs)
+        call = [sys.executable, "-c", "import work; print(work.run({}, 0))"]
+        theirs = float(subprocess.check_output(call, cwd=folder))
+    row("opening and reading a small file", ours, "plain Python", theirs, unit="µs")
+
+
 def startup(repeats):
     if not find_spec("hydra"):
         return
@@ -200,7 +225,10 @@ def scaling(repeats):
 
 
 def main():
-    groups = {group.__name__: group for group in (noop, sklearn, torch, project, startup, scaling)}
+    groups = {
+        group.__name__: group
+        for group in (noop, sklearn, torch, project, watching, startup, scaling)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", default=list(groups))
     parser.add_argument("--repeats", type=int, default=3, help="the median is reported")

@@ -20,8 +20,8 @@ _REMARKS = {
     "folder in .ablate/trials.",
     "unguarded": "Importing {} is slow and prints. If it does its whole job at import, move that "
     'under if __name__ == "__main__":',
-    "untraced": "This system doesn't let ablate see which files trials read, so a change to any "
-    "file in the project makes results stale.",
+    "untraced": "ablate can't see all the files that these trials read, so a change to any file "
+    "in the project makes results stale.",
 }
 
 

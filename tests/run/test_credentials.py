@@ -75,3 +75,8 @@ def test_in_the_command(study):
 def test_what_counts_as_a_credential(tree, is_hidden):
     assert (Redactor(in_tree(tree)).tree(tree) != tree) == is_hidden
     assert not is_hidden or KEY not in str(Redactor(in_tree(tree)).tree(tree))
+
+
+def test_a_password_of_digits_leaves_numbers_whole():
+    redact = Redactor(in_tree({"password": "123456"}))
+    assert redact("login 123456, loss 0.123456") == "login [hidden], loss 0.123456"

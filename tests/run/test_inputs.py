@@ -150,3 +150,21 @@ def test_a_trial_that_stops_cleanly_at_its_timeout_has_failed(study):
     for fresh in (False, True):
         (record,) = study.run(study.trials(), fresh_interpreters=fresh)
         assert record.error == "timed out after 0.3s"
+
+
+def test_work_that_is_handed_to_a_container_counts_the_whole_project(study):
+    study.write("../docker", "#!/bin/sh\necho 1").chmod(0o755)
+    state = run_one(study, "float(sh('../docker run image'))")
+    assert state() == "ok"
+    assert any("can't see" in message for message in study.said)
+    study.write("data/a.bin", "2")
+    assert state() == "stale"
+
+
+def test_many_files_count_by_their_folder(study):
+    for number in range(5100):
+        study.write(f"many/{number}", "1")
+    state = run_one(study, "sum(len(open(f'many/{n}').read()) for n in range(5100))")
+    assert state() == "ok"
+    study.write("many/5099", "22")
+    assert state() == "stale"

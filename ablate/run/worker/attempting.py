@@ -27,8 +27,9 @@ from ablate.run.worker.trace import Notes
 from ablate.run.worker.values import values_of
 from ablate.run.worker.warming import can_fork, import_limit
 from ablate.run.worker.watch.inputs import Inputs
-from ablate.run.worker.watch.observation import Observation, Surroundings
+from ablate.run.worker.watch.observation import Observation
 from ablate.run.worker.watch.ownership import Ownership
+from ablate.run.worker.watch.surroundings import Surroundings
 from ablate.run.worker.watch.untraced import Survey
 from ablate.store.trials.attempt import Attempt
 from ablate.store.trials.digests import within
@@ -73,12 +74,14 @@ class Attempting:
         own.inherit(warmth.folders)
         order = self._order(sharing)
         texts = [*_texts(self._request["config"]), *self._request.get("command", ())]
-        survey = None if around.is_traced else Survey(around, own)
+        survey = Survey(around, own) if around.must_survey else None
         before = self._inputs.beforehand(texts, is_blind=bool(survey))
         try:
             with self._station.observing(own, log) as seen:
                 if not own.crossing:
                     self._await_end(order, seen)
+            if seen.fault:
+                raise seen.fault
             attempt = self._result(seen, log)
         except BaseException:
             seen.finish(warmth.read, has_failed=False)
@@ -96,7 +99,8 @@ class Attempting:
         if own.crossing and own.crossing.kind == "contested":
             return Crowded(self._key(own.crossing.path))
         if seen.is_partial and not survey:
-            before |= self._inputs.beforehand(texts, is_blind=True)
+            around.must_survey = True
+            return None
         attempt.code = self._inputs.save(warmth.used | before | self._inputs.seen_in(seen))
         return self._finished(attempt, own, warmth)
 
@@ -200,7 +204,7 @@ class Attempting:
         attempt.name, attempt.form = self._name, self._request["form"]
         attempt.cpu_seconds = round(self._cpu_seconds, 6)
         remarks |= {"unguarded": ""} if warmth.is_unguarded else {}
-        remarks |= {"untraced": ""} if self._setup["watch"] and not self._around.is_traced else {}
+        remarks |= {"untraced": ""} if self._setup["watch"] and self._around.must_survey else {}
         import_seconds = 0.0
         if "called" in self.notes and warmth.objection and can_fork(self._setup):
             remarks["cold"] = warmth.objection

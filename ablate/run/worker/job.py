@@ -19,7 +19,7 @@ from ablate.run.worker.messages import (
 from ablate.run.worker.station import Station, Warmth
 from ablate.run.worker.warming import PRELOADABLE, can_fork
 from ablate.run.worker.watch.inputs import Inputs
-from ablate.run.worker.watch.observation import Surroundings
+from ablate.run.worker.watch.surroundings import Surroundings
 from ablate.store.trials.layout import attempt_name
 
 WORTH_PRELOADING = 5  # modules

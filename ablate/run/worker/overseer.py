@@ -17,7 +17,7 @@ from ablate.run.worker.job import Job
 from ablate.run.worker.messages import Setup
 from ablate.run.worker.station import Station
 from ablate.run.worker.watch.inputs import Inputs
-from ablate.run.worker.watch.observation import Surroundings
+from ablate.run.worker.watch.surroundings import Surroundings
 from ablate.run.worker.watch.tracer import Tracer
 
 

@@ -15,8 +15,9 @@ from ablate.run.worker.channel import Channel, Ends
 from ablate.run.worker.log import Log
 from ablate.run.worker.trace import Trace
 from ablate.run.worker.watch.inputs import Inputs, Used
-from ablate.run.worker.watch.observation import Observation, Surroundings
+from ablate.run.worker.watch.observation import Observation
 from ablate.run.worker.watch.ownership import Ownership
+from ablate.run.worker.watch.surroundings import Surroundings
 from ablate.store.trials.layout import attempt_name, stamp
 
 
@@ -137,6 +138,8 @@ class Station:
         lasting = (path for path in own.written.keys() - seen.downloads if os.path.lexists(path))
         if path := next(lasting, own.crossing and own.crossing.path):
             objection = objection or f"writes {self._around.facts.digests.key_of(path)}"
+        if seen.fault or (seen.is_partial and not self._around.must_survey):
+            objection = objection or "does what can't be watched"
         if objection:
             return Warmth(objection, is_unguarded="unguarded" in seen.notes)
         folders = set(filter(os.path.isdir, own.used_folders() & (own.made | own.borrowed)))

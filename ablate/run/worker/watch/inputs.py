@@ -6,7 +6,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from ablate.run.worker.watch.observation import SMALL, Observation, Surroundings
+from ablate.run.worker.watch.observation import Observation
+from ablate.run.worker.watch.surroundings import SMALL, Surroundings
 from ablate.store.trials import packages
 from ablate.store.trials.digests import MISSING, UNSETTLED, signature, status_of, within
 from ablate.store.trials.environment import SLURM_SETUP, matters
@@ -79,8 +80,8 @@ class Inputs:
                 digest = self._facts.answer(question)
             if os.path.isdir(folder) or folder not in seen.removed:
                 used.facts[question] = digest
-        for folder in seen.bulk:
-            self._remember(used, "contents", self._digests.key_of(folder))
+        for folder, state in seen.bulk.items():
+            used.facts[fact("contents", self._digests.key_of(folder))] = state
         for program in seen.programs:
             if os.path.dirname(program) in self._facts.environment.programs:
                 self._remember(used, "program", os.path.basename(program))

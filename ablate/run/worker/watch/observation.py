@@ -4,71 +4,21 @@ import os
 import stat
 import threading
 import time
-from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
+from typing import Any
 
-from ablate import credentials
-from ablate.run.worker.messages import Setup
 from ablate.run.worker.probe._ablate_probe import FOR_IMPORTS
 from ablate.run.worker.trace import Notes, Trace
 from ablate.run.worker.watch.ownership import Ownership
-from ablate.run.worker.watch.places import Places
-from ablate.store.trials.digests import MISSING, UNSETTLED, Digests, signature, status_of, within
-from ablate.store.trials.environment import Environment, present_environment
-from ablate.store.trials.facts import Facts, fact, text_of
-from ablate.store.trials.layout import FOLDER, Layout
+from ablate.run.worker.watch.surroundings import Sight, Surroundings
+from ablate.store.trials.digests import MISSING, UNSETTLED, signature, status_of
+from ablate.store.trials.facts import fact, text_of
 
 MOST_FILES = 5000  # further ones count by their folders
-SMALL = 2**20  # bytes of a file that is hashed while the trial waits
+# These have their work done by processes that aren't the trial's, or under other paths.
+_DELEGATES = {"docker", "podman", "nerdctl", "apptainer", "singularity", "enroot", "srun", "ssh"}
 _CLOCK_TICK = 0.005  # by which file times may lag
-_MAY_HOLD_KEYS = 2**16  # bytes
+_WRITES = os.O_ACCMODE | os.O_CREAT
 _ONLY_A_HANDLE = getattr(os, "O_PATH", 0) | os.O_DIRECTORY
-
-
-class Sight(NamedTuple):
-    """A file of the user's, as the attempt found it."""
-
-    signature: str
-    size: int
-    digest: str | None  # None for a large file, which is hashed at the end
-    has_keys: bool = False
-
-
-class Surroundings:
-    """What a worker's observations share."""
-
-    def __init__(self, setup: Setup, scratch: str, is_traced: bool) -> None:
-        project, theirs = setup["folder"], setup["environment"]
-        environment = Environment(*theirs) if theirs else present_environment(project, [])
-        self.setup, self.is_traced = setup, is_traced
-        self.layout = Layout(f"{project}/{FOLDER}")
-        self.facts = Facts(Digests(project, setup["cache"]), setup["spec_file"], environment)
-        self.places = Places(project, scratch)
-        self.declared = [self.facts.digests.path_of(key) for key in setup["inputs"]]
-        self.redact = credentials.Redactor(credentials.in_tree(os.environ))
-        self.redact.learn(credentials.in_text(text_of(f"{project}/.env")))
-        self.telling: set[str] = set()
-        self._has_keys: dict[str, bool] = {}
-
-    def is_declared(self, path: str) -> bool:
-        """Under `inputs`, where a file is the user's whoever wrote it."""
-        return any(within(path, top) or fnmatchcase(path, top) for top in self.declared)
-
-    def sight(self, path: str, status: os.stat_result) -> Sight:
-        if status.st_size > SMALL:
-            return Sight(signature(status), status.st_size, None)
-        digests = self.facts.digests
-        digest = digests.of_file(path, status)
-        if digest not in self._has_keys and status.st_size < _MAY_HOLD_KEYS:
-            with open(path, errors="replace") as file:
-                keys = list(credentials.in_text(file.read()))
-            self.redact.learn(keys)
-            self._has_keys[digest] = bool(keys) and text_of(path) != credentials.without_keys(
-                text_of(path)
-            )
-        if has_keys := self._has_keys.get(digest, False):
-            digest = self.facts.answer(fact("settings", digests.key_of(path)))
-        return Sight(signature(status), status.st_size, digest, has_keys)
 
 
 class Observation:
@@ -78,13 +28,14 @@ class Observation:
         self.read: set[str] = set()  # of those, the ones that it opened
         self.entries: dict[str, str] = {}  # what it looked for, and the folders that it found
         self.listings: dict[tuple[str, str], str] = {}  # by folder and pattern
-        self.bulk: set[str] = set()
+        self.bulk: dict[str, str] = {}  # folders, with the state of their files
         self.import_path: set[str] = set()
         self.packages: set[tuple[str, str]] = set()  # site folders and modules
         self.programs: set[str] = set()
         self.removed: set[str] = set()
         self.downloads: set[str] = set()
         self.used_cache = self.is_partial = False
+        self.fault: OSError | None = None  # that kept a use from being dealt with
         self.notes: Notes = {}
         self._around = around
         self._facts = around.facts
@@ -95,7 +46,8 @@ class Observation:
 
     @property
     def is_doomed(self) -> bool:
-        return self.ownership.crossing is not None
+        is_unprepared = self.is_partial and not self._around.must_survey
+        return bool(self.ownership.crossing or self.fault or is_unprepared)
 
     def hear(self) -> None:
         """Take in what the probes have noted so far."""
@@ -114,6 +66,8 @@ class Observation:
     def finish(self, inherited_reads: set[str], *, has_failed: bool) -> None:
         for path in self.downloads:
             self.ownership.disown(path)
+        for folder in self.bulk:  # whose files weren't checked one by one
+            self.ownership.admit_listing(folder, "")
         self.ownership.finish(self.read | inherited_reads, has_failed=has_failed)
 
     def own_copy(self, path: str, private: str, began: float) -> str:
@@ -121,7 +75,7 @@ class Observation:
         own, status = self.ownership, status_of(path)
         if own.is_private(path):
             return f"{private}/{self._facts.digests.key_of(path)}"
-        if not self._around.is_traced or self._facts.digests.is_cache(path):
+        if self._around.must_survey or self._facts.digests.is_cache(path):
             age = time.monotonic() - began
             if not status or status.st_ctime < time.time() - age - _CLOCK_TICK:
                 return ""
@@ -133,15 +87,25 @@ class Observation:
         return path if is_changed else ""
 
     def use(self, kind: str, thread: int, raw: str, detail: Any) -> None:
+        try:
+            self._use(kind, thread, raw, detail)
+        except OSError as error:
+            self.fault = self.fault or error
+
+    def _use(self, kind: str, thread: int, raw: str, detail: Any) -> None:
         if kind == "unseen":
             self.is_partial = True
         elif kind in ("rename", "link"):
             self._transfer(self._place(raw), self._place(detail), is_kept=kind == "link")
         elif kind == "run":
             self._run(raw, thread)
-        elif not (path := self._place(raw, is_used=kind == "open")):
+        elif not self._is_in_bulk(kind, raw, detail):
+            self._use_one(kind, thread, self._place(raw, is_used=kind == "open"), detail)
+
+    def _use_one(self, kind: str, thread: int, path: str | None, detail: Any) -> None:
+        if not path:
             return
-        elif kind == "open":
+        if kind == "open":
             self._open(path, detail)
         elif kind == "look":
             self._look(path, reads=False)
@@ -154,6 +118,11 @@ class Observation:
             self.removed.add(path)
         else:
             self.ownership.write(path, replaces=kind == "create")
+
+    def _is_in_bulk(self, kind: str, raw: str, flags: int | None) -> bool:
+        """The short way for a data loader's many files."""
+        only_reads = kind in ("look", "open") and not (flags or 0) & _WRITES
+        return only_reads and raw.rpartition("/")[0] in self.bulk
 
     def _place(self, raw: str, *, is_used: bool = False) -> str | None:
         """The plain path, unless it is none of the study's business."""
@@ -192,6 +161,7 @@ class Observation:
     def _run(self, raw: str, thread: int) -> None:
         if os.access(raw, os.X_OK):
             self.programs.add(os.path.normpath(raw))
+            self.is_partial |= os.path.basename(raw) in _DELEGATES
             self._pythons.pop(thread, None)
             if os.path.basename(raw).startswith("python"):
                 self._pythons[thread] = set()
@@ -202,8 +172,6 @@ class Observation:
     def _look(self, path: str, *, reads: bool) -> None:
         """A file's content counts even if it is only examined, as `make` does."""
         if self.ownership.is_own(path):
-            return
-        if len(self.files) >= MOST_FILES and os.path.dirname(path) in self.bulk:
             return
         status = link = status_of(path, follow=False)
         if link and stat.S_ISLNK(link.st_mode):
@@ -225,7 +193,7 @@ class Observation:
             self._see(path, status, known)
             self.read.update([path] if reads else ())
         elif not self._facts.owners.names_in(os.path.dirname(path)):
-            self.bulk.add(os.path.dirname(path))
+            self.bulk[os.path.dirname(path)] = self._around.contents(os.path.dirname(path))
         else:
             self._see(path, status, known)
 

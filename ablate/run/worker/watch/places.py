@@ -10,8 +10,9 @@ import tempfile
 
 _SYSTEM = (
     r"/(proc|sys|etc|lib\w*|s?bin|snap|nix|System|Library|private/etc|opt/homebrew|opt/rocm[^/]*)"
-    r"|/dev(?!/shm/)|/run(?!/media/)|/var/(cache|lib|run|spool)|/usr/(local/)?(lib\w*|include)"
-    r"|/usr/(s?bin|share)|/usr/local/(cuda[^/]*|share/fonts)"
+    r"|/dev(?!/shm/)|/run(?!/media/)|/var/(cache|run|spool)|/usr/(local/)?(lib\w*|include)"
+    r"|/usr/s?bin|/usr/local/(cuda[^/]*|share/fonts)|/var/lib/(sss|nscd|samba|dpkg|rpm|dbus)"
+    r"|/usr/share/(zoneinfo|locale[^/]*|i18n|font[^/]*|terminfo|ca-certificates|pki|perl[^/]*|X11)"
 )
 # Downloads, compile caches and log-ins, below the home, cache, config or temporary folder.
 _LIBRARIES = (

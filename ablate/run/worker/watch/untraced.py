@@ -2,8 +2,9 @@
 
 import os
 
-from ablate.run.worker.watch.observation import Observation, Surroundings
+from ablate.run.worker.watch.observation import Observation
 from ablate.run.worker.watch.ownership import Ownership
+from ablate.run.worker.watch.surroundings import Surroundings
 
 
 class Survey:
