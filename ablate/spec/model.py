@@ -90,7 +90,7 @@ class Claim(Section):
     pair: tuple[Name, Name] | None = None
     every_component: Literal["helps"] | None = None
     verdict: Literal["helps", "hurts", "negligible", Interaction] = "helps"
-    at_least: Size | None = Field(None, description="The whole interval must clear this.")
+    at_least: Size | None = Field(None, description="The corrected bounds must clear this.")
     dataset: Name | None = Field(None, description="By default, it must hold on every data set.")
 
     @model_validator(mode="after")

@@ -98,12 +98,14 @@ def fit_first_round(plan: Plan, fitter: Fitter, jobs: int) -> list[PlannedRun]:
 def _groups(plan: Plan) -> Iterator[list[Arm]]:
     """Arms that answer a question only together, in the order in which compute is spent."""
     groups: dict[tuple[int, int], dict[tuple[str, ...], list[Arm]]] = defaultdict(dict)
+    essential = {variant.name for variant in plan.singles_of(plan.components)}
     for arm in plan.arms:
-        variant = arm.variant
-        key = (variant.name,) if variant.alternative else variant.subject
-        key = () if variant.tier == "singles" else key
-        rank = plan.tiers.index(variant.tier), plan.datasets.index(arm.dataset)
-        groups[rank].setdefault(key, []).append(arm)
+        variant, dataset = arm.variant, plan.datasets.index(arm.dataset)
+        if variant.name in essential:  # a later tier may own the other side of a single
+            groups[0, dataset].setdefault((), []).append(arm)
+        if tier := plan.tiers.index(variant.tier):
+            key = (variant.name,) if variant.alternative else variant.subject
+            groups[tier, dataset].setdefault(key, []).append(arm)
     for (tier, dataset), by_subject in sorted(groups.items()):
         singles = groups[0, dataset][()] if tier else []
         shared = by_subject.get((), [])  # such as the baseline, which each add-one needs

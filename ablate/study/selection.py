@@ -66,9 +66,8 @@ class Selection:
             names = {variant.name for variant in plan.variants_about(self.only)}
             planned = [(arm, seed) for arm, seed in planned if arm.variant.name in names]
         if self.pilot:
-            planned = [
-                (c, s) for c, s in planned if c.variant.tier == "singles" and s == plan.seeds[0]
-            ]
+            names = {variant.name for variant in plan.singles_of(plan.components)}
+            planned = [(a, s) for a, s in planned if a.variant.name in names and s == plan.seeds[0]]
         own = distinct_trials(_dealt(plan, planned, self.shard) if self.shard else planned)
         return [trial for trial in own if lookups[trial.id].state != "ok"]
 

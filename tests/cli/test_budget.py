@@ -49,3 +49,14 @@ def test_run_accepts_just_the_budgets_that_plan_does(workspace, study):
     workspace.ablate("plan", "--max-time", "90m", "--jobs", 8, code=2)
     workspace.ablate("run", "--max-time", "12h", "--max-cost", 24)
     assert seeds_run(workspace) == dict.fromkeys(SINGLES, 3)
+
+
+def test_a_single_gets_both_sides_where_a_later_tier_owns_one(workspace, study):
+    study("design: []", "pairs: [[b, c]]", components="{a: , b: {requires: a}, c: {requires: a}}")
+    both_sides = [*SINGLES, "without_b+c"]  # the pair's variant is the one with a alone
+    workspace.ablate("run", "--pilot")
+    assert seeds_run(workspace) == dict.fromkeys(both_sides, 1)
+    assert "10 runs" in workspace.ablate("run", "--max-runs", 9, code=2).stderr
+    workspace.ablate("run", "--max-runs", 10)
+    assert seeds_run(workspace) == dict.fromkeys(both_sides, 3)
+    assert workspace.json("report")["components"][0]["verdict"] == "helps"
