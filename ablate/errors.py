@@ -37,3 +37,7 @@ def listed(names: Iterable[object], shown: int = 8) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def on(dataset: str | None) -> str:
+    return f" on {dataset}" if dataset else ""

@@ -6,9 +6,9 @@ from typing import Literal
 
 from ablate.analysis.judge import side_of
 from ablate.analysis.pruning import compare
-from ablate.analysis.report import UNDECIDED, ComponentResult, PairResult, Report, on
+from ablate.analysis.report import UNDECIDED, ComponentResult, PairResult, Report
 from ablate.analysis.stats.types import Interval
-from ablate.errors import AblateError, ExitCode, suggest
+from ablate.errors import AblateError, ExitCode, on, suggest
 from ablate.spec.model import Claim
 from ablate.store.merge import runs_among
 from ablate.store.results import ExampleSet, Results, StoredVariant

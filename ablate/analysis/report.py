@@ -21,10 +21,6 @@ UNDECIDED = ("inconclusive", "unmeasured")
 INTERACTING = ("redundant", "complementary")
 
 
-def on(dataset: str | None) -> str:
-    return f" on {dataset}" if dataset else ""
-
-
 @dataclass
 class TrialCounts:
     """Variants that share trials count them once."""

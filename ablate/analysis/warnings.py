@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from ablate.analysis.measurements import Measurements
-from ablate.analysis.report import ComponentResult, VariantResult, on
+from ablate.analysis.report import ComponentResult, VariantResult
 from ablate.analysis.stats.outliers import outlying_seeds
-from ablate.errors import counted, listed
+from ablate.errors import counted, listed, on
 from ablate.store.results import Notice, Results, Run
 
 _FEW_GROUPS = 10

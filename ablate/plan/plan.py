@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
-from ablate.errors import AblateError, suggest
+from ablate.errors import AblateError, on, suggest
 from ablate.plan.design import Variant
 from ablate.plan.designs import basic, contrasts_in, variants_of
 from ablate.plan.structure import FULL, Structure
@@ -23,7 +23,7 @@ class Arm:
         self.variant = variant
         self.dataset = dataset
         self.config = config
-        self.label = f"{variant.name} on {dataset}" if dataset else variant.name
+        self.label = variant.name + on(dataset)
         self._maker = TrialMaker(spec, self.label, config)
         self._trials: dict[int, Trial] = {}
 

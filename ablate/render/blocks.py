@@ -1,12 +1,13 @@
 """The format-neutral pieces that every dialect draws."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import groupby
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, zip_longest
 from typing import Literal
 
 Tone = Literal["plain", "strong", "good", "bad", "muted", "warning"]
+Role = Literal["text", "number", "tick", "mark", "extra", "bar"]
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -29,71 +30,50 @@ class Cell:
         return self.short if self.short and self.tone == "muted" else self.text
 
 
-@dataclass(frozen=True)
 class Column:
     """`extra` columns move to a table of their own where there is no room; a `bar` just goes.
 
     A `mark` sits close against the column before it.
     """
 
-    header: str
-    role: Literal["text", "number", "tick", "mark", "extra", "bar"] = "number"
+    def __init__(self, header: str, cells: Iterable[Cell | str], role: Role = "number") -> None:
+        self.header = header
+        self.cells = [Cell(cell) if isinstance(cell, str) else cell for cell in cells]
+        self.role = role
 
 
-Columns = list[tuple[Column, Sequence[Cell | str]]]
-
-
-@dataclass(frozen=True)
+@dataclass
 class Table:
-    """The first column names the rows."""
+    """The first column names the rows. Empty columns are left out."""
 
     title: str
     columns: list[Column]
-    groups: list[list[list[Cell]]]  # rows, in groups that a rule or a gap sets apart
-    notes: list[str] = field(default_factory=list)
+    notes: Sequence[str] = ()
+    group_of_row: Sequence[object] = ()  # a rule or a gap comes wherever this changes
 
-    @classmethod
-    def of(
-        cls, title: str, columns: Columns, notes: Sequence[str] = (), groups: Sequence[int] = ()
-    ) -> "Table":
-        """Leaves out empty columns. `groups` numbers each row's group."""
-        rows = [
-            [Cell(cell) if isinstance(cell, str) else cell for cell in row]
-            for row in zip(*(cells for _, cells in columns), strict=True)
-        ]
-        runs = groupby(range(len(rows)), key=groups.__getitem__ if groups else lambda _: 0)
-        grouped = [[rows[place] for place in places] for _, places in runs]
-        return cls(title, [c for c, _ in columns], grouped, [*notes]).without_empty_columns()
+    def __post_init__(self) -> None:
+        self.columns = [c for c in self.columns if any(cell.text for cell in c.cells)]
 
     @property
-    def rows(self) -> list[list[Cell]]:
-        return [row for group in self.groups for row in group]
+    def rows(self) -> list[tuple[Cell, ...]]:
+        return list(zip(*(column.cells for column in self.columns), strict=True))
 
-    def keeping(self, places: list[int]) -> "Table":
-        groups = [[[row[place] for place in places] for row in group] for group in self.groups]
-        return replace(self, columns=[self.columns[place] for place in places], groups=groups)
+    @property
+    def groups(self) -> list[list[tuple[Cell, ...]]]:
+        runs = groupby(zip_longest(self.rows, self.group_of_row), key=lambda pair: pair[1])
+        return [[row for row, _ in run] for _, run in runs]
 
-    def mapped(self, change: Callable[[Cell], Cell]) -> "Table":
-        return replace(self, groups=[[[*map(change, row)] for row in g] for g in self.groups])
+    def without_bar(self) -> "Table":
+        return replace(self, columns=[column for column in self.columns if column.role != "bar"])
 
-    def without(self, *roles: str) -> "Table":
-        return self.keeping(
-            [i for i, column in enumerate(self.columns) if column.role not in roles]
-        )
-
-    def without_empty_columns(self) -> "Table":
-        rows = self.rows
-        return self.keeping([i for i in range(len(self.columns)) if any(r[i].text for r in rows)])
-
-    def bands(self, widths: list[int], room: int) -> "list[Table]":
+    def bands(self, width: Callable[[Column], int], room: int) -> "list[Table]":
         """Split into tables that fit, by moving extra columns on. Each repeats the first column."""
-        bands = [[i for i, column in enumerate(self.columns) if column.role != "extra"]]
-        for place, column in enumerate(self.columns):
-            if column.role == "extra":
-                if len(bands[-1]) > 1 and sum(widths[i] for i in (*bands[-1], place)) > room:
-                    bands.append([0])
-                bands[-1].append(place)
-        return [self.keeping(sorted(places)) for places in bands]
+        bands = [[column for column in self.columns if column.role != "extra"]]
+        for extra in (column for column in self.columns if column.role == "extra"):
+            if len(bands[-1]) > 1 and sum(map(width, [*bands[-1], extra])) > room:
+                bands.append(self.columns[:1])
+            bands[-1].append(extra)
+        return [replace(self, columns=sorted(band, key=self.columns.index)) for band in bands]
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,8 @@
 """What `plan` and `status` show."""
 
 import shlex
-from itertools import groupby
 
-from ablate.errors import counted, listed
+from ablate.errors import counted, listed, on
 from ablate.plan.summary import Forecast, PlannedVariant, Spending
 from ablate.render.blocks import Block, Cell, Column, Item, Items, Table, Tone
 from ablate.spec.units import show_duration
@@ -33,21 +32,15 @@ def _changes(variant: PlannedVariant) -> Cell:
 
 def plan_blocks(forecast: Forecast) -> list[Block]:
     first = [v for v in forecast.variants if v.dataset == forecast.variants[0].dataset]
-    by_kind = groupby(first[:_MOST_LISTED], key=lambda v: v.tier)
-    groups = [[[Cell(v.name), _changes(v)] for v in group] for _, group in by_kind]
-    rest = len(first) - _MOST_LISTED
+    shown, rest = first[:_MOST_LISTED], len(first) - _MOST_LISTED
     notes = [f"--format json lists {rest:,} more."] if rest > 0 else []
-    columns = [Column("variant", "text"), Column("changes from full", "text")]
-    variants = Table(_title(forecast), columns, groups, notes)
-    spending = _spending_table("", "kind", forecast.tiers, forecast)
-    return [variants, *_commands(first[:_MOST_LISTED], forecast), spending, _remarks(forecast)]
-
-
-def _commands(variants: list[PlannedVariant], forecast: Forecast) -> list[Table]:
-    rows = [[Cell(v.name), Cell(shlex.join(v.command))] for v in variants if v.command]
-    dataset = f" on {variants[0].dataset}" if variants[0].dataset else ""
-    header = f"command for seed {forecast.seeds[0]}{dataset}"
-    return [Table("", [Column("variant", "text"), Column(header, "text")], [rows])] if rows else []
+    names = Column("variant", [variant.name for variant in shown], "text")
+    changes = Column("changes from full", map(_changes, shown), "text")
+    tables = [Table(_title(forecast), [names, changes], notes, [v.tier for v in shown])]
+    if commands := [shlex.join(variant.command) for variant in shown if variant.command]:
+        header = f"command for seed {forecast.seeds[0]}{on(shown[0].dataset)}"
+        tables.append(Table("", [names, Column(header, commands, "text")]))
+    return [*tables, _spending_table("", "kind", forecast.tiers, forecast), _remarks(forecast)]
 
 
 def status_blocks(forecast: Forecast) -> list[Block]:
@@ -75,9 +68,9 @@ def _spending_table(
 
     headers = ["runs", done, "stale", "failed", "running", "queued", "to run"]
     headers += [f"time at {counted(forecast.jobs, 'job')}", "cost"]
-    columns = [Column(header, "text"), *map(Column, headers)]
-    groups = [[row(part) for part in parts], [row(forecast.runs, "strong")]]
-    return Table(title, columns, groups).without_empty_columns()
+    names, *figures = zip(*map(row, parts), row(forecast.runs, "strong"), strict=True)
+    columns = [Column(header, names, "text"), *map(Column, headers, figures)]
+    return Table(title, columns, group_of_row=["part"] * len(parts) + ["total"])
 
 
 def _stale(forecast: Forecast) -> list[Item]:

@@ -9,8 +9,8 @@ import jinja2
 from ablate.analysis.report import Report
 from ablate.errors import counted
 from ablate.render import sections
-from ablate.render.blocks import Block, Cell, Column, Items, Table, printable
-from ablate.render.variant_tables import step_tables, title_of
+from ablate.render.blocks import Block, Column, Items, Table, printable
+from ablate.render.variant_tables import main_tables, step_tables, title_of
 
 _PLOTS = {
     "forest": (
@@ -37,7 +37,7 @@ def html(report: Report, *, ticks: bool = False, with_plots: bool = True) -> str
         sections.findings(report),
         sections.warnings(report),
         *pictures["forest"],
-        *sections.main_tables(report, "Results", ticks=ticks),
+        *main_tables(report, "Results", ticks=ticks),
         *step_tables(report),
         *pictures["interactions"],
         *sections.pair_tables(report),
@@ -59,7 +59,7 @@ def html(report: Report, *, ticks: bool = False, with_plots: bool = True) -> str
         trials=counted(report.trials.ok, "trial"),
         method=report.method,
         parts=[
-            part.without("bar") if isinstance(part, Table) else part
+            part.without_bar() if isinstance(part, Table) else part
             for part in parts
             if not isinstance(part, Items) or part.items
         ],
@@ -72,32 +72,29 @@ def _picture(name: str, report: Report) -> list[Picture]:
     if (content := plots.draw(name, report, "svg", transparent=True)) is None:
         return []
     svg = content[content.index(b"<svg") :].decode()
-    themed = {plots.INK: "ink", plots.FAINT: "faint", plots.BAND: "band"}
-    themed |= {plots.BLUE: "good", plots.ORANGE: "bad"}
+    themed = {plots.INK: "var(--ink)", plots.FAINT: "var(--faint)", plots.BAND: "var(--band)"}
+    themed |= {plots.BLUE: "var(--good)", plots.ORANGE: "var(--bad)"}
 
     def adapt(tag: re.Match[str]) -> str:
         """Within tags only, so that users' text is left alone: theme colours, and unique ids."""
-        text = re.sub(r"#[0-9a-f]{6}\b", lambda c: _themed(c[0], themed), tag[0])
+        text = re.sub(r"#[0-9a-f]{6}\b", lambda colour: themed.get(colour[0], colour[0]), tag[0])
         return re.sub(r'( id="|url\(#|href="#)', rf"\1{name}-", text)
 
     return [Picture(*_PLOTS[name], re.sub(r"<[^>]+>", adapt, svg))]
 
 
-def _themed(colour: str, themed: dict[str, str]) -> str:
-    return f"var(--{themed[colour]})" if colour in themed else colour
-
-
 def _provenance(report: Report) -> list[Table]:
     made = report.provenance
+    changes = " (with changes)" if made.git_dirty else ""
     facts = {
         "created": made.created,
-        "git commit": made.git_commit
-        and made.git_commit + " (with changes)" * bool(made.git_dirty),
+        "git commit": made.git_commit and made.git_commit + changes,
         "code version": made.code,
         "files": ", ".join(made.files),
         "Python": made.python and f"{made.python} on {made.platform}",
         "packages": ", ".join(f"{name} {version}" for name, version in made.packages.items()),
         "ablate": made.ablate,
     }
-    rows = [[Cell(name), Cell(fact)] for name, fact in facts.items() if fact]
-    return [Table("Provenance", [Column("", "text"), Column("", "text")], [rows])] if rows else []
+    known = {name: fact for name, fact in facts.items() if fact}
+    columns = [Column("", known, "text"), Column("", known.values(), "text")]
+    return [Table("Provenance", columns)] if known else []

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from ablate.analysis.report import Report
 from ablate.render.blocks import Cell, Column, Table, printable
-from ablate.render.sections import main_tables, related_reports
-from ablate.render.variant_tables import step_tables, title_of
+from ablate.render.sections import related_reports
+from ablate.render.variant_tables import main_tables, step_tables, title_of
 
 _COMMANDS = {c: f"\\{c}" for c in "&%$#_{}"} | {c: f"{{{c}}}" for c in "[]*`-"}
 _COMMANDS |= {
@@ -33,6 +33,7 @@ _LETTERS = "ßæÆøØœŒłŁ°"
 _ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
 _CHARACTERS_PER_LINE = {"": 65, r"\small": 72, r"\footnotesize": 79}  # in an article's text width
 _WIDEST_BAND = 90
+_ALIGNMENTS = {"text": "l", "tick": "c", "mark": "@{}l"}
 
 
 def _character(character: str) -> str:
@@ -61,14 +62,13 @@ def latex(report: Report, *, ticks: bool = False) -> str:
     reports = [(title_of(report), report), *related_reports(report)]
     tables = [(main_tables(one, title, ticks=ticks)[0], one) for title, one in reports]
     tables[1:1] = ((table, report) for table in step_tables(report))
-    floats = ("\n".join(_float(table.without("bar"), one, ticks)) for table, one in tables)
+    floats = ("\n".join(_float(table.without_bar(), one, ticks)) for table, one in tables)
     return "% Needs \\usepackage{booktabs}.\n" + "\n\n".join(floats) + "\n"
 
 
 def _float(table: Table, report: Report, ticks: bool) -> Iterator[str]:
-    widths = [_width(table, place) + 1 for place in range(len(table.columns))]
-    bands = table.bands(widths, _WIDEST_BAND) if len(report.datasets) > 1 else [table]
-    widest = max(sum(_width(band, i) + 1 for i in range(len(band.columns))) for band in bands)
+    bands = table.bands(_width, _WIDEST_BAND) if len(report.datasets) > 1 else [table]
+    widest = max(sum(map(_width, band.columns)) for band in bands)
     size = next((s for s, room in _CHARACTERS_PER_LINE.items() if widest <= room), r"\scriptsize")
     caption = [f"{table.title}.", report.method, *table.notes]
     caption += (notice.message for notice in report.warnings)
@@ -83,24 +83,22 @@ def _float(table: Table, report: Report, ticks: bool) -> Iterator[str]:
     yield r"\end{table}"
 
 
-def _width(table: Table, place: int) -> int:
-    cells, column = [row[place] for row in table.rows], table.columns[place]
+def _width(column: Column) -> int:
+    """In characters, with one for the gap."""
     header = column.header[:6] if column.role == "tick" else column.header
-    return max(len(text or "") for c in cells for text in (header, c.without_advice, c.detail))
+    texts = (text or "" for cell in column.cells for text in (cell.without_advice, cell.detail))
+    return 1 + max(map(len, [header, *texts]))
 
 
 def _tabular(table: Table) -> Iterator[str]:
-    alignment = "".join(
-        {"text": "l", "tick": "c", "mark": "@{}l"}.get(c.role, "r") for c in table.columns
-    )
+    alignment = "".join(_ALIGNMENTS.get(column.role, "r") for column in table.columns)
     yield rf"\begin{{tabular}}{{{alignment}}}"
     yield r"  \toprule"
     yield "  " + " & ".join(map(_header, table.columns)) + r" \\"
     for group in table.groups:
         yield r"  \midrule"
         for row in group:
-            cells = zip(row, table.columns, strict=True)
-            yield "  " + " & ".join(_cell(cell, column) for cell, column in cells) + r" \\"
+            yield "  " + " & ".join(map(_cell, row, table.columns)) + r" \\"
             if any(cell.detail for cell in row):
                 details = (rf"{{\scriptsize {_figure(c.detail)}}}" if c.detail else "" for c in row)
                 yield "  " + " & ".join(details) + r" \\[2pt]"

@@ -22,7 +22,7 @@ def markdown(blocks: Iterable[Block]) -> str:
         if block.title:
             paragraphs.append(f"### {_escaped(block.title)}")
         if isinstance(block, Table):
-            paragraphs.append("\n".join(_table(block.without("bar"))))
+            paragraphs.append("\n".join(_table(block.without_bar())))
             paragraphs += filter(None, [_escaped(" ".join(block.notes))])
         elif isinstance(block, Items):
             paragraphs.append("\n".join(map(_item, block.items)))

@@ -9,7 +9,8 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ablate.analysis.report import Report, VariantResult, on
+from ablate.analysis.report import Report, VariantResult
+from ablate.errors import on
 from ablate.render.blocks import printable
 from ablate.render.sections import interacting_pairs
 from ablate.render.variant_tables import row_verdict, shown_variants

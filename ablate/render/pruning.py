@@ -7,7 +7,7 @@ import yaml
 
 from ablate.analysis.pruning import Comparison, Pruning
 from ablate.errors import counted, listed
-from ablate.render.blocks import Block, Cell, Column, Columns, Item, Items, Table, Verbatim
+from ablate.render.blocks import Block, Cell, Column, Item, Items, Table, Verbatim
 from ablate.render.variant_tables import interval_column
 
 _VERIFIED = {
@@ -35,14 +35,14 @@ def _outcome(row: Comparison) -> Cell:
 def _table(name: str, pruning: Pruning, verification: Comparison) -> Table:
     labels = [f"drop {listed(step.dropped)}" for step in pruning.steps]
     rows = [*(step.against_previous for step in pruning.steps), verification]
-    columns: Columns = [
-        (Column("step", "text"), [*labels, "result against full"]),
-        (Column("gain"), [pruning.digits.signed(row.gain) for row in rows]),
+    columns = [
+        Column("step", [*labels, "result against full"], "text"),
+        Column("gain", [pruning.digits.signed(row.gain) for row in rows]),
         interval_column((row.interval for row in rows), pruning.digits),
-        (Column("outcome", "text"), [_outcome(row) for row in rows]),
+        Column("outcome", [_outcome(row) for row in rows], "text"),
     ]
     note = "A positive gain is good. Each step is against the method before it."
-    return Table.of(name, columns, [note], [row is verification for row in rows])
+    return Table(name, columns, [note], [row is verification for row in rows])
 
 
 def pruning_blocks(name: str, pruning: Pruning) -> list[Block]:

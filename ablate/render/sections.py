@@ -4,16 +4,15 @@ from collections.abc import Iterator
 from itertools import product
 
 from ablate.analysis.digits import Digits
-from ablate.analysis.report import INTERACTING, PairResult, Report, on
-from ablate.errors import listed
+from ablate.analysis.report import INTERACTING, PairResult, Report
+from ablate.errors import listed, on
 from ablate.plan.designs import families_shown_as
-from ablate.render.blocks import Block, Cell, Column, Columns, Item, Items, Table
+from ablate.render.blocks import Block, Cell, Column, Item, Items, Table
 from ablate.render.variant_tables import (
-    datasets_table,
     interval_column,
+    main_tables,
     step_tables,
     title_of,
-    variant_table,
     verdict_cell,
 )
 
@@ -45,13 +44,6 @@ def document(report: Report, *, ticks: bool = False) -> list[Block]:
         checklist(report),
         Items("", [Item(report.method, "muted", mark="")]),
     ]
-
-
-def main_tables(report: Report, title: str, *, ticks: bool = False) -> list[Table]:
-    if len(report.datasets) == 1:
-        return [variant_table(report, report.datasets[0], title, ticks=ticks)]
-    each = [variant_table(report, dataset, f"On {dataset}") for dataset in report.datasets]
-    return [datasets_table(report, title, ticks=ticks), *each]
 
 
 def findings(report: Report, title: str = "Findings") -> Items:
@@ -103,12 +95,12 @@ def pair_tables(report: Report) -> Iterator[Table]:
         )
         note = f"Interaction {digits.with_interval(pair.interaction, pair.interval)}."
         note += f" All four cells have {listed(pair.also_off)} off." if pair.also_off else ""
-        yield Table(
-            f"{a} × {b}{on(pair.dataset)}: {pair.verdict}",
-            [Column("", "text"), Column(f"with {b}"), Column(f"without {b}")],
-            [[[Cell(f"with {a}"), both, no_b], [Cell(f"without {a}"), no_a, neither]]],
-            [note],
-        )
+        columns = [
+            Column("", [f"with {a}", f"without {a}"], "text"),
+            Column(f"with {b}", [both, no_a]),
+            Column(f"without {b}", [no_b, neither]),
+        ]
+        yield Table(f"{a} × {b}{on(pair.dataset)}: {pair.verdict}", columns, [note])
 
 
 def effect_tables(report: Report) -> Iterator[Table]:
@@ -116,14 +108,14 @@ def effect_tables(report: Report) -> Iterator[Table]:
         if effects := [e for e in report.effects if (e.kind, e.dataset) == (kind, dataset)]:
             effects.sort(key=lambda effect: -abs(effect.effect or 0))
             digits = report.digits_on(dataset)
-            columns: Columns = [
-                (Column("component", "text"), [" × ".join(e.components) for e in effects]),
-                (Column("effect"), [digits.signed(e.effect) for e in effects]),
+            columns = [
+                Column("component", [" × ".join(e.components) for e in effects], "text"),
+                Column("effect", [digits.signed(e.effect) for e in effects]),
                 interval_column((e.interval for e in effects), digits),
-                (Column("sum of squares", "extra"), [_squares(e.sum_of_squares) for e in effects]),
-                (Column("verdict", "text"), [verdict_cell(e.verdict) for e in effects]),
+                Column("sum of squares", [_squares(e.sum_of_squares) for e in effects], "extra"),
+                Column("verdict", [verdict_cell(e.verdict) for e in effects], "text"),
             ]
-            yield Table.of(family.title + on(dataset), columns, [family.note])
+            yield Table(family.title + on(dataset), columns, [family.note])
 
 
 def _squares(total: float | None) -> str:
@@ -137,18 +129,18 @@ def trade_offs(report: Report) -> Iterator[Block]:
         rows = [c for c in report.components if c.dataset == dataset and c.gain is not None]
         own = [variant for variant in report.variants if variant.dataset == dataset]
         digits = report.digits_on(dataset)
-        columns: Columns = [
-            (Column("component", "text"), [c.name for c in rows]),
-            (Column(f"{report.metric.name} gain"), [digits.signed(c.gain) for c in rows]),
-            (Column("fixes"), [f"{c.examples.fixed:,}" if c.examples else "" for c in rows]),
-            (Column("breaks"), [f"{c.examples.broken:,}" if c.examples else "" for c in rows]),
+        columns = [
+            Column("component", [c.name for c in rows], "text"),
+            Column(f"{report.metric.name} gain", [digits.signed(c.gain) for c in rows]),
+            Column("fixes", [f"{c.examples.fixed:,}" if c.examples else "" for c in rows]),
+            Column("breaks", [f"{c.examples.broken:,}" if c.examples else "" for c in rows]),
         ]
         for name in dict.fromkeys(report.secondary + ["seconds"] * is_timed):
             signed = Digits.fitting((variant.mean_of(name) for variant in own), []).signed
-            columns.append((Column(name, "extra"), [signed(c.costs.get(name)) for c in rows]))
+            columns.append(Column(name, [signed(c.costs.get(name)) for c in rows], "extra"))
         if rows:
             note = "A positive gain is good. Other columns are with the component minus without it."
-            yield Table.of(f"Gain against cost{on(dataset)}", columns, [note])
+            yield Table(f"Gain against cost{on(dataset)}", columns, [note])
         changed = [
             Item(f"{c.name} {verb} {', '.join(ids[:_EXAMPLES_SHOWN])}{_more(count)}")
             for c in rows

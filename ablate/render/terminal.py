@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Literal, TextIO
@@ -17,7 +17,7 @@ from rich.style import Style
 
 from ablate.render.blocks import Block, Cell, Column, Items, Table, Tone, Verbatim, printable
 
-Line = list[tuple[str, Tone]]
+StyledLine = list[tuple[str, Tone]]
 
 _STYLES = {"plain": "none", "strong": "bold", "good": "green", "bad": "red", "muted": "dim"}
 _STYLES |= {"warning": "yellow"}
@@ -65,7 +65,7 @@ class Typesetter:
         self.width = width
         self.encoding = encoding
 
-    def lines(self, blocks: Iterable[Block]) -> Iterator[Line]:
+    def lines(self, blocks: Iterable[Block]) -> Iterator[StyledLine]:
         shown = (block for block in blocks if not isinstance(block, Items) or block.items)
         for index, block in enumerate(shown):
             if index:
@@ -84,107 +84,99 @@ class Typesetter:
     def _safe(self, text: str) -> str:
         return printable(text).encode(self.encoding, SPELL_OUT).decode(self.encoding)
 
-    def _prose(self, text: str, tone: Tone, mark: str = "") -> Iterator[Line]:
+    def _prose(self, text: str, tone: Tone, mark: str = "") -> Iterator[StyledLine]:
         width = self.width if self.width == sys.maxsize else min(self.width, _WIDEST_PROSE)
         wrapper = textwrap.TextWrapper(
             width, self._safe(mark), " " * len(mark), break_long_words=False, break_on_hyphens=False
         )
         return ([(line, tone)] for line in wrapper.wrap(self._safe(text)))
 
-    def _table(self, table: Table) -> Iterator[Line]:
-        table = self._encodable(table)
+    def _table(self, table: Table) -> Iterator[StyledLine]:
+        table = replace(table, columns=[*map(self._encodable, table.columns)])
         for index, band in enumerate(self._bands(table)):
             if index:
                 yield []
             yield from self._band(band)
         yield from self._prose(" ".join(table.notes), "muted")
 
-    def _encodable(self, table: Table) -> Table:
+    def _encodable(self, column: Column) -> Column:
         def safe(cell: Cell) -> Cell:
             short, detail = (text and self._safe(text) for text in (cell.short, cell.detail))
             return Cell(self._safe(cell.text), cell.tone, short, detail)
 
-        columns = [replace(column, header=self._safe(column.header)) for column in table.columns]
-        return replace(table, columns=columns).mapped(safe)
+        return Column(self._safe(column.header), map(safe, column.cells), column.role)
 
     def _bands(self, table: Table) -> list[Table]:
         """The richest form that fits: first the bar goes, then long wording, then extra columns."""
-        forms = [(table, 2), (table.without("bar"), 2), (_shortened(table, but=("good", "bad")), 1)]
+        forms = [(table, 2), (table.without_bar(), 2), (_shortened(table, but=("good", "bad")), 1)]
         for form, gap in forms:
-            if _total(form, _widths(form), gap) <= self.width:
+            if _total(form, gap) <= self.width:
                 return [form]
-        table = _shortened(table)
-        return table.bands([width + 2 for width in _widths(table)], self.width + 2)
+        return _shortened(table).bands(lambda column: _width(column) + 2, self.width + 2)
 
-    def _band(self, table: Table) -> Iterator[Line]:
-        widths = _widths(table)
-        gap = 2 if _total(table, widths, 2) <= self.width else 1
-        excess = _total(table, widths, gap) - self.width
-        if excess > 0:
+    def _band(self, table: Table) -> Iterator[StyledLine]:
+        widths = {column: _width(column) for column in table.columns}
+        gap = 2 if _total(table, 2) <= self.width else 1
+        total = _total(table, gap)
+        if total > self.width:
             # Wrap the widest column of text, if that is enough.
-            texts = [i for i, column in enumerate(table.columns) if column.role == "text"]
-            widest = max(texts, key=widths.__getitem__)
-            widths[widest] -= excess
-            pieces = (piece for row in table.rows for piece in _PIECE.findall(row[widest].text))
+            widest = max((column for column in widths if column.role == "text"), key=_width)
+            widths[widest] -= total - self.width
+            pieces = (piece for cell in widest.cells for piece in _PIECE.findall(cell.text))
             if widths[widest] < max(_NARROWEST_LABEL, *(cell_len(p.rstrip()) for p in pieces)):
                 yield from self._stacked(table)
                 return
-        header = [Cell(column.header, "strong") for column in table.columns]
-        rule = self._safe("─" * _total(table, widths, gap))
-        yield from _row(header, table.columns, widths, gap)
+        yield from _row(_header(table), widths, gap)
         for index, group in enumerate(table.groups):
-            yield [] if index else [(rule, "muted")]
+            yield [] if index else [(self._safe("─" * min(total, self.width)), "muted")]
             for row in group:
-                yield from _row(row, table.columns, widths, gap)
+                yield from _row(row, widths, gap)
 
-    def _stacked(self, table: Table) -> Iterator[Line]:
+    def _stacked(self, table: Table) -> Iterator[StyledLine]:
         """Each label on a line of its own, over as many lines of figures as they need."""
-        widths, lines, used = _widths(table), [[0]], self.width
-        for place in range(1, len(widths)):
-            gap = table.columns[place].role != "mark"
-            if gap and used + 2 + widths[place] > self.width:
-                lines.append([])
+        lines: list[dict[Column, int]] = [{}]  # each one's columns, with their widths
+        used = self.width
+        for column in table.columns[1:]:
+            gap, width = column.role != "mark", _width(column)
+            if gap and used + 2 + width > self.width:
+                lines.append({})
                 used = 0
-            lines[-1].append(place)
-            used += gap + widths[place]
+            lines[-1][column] = width
+            used += gap + width
         if table.columns[-1].role == "text" and len(lines) > 2 and len(lines[-1]) == 1:
-            lines[0] += lines.pop()  # the verdict goes beside the label
-        header = [Cell(column.header, "strong") for column in table.columns]
-        for row in (header, *table.rows):
-            label: Line = [(row[0].text, "strong")]
-            label += ((f"  {row[p].text}", row[p].tone) for p in lines[0][1:] if row[p].text)
-            yield label
+            lines[0] |= lines.pop()  # the verdict goes beside the label
+        for index, row in enumerate([_header(table), *table.rows]):
+            cells = dict(zip(table.columns, row, strict=True))
+            beside = (cells[column] for column in lines[0] if cells[column].text)
+            yield [(row[0].text, "strong"), *((f"  {cell.text}", cell.tone) for cell in beside)]
             if row[0].detail:
                 yield [(f" {row[0].detail}", "muted")]
-            for places in lines[1:]:
-                cells, columns = [row[p] for p in places], [table.columns[p] for p in places]
-                for line in _row(cells, columns, [widths[p] for p in places], 1):
-                    if line:
-                        yield [(" ", "plain"), *line]
-            if row is header:
+            for widths in lines[1:]:
+                for line in filter(None, _row([cells[column] for column in widths], widths, 1)):
+                    yield [(" ", "plain"), *line]
+            if not index:
                 yield [(self._safe("─" * self.width), "muted")]
+
+
+def _header(table: Table) -> tuple[Cell, ...]:
+    return tuple(Cell(column.header, "strong") for column in table.columns)
 
 
 def _shortened(table: Table, but: tuple[Tone, ...] = ()) -> Table:
     def short(cell: Cell) -> Cell:
         return replace(cell, text=cell.short) if cell.short and cell.tone not in but else cell
 
-    return table.mapped(short).without("bar")
+    columns = [Column(c.header, map(short, c.cells), c.role) for c in table.without_bar().columns]
+    return replace(table, columns=columns)
 
 
-def _widths(table: Table) -> list[int]:
-    rows = table.rows
-    return [
-        max(
-            cell_len(column.header),
-            *(max(cell_len(row[i].text), cell_len(row[i].detail or "")) for row in rows),
-        )
-        for i, column in enumerate(table.columns)
-    ]
+def _width(column: Column) -> int:
+    texts = (text or "" for cell in column.cells for text in (cell.text, cell.detail))
+    return max(map(cell_len, [column.header, *texts]))
 
 
-def _total(table: Table, widths: list[int], gap: int) -> int:
-    return sum(widths) + gap * sum(column.role != "mark" for column in table.columns[1:])
+def _total(table: Table, gap: int) -> int:
+    return sum(_width(column) + gap * (column.role != "mark") for column in table.columns) - gap
 
 
 def _wrapped(text: str, width: int) -> list[str]:
@@ -199,20 +191,15 @@ def _wrapped(text: str, width: int) -> list[str]:
     return [line.rstrip() for line in lines]
 
 
-def _row(cells: list[Cell], columns: list[Column], widths: list[int], gap: int) -> Iterator[Line]:
+def _row(cells: Sequence[Cell], widths: dict[Column, int], gap: int) -> Iterator[StyledLine]:
     stacks = [
-        [
-            part
-            for text in (cell.text, cell.detail)
-            if text is not None
-            for part in _wrapped(text, w)
-        ]
-        for cell, w in zip(cells, widths, strict=True)
+        _wrapped(cell.text, width) + (_wrapped(cell.detail, width) if cell.detail else [])
+        for cell, width in zip(cells, widths.values(), strict=True)
     ]
     for texts in zip_longest(*stacks, fillvalue=""):
-        line: Line = []
+        line: StyledLine = []
         owed = 0  # spaces are written only before more text, so that no line ends in them
-        for text, cell, column, width in zip(texts, cells, columns, widths, strict=True):
+        for text, cell, (column, width) in zip(texts, cells, widths.items(), strict=True):
             owed -= gap if column.role == "mark" else 0
             spare = width - cell_len(text)
             before = 0 if column.role in ("text", "bar") else spare

@@ -1,15 +1,15 @@
 """The ablation table: variant · metric ± std · Δ."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, product
+from itertools import product
 
 from ablate.analysis.digits import Digits
-from ablate.analysis.report import ComponentResult, Report, VariantResult, on
+from ablate.analysis.report import ComponentResult, Report, VariantResult
 from ablate.analysis.stats.types import Interval
-from ablate.errors import counted, listed
+from ablate.errors import counted, listed, on
 from ablate.plan.designs import families_shown_as
-from ablate.render.blocks import Cell, Column, Columns, Table, Tone
+from ablate.render.blocks import Cell, Column, Table, Tone
 
 TONES: dict[str, Tone] = {
     "helps": "good",
@@ -91,25 +91,25 @@ def _tick(variant: VariantResult, component: str) -> str:
     return "–" if component in variant.off else "✓"
 
 
-def _name_columns(variants: list[VariantResult], ticked: Sequence[str]) -> Columns:
-    ticks = ((Column(name, "tick"), [_tick(v, name) for v in variants]) for name in ticked)
-    return [(Column("variant", "text"), [*map(_name, variants)]), *ticks]
+def _name_columns(variants: list[VariantResult], ticked: list[str]) -> list[Column]:
+    ticks = (Column(name, [_tick(v, name) for v in variants], "tick") for name in ticked)
+    return [Column("variant", map(_name, variants), "text"), *ticks]
 
 
 def _mean(variant: VariantResult, digits: Digits) -> str:
     return " ± ".join(digits.value(x) for x in (variant.mean, variant.std) if x is not None)
 
 
-def _mean_columns(report: Report, variants: list[VariantResult], digits: Digits) -> Columns:
+def _mean_columns(report: Report, variants: list[VariantResult], digits: Digits) -> list[Column]:
     header = report.metric.name + " ± std" * any(v.std is not None for v in variants)
     means = [Cell(_mean(v, digits), "strong" if v.is_reference else "plain") for v in variants]
     counts = [Cell(str(v.n), "warning" if v.failed else "plain") for v in variants]
-    return [(Column("n"), counts), (Column(header), means)]
+    return [Column("n", counts), Column(header, means)]
 
 
-def interval_column(ends: Iterable[Interval | None], digits: Digits) -> tuple[Column, list[Cell]]:
+def interval_column(ends: Iterable[Interval | None], digits: Digits) -> Column:
     texts = map(digits.interval, ends)
-    return Column("95% interval"), [Cell(text, short=text.replace(" ", "")) for text in texts]
+    return Column("95% interval", [Cell(text, short=text.replace(" ", "")) for text in texts])
 
 
 def _bar(variant: VariantResult, reach: float, tone: Tone) -> Cell:
@@ -125,30 +125,38 @@ def _bar(variant: VariantResult, reach: float, tone: Tone) -> Cell:
     return Cell("".join(marks), tone)
 
 
-def variant_table(report: Report, dataset: str | None, title: str, *, ticks: bool = False) -> Table:
+def main_tables(report: Report, title: str, *, ticks: bool = False) -> list[Table]:
+    ticked = report.components_declared if ticks else []
+    if len(report.datasets) == 1:
+        return [_variant_table(report, report.datasets[0], title, ticked)]
+    each = [_variant_table(report, dataset, f"On {dataset}", []) for dataset in report.datasets]
+    return [_datasets_table(report, title, ticked), *each]
+
+
+def _variant_table(report: Report, dataset: str | None, title: str, ticked: list[str]) -> Table:
     variants, digits = shown_variants(report, dataset), report.digits_on(dataset)
     reach = max((abs(end) for v in variants for end in v.interval or [v.delta or 0]), default=0)
     verdicts = [row_verdict(report, variant) for variant in variants]
     tones: list[Tone] = [c.tone if c.tone in ("good", "bad") else "plain" for c in verdicts]
     toned = list(zip(variants, tones, strict=True))
     marks = [Cell("~" * bool(variant.within_spread), "muted") for variant in variants]
-    columns: Columns = [
-        *_name_columns(variants, report.components_declared if ticks else []),
+    columns = [
+        *_name_columns(variants, ticked),
         *_mean_columns(report, variants, digits),
-        *((Column(name, "extra"), _secondary(variants, name)) for name in report.secondary),
-        (Column("Δ"), [Cell(digits.signed(variant.delta), tone) for variant, tone in toned]),
-        (Column("", "mark"), marks),
+        *(_secondary_column(variants, name) for name in report.secondary),
+        Column("Δ", [Cell(digits.signed(variant.delta), tone) for variant, tone in toned]),
+        Column("", marks, "mark"),
         interval_column((variant.interval for variant in variants), digits),
-        (Column("", "bar"), [_bar(variant, reach, tone) for variant, tone in toned]),
-        (Column("verdict", "text"), verdicts),
+        Column("", [_bar(variant, reach, tone) for variant, tone in toned], "bar"),
+        Column("verdict", verdicts, "text"),
     ]
     notes = _notes(report, variants, marks + verdicts)
-    return Table.of(title, columns, notes, [_GROUPS[variant.kind] for variant in variants])
+    return Table(title, columns, notes, [_GROUPS[variant.kind] for variant in variants])
 
 
-def _secondary(variants: list[VariantResult], name: str) -> list[str]:
+def _secondary_column(variants: list[VariantResult], name: str) -> Column:
     means = [variant.mean_of(name) for variant in variants]
-    return [*map(Digits.fitting(means, []).value, means)]
+    return Column(name, map(Digits.fitting(means, []).value, means), "extra")
 
 
 def _notes(report: Report, variants: list[VariantResult], cells: list[Cell]) -> list[str]:
@@ -163,7 +171,7 @@ def _notes(report: Report, variants: list[VariantResult], cells: list[Cell]) -> 
     return notes
 
 
-def datasets_table(report: Report, title: str, *, ticks: bool = False) -> Table:
+def _datasets_table(report: Report, title: str, ticked: list[str]) -> Table:
     """A column for each data set: mean ± std, over Δ and the verdict."""
     found = {(v.name, v.dataset): v for d in report.datasets for v in shown_variants(report, d)}
     variants = list({name: variant for (name, _), variant in found.items()}.values())
@@ -178,12 +186,11 @@ def datasets_table(report: Report, title: str, *, ticks: bool = False) -> Table:
         detail = "; ".join(filter(None, [" ".join(filter(None, parts)), verdict.detail]))
         return Cell(_mean(variant, digits), verdict.tone, detail=detail or None)
 
-    cells = {dataset: [cell(v.name, dataset) for v in variants] for dataset in report.datasets}
-    columns = _name_columns(variants, report.components_declared if ticks else [])
-    columns += ((Column(str(dataset), "extra"), own) for dataset, own in cells.items())
+    each = [Column(str(d), [cell(v.name, d) for v in variants], "extra") for d in report.datasets]
+    columns = _name_columns(variants, ticked) + each
     notes = ["Each cell has mean ± std, then Δ and the verdict."]
-    notes += _notes(report, variants, [*chain(*cells.values())])
-    return Table.of(title, columns, notes, [_GROUPS[variant.kind] for variant in variants])
+    notes += _notes(report, variants, [cell for column in each for cell in column.cells])
+    return Table(title, columns, notes, [_GROUPS[variant.kind] for variant in variants])
 
 
 def step_tables(report: Report) -> Iterator[Table]:
@@ -194,11 +201,11 @@ def step_tables(report: Report) -> Iterator[Table]:
             variants = [own[steps[0].above], *(own[step.name] for step in steps)]
             verdicts = [verdict_cell(s.verdict, s.seeds_to_settle, s.component) for s in steps]
             digits = report.digits_on(dataset)
-            columns: Columns = [
+            columns = [
                 *_name_columns(variants, []),
                 *_mean_columns(report, variants, digits),
-                (Column("Δ"), ["", *(digits.signed(step.delta) for step in steps)]),
+                Column("Δ", ["", *(digits.signed(step.delta) for step in steps)]),
                 interval_column([None, *(step.interval for step in steps)], digits),
-                (Column("verdict", "text"), [*map(_if_measured, variants, [Cell(), *verdicts])]),
+                Column("verdict", map(_if_measured, variants, [Cell(), *verdicts]), "text"),
             ]
-            yield Table.of(family.title + on(dataset), columns, [family.note])
+            yield Table(family.title + on(dataset), columns, [family.note])
