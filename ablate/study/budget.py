@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ablate.errors import AblateError, counted
@@ -36,63 +36,49 @@ class Caps:
         return min(seconds, self.money / price * 3600 / jobs) if self.money and price else seconds
 
 
-@dataclass(frozen=True)
-class Allowance:
-    """Runs, and seconds of one job."""
+class Budget:
+    """Takes whole groups of runs while they fit. `needed` are the ids of the trials that cost."""
 
-    runs: float = math.inf
-    seconds: float = math.inf
-
-    @classmethod
-    def of(cls, caps: Caps, plan: Plan, jobs: int, timing: Timing) -> "Allowance":
+    def __init__(self, caps: Caps, plan: Plan, timing: Timing, jobs: int, needed: set[str]) -> None:
         wall, trial = caps.wall_seconds(plan, jobs), timing.seconds(plan.arms[0])
         if caps.seconds is not None and jobs > 1 and trial:
             wall = min(wall, caps.seconds // trial * trial)  # jobs fill up in whole waves
-        return cls(math.inf if caps.runs is None else caps.runs, wall * jobs)
-
-    def less(self, runs: int, seconds: float) -> "Allowance":
-        return Allowance(self.runs - runs, self.seconds - seconds)
-
-    @property
-    def is_overdrawn(self) -> bool:
-        return self.runs < 0 or self.seconds < -1e-6
-
-
-class Fitter:
-    """Takes whole groups of runs while they fit. `needed` are the ids of the trials that cost."""
-
-    def __init__(self, needed: Collection[str], timing: Timing, allowance: Allowance) -> None:
-        self._needed = set(needed)
+        self._runs_left = math.inf if caps.runs is None else caps.runs
+        self._seconds_left = wall * jobs  # of one job
+        self._plan = plan
         self._timing = timing
-        self._left = allowance
+        self._jobs = jobs
+        self._needed = set(needed)
         self.taken: list[PlannedRun] = []
 
-    def price(self, planned: list[PlannedRun]) -> tuple[int, float]:
+    def spend(self, runs: int, seconds: float) -> None:
+        self._runs_left -= runs
+        self._seconds_left -= seconds
+
+    def _price(self, planned: list[PlannedRun]) -> tuple[int, float]:
         arms = {id_: arm for arm, seed in planned if (id_ := arm.trial(seed).id) in self._needed}
         return len(arms), sum(map(self._timing.seconds, arms.values()))
 
     def take(self, planned: list[PlannedRun]) -> bool:
-        left = self._left.less(*self.price(planned))
-        if left.is_overdrawn:
+        runs, seconds = self._price(planned)
+        if runs > self._runs_left or seconds > self._seconds_left + 1e-6:
             return False
-        self._left = left
+        self.spend(runs, seconds)
         self._needed -= {arm.trial(seed).id for arm, seed in planned}
         self.taken += planned
         return True
 
-
-def fit_first_round(plan: Plan, fitter: Fitter, jobs: int) -> list[PlannedRun]:
-    """The runs that fit, the most important first. Refuses if the singles' don't."""
-    least, further = plan.first_seeds[:LEAST_SEEDS], plan.first_seeds[LEAST_SEEDS:]
-    for rank, arms in enumerate(_groups(plan)):
-        essential = [(arm, seed) for seed in least for arm in arms]
-        if fitter.take(essential):
-            for seed in further:
-                if not fitter.take([(arm, seed) for arm in arms]):
-                    break
-        elif rank == 0:
-            raise AblateError(_minimum(plan, *fitter.price(essential), jobs))
-    return fitter.taken
+    def take_first_round(self) -> None:
+        """The most important runs first. Refuses if the singles' don't fit."""
+        seeds = self._plan.first_seeds
+        for rank, arms in enumerate(_groups(self._plan)):
+            essential = [(arm, seed) for seed in seeds[:LEAST_SEEDS] for arm in arms]
+            if self.take(essential):
+                for seed in seeds[LEAST_SEEDS:]:
+                    if not self.take([(arm, seed) for arm in arms]):
+                        break
+            elif rank == 0:
+                raise AblateError(_minimum(self._plan, *self._price(essential), self._jobs))
 
 
 def _groups(plan: Plan) -> Iterator[list[Arm]]:

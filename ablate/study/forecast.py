@@ -59,13 +59,11 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
         if owners.setdefault(id_, arm) is arm:
             state = lookups[id_].state
             states[arm].append(state if state == "ok" else active.get(id_, state))
-    to_run: dict[Arm, list[Arm]] = defaultdict(list)
-    for id_ in chosen:
-        to_run[owners[id_]].append(owners[id_])
+    to_run = Counter(owners[id_] for id_ in chosen)
 
     def spending(name: str, arms: list[Arm]) -> Spending:
         own_states = [state for arm in arms for state in states[arm]]
-        return prices.spending(name, own_states, [c for arm in arms for c in to_run[arm]])
+        return prices.spending(name, own_states, [arm for arm in arms for _ in range(to_run[arm])])
 
     by_tier = {tier: [arm for arm in plan.arms if arm.variant.tier == tier] for tier in plan.tiers}
     cut = {trial.id for trial in wanted} - chosen

@@ -8,7 +8,7 @@ from ablate.errors import AblateError, suggest
 from ablate.plan.plan import Plan, PlannedRun
 from ablate.plan.trial import Trial
 from ablate.store.trials import Lookup
-from ablate.study.budget import Allowance, Caps, Fitter, fit_first_round
+from ablate.study.budget import Budget, Caps
 from ablate.study.ledger import distinct_trials
 from ablate.study.timing import Timing
 
@@ -85,13 +85,13 @@ class Selection:
         if not self.caps or (self.caps.need_timing and not timing.source and not runs_spent):
             return wanted
         ids, first_seeds = {trial.id for trial in wanted}, set(plan.first_seeds)
-        allowance = Allowance.of(self.caps, plan, jobs, timing).less(runs_spent, seconds_spent)
-        fitter = Fitter(ids, timing, allowance)
+        budget = Budget(self.caps, plan, timing, jobs, ids)
+        budget.spend(runs_spent, seconds_spent)
         later = [(arm, seed) for arm, seed in planned if seed not in first_seeds]
         if len(later) < len(planned):
-            fit_first_round(plan, fitter, jobs)
-        fitter.take(later)  # part of an adaptive round would decide nothing
-        taken = {trial.id: trial for trial in distinct_trials(fitter.taken) if trial.id in ids}
+            budget.take_first_round()
+        budget.take(later)  # part of an adaptive round would decide nothing
+        taken = {trial.id: trial for trial in distinct_trials(budget.taken) if trial.id in ids}
         # If time may run out, the most important go first.
         return [*taken.values()] if self.caps.need_timing else [t for t in wanted if t.id in taken]
 
