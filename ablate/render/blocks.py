@@ -91,6 +91,9 @@ class Items:
     title: str
     items: list[Item]
 
+    def __bool__(self) -> bool:
+        return bool(self.items)
+
 
 @dataclass(frozen=True)
 class Verbatim:

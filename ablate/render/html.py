@@ -9,7 +9,7 @@ import jinja2
 from ablate.analysis.report import Report
 from ablate.errors import counted
 from ablate.render import sections
-from ablate.render.blocks import Block, Column, Items, Table, printable
+from ablate.render.blocks import Block, Column, Table, printable
 from ablate.render.variant_tables import main_tables, step_tables, title_of
 
 _PLOTS = {
@@ -58,11 +58,7 @@ def html(report: Report, *, ticks: bool = False, with_plots: bool = True) -> str
         subtitle=title_of(report).removeprefix(f"{report.name}: "),
         trials=counted(report.trials.ok, "trial"),
         method=report.method,
-        parts=[
-            part.without_bar() if isinstance(part, Table) else part
-            for part in parts
-            if not isinstance(part, Items) or part.items
-        ],
+        parts=[part.without_bar() if isinstance(part, Table) else part for part in parts if part],
     )
 
 

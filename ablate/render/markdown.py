@@ -16,9 +16,7 @@ def _escaped(text: str) -> str:
 
 def markdown(blocks: Iterable[Block]) -> str:
     paragraphs = []
-    for block in blocks:
-        if isinstance(block, Items) and not block.items:
-            continue
+    for block in filter(None, blocks):
         if block.title:
             paragraphs.append(f"### {_escaped(block.title)}")
         if isinstance(block, Table):

@@ -131,9 +131,7 @@ def _curve(report: Report, name: str, dataset: str | None) -> list[tuple[Any, Va
         return [(_label(level.name.removeprefix(f"{name}=")), level) for level in levels]
     amounts = next((c.amounts for c in report.components if c.name == name), (None, None))
     ends = {("full", ()): amounts[0], ("single", (name,)): amounts[1]}
-    points = {ends.get((v.kind, v.subject)): v for v in own} | {
-        level.amount: level for level in levels
-    }
+    points = {ends.get((v.kind, v.subject)): v for v in own} | {v.amount: v for v in levels}
     return sorted((amount, v) for amount, v in points.items() if amount is not None and levels)
 
 

@@ -46,11 +46,9 @@ def _table(name: str, pruning: Pruning, verification: Comparison) -> Table:
 
 
 def pruning_blocks(name: str, pruning: Pruning) -> list[Block]:
-    blocks: list[Block] = []
     items = [Item(f"Kept: {', '.join(pruning.kept) or 'nothing'}.")]
     items.append(Item(f"Dropped: {', '.join(pruning.dropped) or 'nothing'}."))
     if pruning.verification:
-        blocks.append(_table(name, pruning, pruning.verification))
         seeds = pruning.verification_seeds
         on = f"{len(seeds):,} fresh seeds ({listed(seeds, 3)})" if seeds[1:] else "one seed"
         on += f" at scale {pruning.scale}" if pruning.scale else ""
@@ -63,4 +61,5 @@ def pruning_blocks(name: str, pruning: Pruning) -> list[Block]:
     config = yaml.dump(
         pruning.config, Dumper=_ConfigDumper, sort_keys=False, allow_unicode=True, width=sys.maxsize
     )
-    return [*blocks, Items("", items), Verbatim("The simplified config", config)]
+    tables = [_table(name, pruning, pruning.verification)] if pruning.verification else []
+    return [*tables, Items("", items), Verbatim("The simplified config", config)]

@@ -15,12 +15,11 @@ from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.style import Style
 
-from ablate.render.blocks import Block, Cell, Column, Items, Table, Tone, Verbatim, printable
+from ablate.render.blocks import Block, Cell, Column, Table, Tone, Verbatim, printable
 
 StyledLine = list[tuple[str, Tone]]
 
-_STYLES = {"plain": "none", "strong": "bold", "good": "green", "bad": "red", "muted": "dim"}
-_STYLES |= {"warning": "yellow"}
+_STYLES = {"strong": "bold", "good": "green", "bad": "red", "muted": "dim", "warning": "yellow"}
 _ASCII = {"Δ": "delta", "±": "+/-", "·": "*", "×": "x", "→": "->", "≈": "~", "†": "^", "–": "-"}
 _ASCII |= {"─": "-", "│": "|", "┼": "+", "●": "o", "✓": "+", "○": "o"}
 _PIECE = re.compile(r".+?(?:_|(?<=[^\W\de])\+| +|$)")
@@ -46,12 +45,10 @@ def console_on(stream: TextIO) -> Console:
 def show(blocks: Iterable[Block], stream: TextIO) -> None:
     console = console_on(stream)
     typesetter = Typesetter(console.width if stream.isatty() else sys.maxsize, console.encoding)
-    styles = {tone: Style.parse(style) for tone, style in _STYLES.items()}
-    segments = [
-        segment
-        for line in typesetter.lines(blocks)
-        for segment in (*(Segment(text, styles[tone]) for text, tone in line), Segment.line())
-    ]
+    segments = []
+    for line in typesetter.lines(blocks):
+        segments += [Segment(text, Style.parse(_STYLES.get(tone, "none"))) for text, tone in line]
+        segments.append(Segment.line())
     console.print(Segments(segments), crop=False)
 
 
@@ -66,8 +63,7 @@ class Typesetter:
         self.encoding = encoding
 
     def lines(self, blocks: Iterable[Block]) -> Iterator[StyledLine]:
-        shown = (block for block in blocks if not isinstance(block, Items) or block.items)
-        for index, block in enumerate(shown):
+        for index, block in enumerate(filter(None, blocks)):
             if index:
                 yield []
             yield from self._prose(block.title, "strong")

@@ -11,7 +11,7 @@ from ablate.errors import counted, listed, on
 from ablate.plan.designs import families_shown_as
 from ablate.render.blocks import Cell, Column, Table, Tone
 
-TONES: dict[str, Tone] = {
+_TONES: dict[str, Tone] = {
     "helps": "good",
     "better": "good",
     "hurts": "bad",
@@ -75,7 +75,7 @@ def _if_measured(variant: VariantResult, verdict: Cell) -> Cell:
 def verdict_cell(verdict: str, seeds: int | None = None, subject: str = "", mark: str = "") -> Cell:
     advice = f" (≈{seeds:,} seeds)" if seeds and verdict == "inconclusive" else ""
     words = f"{subject} {verdict}" if subject and verdict in ("helps", "hurts") else verdict
-    return Cell(words + advice + mark, TONES.get(verdict, "plain"), verdict + mark)
+    return Cell(words + advice + mark, _TONES.get(verdict, "plain"), verdict + mark)
 
 
 def _name(variant: VariantResult) -> Cell:
