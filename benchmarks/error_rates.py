@@ -120,7 +120,8 @@ def studies(
     world: World, seeds: int | tuple[int, int], test: Test, count: int
 ) -> list[list[Judgement]]:
     """Studies on resampled seeds: a fixed number of them, or adaptive from least to most."""
-    rng, weights, results = np.random.default_rng(0), Weights.of_matrix(world.weights), []
+    rng, results = np.random.default_rng(0), []
+    weights = Weights.of([{i: w for i, w in enumerate(row) if w} for row in world.weights])
     most = seeds if isinstance(seeds, int) else seeds[1]
     least = seeds if isinstance(seeds, int) else seeds[0]
     for _ in range(count):

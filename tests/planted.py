@@ -4,6 +4,8 @@ import random
 from dataclasses import replace
 
 import ablate
+from ablate.analysis.stats.types import FamilyValues
+from ablate.analysis.stats.weights import Weights
 from ablate.plan.plan import Plan
 from ablate.run.inline import InlineCaller
 from ablate.spec.load import load_spec
@@ -55,6 +57,11 @@ def results_of(components, function, **fields):
     plan = plan_of(components, **fields)
     spec = plan.spec.model_dump(mode="json", include={"claims"}, exclude_unset=True)
     return replace(completer(function)(plan).results(), spec=spec)
+
+
+def first_less_others(scores):
+    """The family of contrasts between the first row and each of the others."""
+    return FamilyValues.of(scores, Weights.of([{0: 1, row: -1} for row in range(1, len(scores))]))
 
 
 def verdicts(report, dataset=None):

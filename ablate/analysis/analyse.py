@@ -73,7 +73,7 @@ def analyse(results: Results, test: Test | None = None) -> Report:
         report.warnings.append(
             Notice("unknown_secondary", f"{words} {suggest(absent[0], returned)}")
         )
-    report.checklist = checklist_of(report, results)
+    report.checklist += checklist_of(report, results)
     if results.latest_for is not None:
         _narrow(report, set(results.latest_for))
     return report

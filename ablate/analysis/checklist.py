@@ -1,6 +1,7 @@
 """The six questions that a reviewer asks, answered from the data or marked open."""
 
 import shlex
+from collections.abc import Iterator
 from statistics import median_low
 
 from ablate.analysis.readings import adaptive_seeds
@@ -12,25 +13,21 @@ from ablate.store.results import Results
 _NO_REASON, _UNSETTLED = "No reason found for", "Not settled"
 
 
-def checklist_of(report: Report, results: Results) -> list[Question]:
+def checklist_of(report: Report, results: Results) -> Iterator[Question]:
     spec = shlex.quote(results.spec_path or "study.yaml")
+    criteria = _criteria(results, spec)
     answers = {
         "Was each component ablated?": _coverage(report, spec),
         "How much noise is there on each Δ?": _noise(report, spec),
         "Does the ordering survive on another data set?": _ordering(report, spec),
         "What happens when two are removed together?": _pairs(report, spec),
         "Why keep a component that costs next to nothing to remove?": _idle(report, spec),
-        "What would have led to dropping it, and was that fixed in advance?": _criteria(
-            results, spec
-        ),
+        "What would have led to dropping it, and was that fixed in advance?": criteria,
     }
-    if results.origin == "imported":  # another tool's runs, which only a new study can add to
-        fresh = "start a study with ablate init"
-        answers = {key: (text, step and fresh) for key, (text, step) in answers.items()}
-    return [
-        Question(question, command is None, answer, command)
-        for question, (answer, command) in answers.items()
-    ]
+    for question, (answer, command) in answers.items():
+        if command and results.origin == "imported":  # only a new study can add to such runs
+            command = "start a study with ablate init"
+        yield Question(question, command is None, answer, command)
 
 
 Answer = tuple[str, str | None]  # the text, and the command if the question is open
@@ -76,9 +73,7 @@ def _pairs(report: Report, spec: str) -> Answer:
         return "No pair has run.", f"add pairs: [[{', '.join(named)}]], then ablate run {spec}"
     tally = ", ".join(f"{verdicts.count(v)} {v}" for v in dict.fromkeys(verdicts))
     answer = f"{counted(len(verdicts), 'pair')} measured: {tally}."
-    if set(verdicts) <= {*UNDECIDED}:
-        return answer, _more_evidence(report, spec)
-    return answer, None
+    return answer, _more_evidence(report, spec) if set(verdicts) <= {*UNDECIDED} else None
 
 
 def _idle(report: Report, spec: str) -> Answer:

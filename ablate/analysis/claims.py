@@ -6,20 +6,20 @@ from typing import Literal
 
 from ablate.analysis.judge import side_of
 from ablate.analysis.pruning import compare
-from ablate.analysis.report import UNDECIDED, ComponentResult, PairResult, Report
+from ablate.analysis.report import UNDECIDED, Report, Subject
 from ablate.analysis.stats.types import Interval
 from ablate.errors import AblateError, ExitCode, on, suggest
 from ablate.spec.model import Claim
 from ablate.store.merge import runs_among
 from ablate.store.results import ExampleSet, Results, StoredVariant
 
-Status = Literal["holds", "false", "inconclusive", "missing"]
+CheckStatus = Literal["holds", "false", "inconclusive", "missing"]
 
 
 @dataclass(frozen=True)
 class Check:
     claim: str
-    status: Status
+    status: CheckStatus
     evidence: str
 
 
@@ -62,7 +62,7 @@ def _check(claim: Claim, name: str | None, dataset: str | None, report: Report) 
     words += f", by at least {claim.at_least:g}" if claim.at_least else ""
     words += on(dataset) + (f" at scale {report.scale}" if report.scale else "")
     sign = -1 if claim.verdict in ("hurts", "redundant") else 1
-    found: list[tuple[ComponentResult | PairResult, float | None]]
+    found: list[tuple[Subject, float | None]]
     if claim.pair:
         found = [(p, p.interaction) for p in report.pairs if {*p.components} == {*claim.pair}]
         noun, sign = "interaction", sign * report.metric.sign
@@ -81,7 +81,7 @@ def _check(claim: Claim, name: str | None, dataset: str | None, report: Report) 
 
 def _status(
     claim: Claim, verdict: str, bounds: Interval | None, sign: int, margin: float
-) -> Status:
+) -> CheckStatus:
     """`sign` makes the claimed direction positive."""
     if claim.verdict in ("negligible", "independent"):
         if verdict in (claim.verdict, "identical"):
@@ -115,7 +115,7 @@ def regressions(new: Results, old: Results, report: Report) -> Iterator[Check]:
         (change,) = compare(both, [("new", "old")])
         evidence = f"gain {report.digits_on(dataset).with_interval(change.gain, change.interval)}"
         evidence += f", margin {new.metric.margin:g}" if new.metric.margin else ", no margin"
-        status: Status = "false" if change.standing == "worse" else "inconclusive"
+        status: CheckStatus = "false" if change.standing == "worse" else "inconclusive"
         yield Check(words, "holds" if change.loses_nothing else status, evidence)
 
 

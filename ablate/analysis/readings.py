@@ -119,9 +119,9 @@ class Reader(Reasoner):
     def _substitutes(self) -> Iterator[Reading]:
         for variant in self.variants:
             judged = self.families.against_full.get(self.data.row[variant.name])
-            if variant.kind != "substitute" or judged is None or variant.delta is None:
+            if variant.kind != "substitute" or judged is None:
                 continue
-            (name,), size = variant.subject, self.digits.value(abs(variant.delta))
+            (name,), size = variant.subject, self._size(variant)
             component = self.components.get(name)
             helps = component and self._helps(component)
             alike = component and self.alike(judged.judgement, component.gain or 0)

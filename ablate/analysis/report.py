@@ -112,6 +112,9 @@ class PairResult(Hypothesis):
     hypothesis: Literal["held", "refuted", "open"] | None
 
 
+Subject = ComponentResult | PairResult
+
+
 @dataclass
 class Effect:
     """A contrast of a larger design, in the metric's own direction."""
@@ -224,14 +227,12 @@ class Report:
     def digits_on(self, dataset: str | None) -> Digits:
         return self.digits[self.datasets.index(dataset)]
 
-    def subject_of(self, variant: VariantResult) -> ComponentResult | PairResult | None:
+    def subject_of(self, variant: VariantResult) -> Subject | None:
         """The component or pair that a variant was run to judge."""
         return self._subjects.get((variant.dataset, variant.kind, frozenset(variant.subject)))
 
     @cached_property
-    def _subjects(
-        self,
-    ) -> dict[tuple[str | None, str, frozenset[str]], ComponentResult | PairResult]:
+    def _subjects(self) -> dict[tuple[str | None, str, frozenset[str]], Subject]:
         singles = {(c.dataset, "single", frozenset([c.name])): c for c in self.components}
         return {**singles, **{(p.dataset, "pair", frozenset(p.components)): p for p in self.pairs}}
 

@@ -30,33 +30,31 @@ def estimate(differences: Floats, groups: NDArray[np.intp] | None) -> Estimate:
     seeds, examples = differences.shape
     mean = float(differences.mean())
     residuals = differences - mean
-    shares = _totals_by_group(residuals, groups) / examples
-    clusters = shares.shape[1]
-    if clusters < 2:
+    groups = np.arange(examples) if groups is None else groups
+    weights = np.bincount(groups) / examples
+    shares = np.array([np.bincount(groups, weights=row) for row in residuals]) / examples
+    if len(weights) < 2:
         return Estimate(n=seeds, mean=mean, error=None, df=0.0)
 
     rounding = (ROUNDING * float(np.abs(differences).max())) ** 2
-    variance, over_seeds = _two_way_variance(shares, groups)
+    variance, over_seeds = _two_way_variance(shares, weights)
     if variance <= rounding:
         # Gains and losses that cancel inside every group are still noise.
         variance = float(np.square(residuals).mean()) / (examples - 1)
     if variance <= rounding:
         return Estimate(n=seeds, mean=mean, error=None, df=0.0)
 
-    group_df = _group_df(groups, clusters)
-    df = _degrees_of_freedom(min(over_seeds / variance, 1.0), seeds - 1, group_df)
+    df = _degrees_of_freedom(min(over_seeds / variance, 1.0), seeds - 1, _group_df(weights))
     return Estimate(n=seeds, mean=mean, error=math.sqrt(variance), df=df)
 
 
-def _group_df(groups: NDArray[np.intp] | None, clusters: int) -> float:
+def _group_df(weights: Floats) -> float:
     """One less than the number of groups, or fewer still where some dominate.
 
     A dominant group pulls the mean toward itself, which hides its own deviation. The df then
     makes up for the worst case, in which a group's examples all move together.
     """
-    if groups is None:
-        return clusters - 1
-    weights = np.bincount(groups) / groups.size
+    clusters = len(weights)
     squares, cubes = float(np.sum(weights**2)), float(np.sum(weights**3))
     variance_seen = (1 - 2 * cubes / squares + squares) * clusters / (clusters - 1)
     if variance_seen >= BALANCED_ENOUGH:
@@ -66,16 +64,11 @@ def _group_df(groups: NDArray[np.intp] | None, clusters: int) -> float:
     return float(stdtridf(MATCHED_QUANTILE, critical))
 
 
-def _totals_by_group(values: Floats, groups: NDArray[np.intp] | None) -> Floats:
-    if groups is None:
-        return values
-    return np.array([np.bincount(groups, weights=row) for row in values], dtype=np.float64)
-
-
-def _two_way_variance(shares: Floats, groups: NDArray[np.intp] | None) -> tuple[float, float]:
+def _two_way_variance(shares: Floats, weights: Floats) -> tuple[float, float]:
     """The variance of the mean, and that of the seeds' means alone.
 
     `shares` is seeds × groups: what each group adds to each seed's deviation from the mean.
+    `weights` are the groups' shares of the examples.
     """
     seeds, clusters = shares.shape
     few_clusters = clusters / (clusters - 1)
@@ -85,9 +78,6 @@ def _two_way_variance(shares: Floats, groups: NDArray[np.intp] | None) -> tuple[
         return over_groups, 0.0
 
     by_seed = shares.sum(axis=1)
-    weights = (
-        np.full(clusters, 1 / clusters) if groups is None else np.bincount(groups) / groups.size
-    )
     crossed = shares - by_group - np.outer(by_seed, weights)
     over_seeds = float(by_seed @ by_seed) / (seeds * (seeds - 1))
     counted_twice = few_clusters * float(np.square(crossed).sum()) / (seeds * (seeds - 1))

@@ -30,11 +30,7 @@ def judge(
         directed, negligible = _holm_and_tost(estimates, margin, alpha)
     if test == "two_std":
         directed = np.abs(mean) > 2 * family.row_std
-    level = alpha / max(int(measured.sum()), 1)
-    by_p = test != "two_std"
-    return judgements(
-        estimates, directed, negligible, margin=margin, alpha=alpha, level=level, by_p=by_p
-    )
+    return judgements(estimates, directed, negligible, margin, alpha, by_p=test != "two_std")
 
 
 def decide(
@@ -48,9 +44,7 @@ def decide(
     measured = (error > 0) & np.isfinite(error) & (df > 0)
     error, df = np.where(measured, error, 1.0), np.where(measured, df, 1.0)
     found = Estimates(n, mean, measured, error, df, p_against_zero(mean, error, df))
-    directed, negligible = _holm_and_tost(found, margin, alpha)
-    level = alpha / max(int(measured.sum()), 1)
-    return judgements(found, directed, negligible, margin=margin, alpha=alpha, level=level)
+    return judgements(found, *_holm_and_tost(found, margin, alpha), margin, alpha)
 
 
 def _holm_and_tost(estimates: Estimates, margin: float | None, alpha: float) -> tuple[Flags, Flags]:

@@ -27,18 +27,20 @@ def judgements(
     e: Estimates,
     directed: Flags,
     negligible: Flags,
-    *,
     margin: float | None,
     alpha: float,
-    level: float,
+    *,
+    level: float | None = None,
     nominal: Callable[[float], float | Floats] = float,
     by_p: bool = True,
 ) -> list[Judgement]:
     """Word the decisions.
 
-    `level` is the nominal level that an open contrast would have to meet, `nominal` gives each
-    contrast's own for an overall one, and `by_p` says whether more seeds could settle a direction.
+    `level` is the nominal level that an open contrast would have to meet, by default Bonferroni's.
+    `nominal` gives each contrast's own for an overall one, and `by_p` says whether more seeds
+    could settle a direction.
     """
+    level = level or alpha / max(int(e.measured.sum()), 1)
     tail = alpha / max(int(e.measured.sum()), 2)  # the chance that one end of the bounds is wrong
     halves = (half_width(e.error, e.df, nominal(two)) for two in (INTERVAL_LEVEL, 2 * tail))
     columns = (e.n, e.mean, e.measured, e.error, e.p, *halves, directed, negligible)

@@ -36,8 +36,7 @@ def moderate(own: Moments, weights: Weights) -> tuple[Floats, Floats]:
 
 def winsorized(variances: Floats, df: Floats) -> Floats:
     """The variances, capped so that a few wild ones can raise their mean only so far."""
-    ordered = np.sort(variances * df / special.chdtri(df, 0.5))
-    median = (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+    median = np.median(variances * df / special.chdtri(df, 0.5))
     capped: Floats = np.minimum(variances, WINSOR * median)
     return capped
 

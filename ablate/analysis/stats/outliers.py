@@ -23,10 +23,11 @@ def outlying_seeds(scores: Floats) -> list[tuple[int, int]]:
     if not len(rows):
         return []
     kept, counts = np.where(np.isfinite(scores), scores, np.nan)[rows], counts[rows]
-    offsets = (kept - _medians(kept, counts)[:, None]).clip(-LARGEST, LARGEST)
+    medians = 2 * np.nanmedian(kept / 2, axis=1)  # halved, since a sum of two could overflow
+    offsets = (kept - medians[:, None]).clip(-LARGEST, LARGEST)
     gaps, tail = np.abs(offsets), FALSE_ALARMS / 2 / counts.sum()
 
-    own = (_medians(gaps, counts) / special.ndtri(0.75) * counts / (counts - 1)) ** 2
+    own = (np.nanmedian(gaps, axis=1) / special.ndtri(0.75) * counts / (counts - 1)) ** 2
     own_df = MAD_EFFICIENCY * (counts - 1)
     others, others_df = _noise_of_the_others(offsets, counts)
     borrowed = np.minimum(others_df, MOST_BORROWED)
@@ -40,7 +41,7 @@ def outlying_seeds(scores: Floats) -> list[tuple[int, int]]:
 
 def _noise_of_the_others(offsets: Floats, counts: NDArray[np.int_]) -> tuple[Floats, Floats]:
     """For each variant, the typical variance of the rest, and its degrees of freedom."""
-    filled, df = np.where(np.isnan(offsets), 0.0, offsets), counts - 1.0
+    filled, df = np.nan_to_num(offsets), counts - 1.0
     variances = ((filled**2).sum(axis=1) - filled.sum(axis=1) ** 2 / counts) / df
     varying = variances > 0
     if not varying.any():
@@ -60,13 +61,6 @@ def _sum_of_the_rest(terms: Floats) -> Floats:
 def _limit(variance: Floats, df: Floats, tail: float) -> Floats:
     limit: Floats = np.maximum(-special.stdtrit(df, tail), WILD) * np.sqrt(variance)
     return limit
-
-
-def _medians(values: Floats, counts: NDArray[np.int_]) -> Floats:
-    """Each row's median, ignoring NaNs; much faster than np.nanmedian on small arrays."""
-    ordered, rows = np.sort(values, axis=1), np.arange(len(values))
-    medians: Floats = ordered[rows, (counts - 1) // 2] / 2 + ordered[rows, counts // 2] / 2
-    return medians
 
 
 def _step(scores: Floats) -> float:

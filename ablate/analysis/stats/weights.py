@@ -26,11 +26,6 @@ class Weights:
             np.fromiter(accumulate(map(len, contrasts), initial=0), np.intp)[:-1],
         )
 
-    @classmethod
-    def of_matrix(cls, matrix: NDArray[np.float64]) -> "Weights":
-        rows, variants = np.nonzero(matrix)
-        return cls(variants, matrix[rows, variants], np.searchsorted(rows, range(len(matrix))))
-
     def total(self, terms: NDArray[Any]) -> NDArray[np.float64]:
         """Add up each contrast's terms, which run along the first axis."""
         return np.add.reduceat(terms, self.starts, dtype=np.float64)

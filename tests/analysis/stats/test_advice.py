@@ -1,22 +1,18 @@
 import numpy as np
 import pytest
+from planted import first_less_others
 from statsmodels.stats.power import TTestPower
 
 from ablate.analysis.stats.advice import detectable_effect
 from ablate.analysis.stats.fixed import decide, judge
-from ablate.analysis.stats.types import Estimate, FamilyValues
-from ablate.analysis.stats.weights import Weights
+from ablate.analysis.stats.types import Estimate
 
 
 @pytest.mark.parametrize(("test", "seeds"), [("moderated", 3), ("paired", 5), ("two_std", 3)])
 def test_the_detectable_effect_is_found_four_times_in_five(test, seeds):
     scores = np.random.default_rng(0).normal(scale=0.5**0.5, size=(400, 9, seeds))
     scores[:, 1] -= detectable_effect(1.0, seeds, 8, test)
-    weights = np.column_stack([np.ones(8), -np.eye(8)])
-    rows = [
-        judge(FamilyValues.of(study, Weights.of_matrix(weights)), test=test, margin=None)[0]
-        for study in scores
-    ]
+    rows = [judge(first_less_others(study), test=test, margin=None)[0] for study in scores]
     assert np.mean([row.outcome == "positive" for row in rows]) == pytest.approx(0.8, abs=0.07)
 
 

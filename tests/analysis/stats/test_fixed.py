@@ -4,6 +4,7 @@ from dataclasses import astuple
 
 import numpy as np
 import pytest
+from planted import first_less_others
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.weightstats import ttost_paired
@@ -20,10 +21,7 @@ NAN = math.nan
 
 def removals(*scores):
     """The first row less each of the others."""
-    count = len(scores) - 1
-    return FamilyValues.of(
-        np.array(scores), Weights.of_matrix(np.column_stack([np.ones(count), -np.eye(count)]))
-    )
+    return first_less_others(np.array(scores))
 
 
 def outcomes(judgements):
@@ -178,7 +176,8 @@ def test_a_large_factorial_family():
     rng = np.random.default_rng(0)
     weights = rng.choice([-1.0, 1.0], (1000, 1024)) / 512
     scores = rng.normal(size=(1024, 3)) + 512 * weights[:1].T
-    rows = judge(FamilyValues.of(scores, Weights.of_matrix(weights)), test="moderated", margin=None)
+    family = FamilyValues.of(scores, Weights.of([dict(enumerate(row)) for row in weights]))
+    rows = judge(family, test="moderated", margin=None)
     assert len(rows) == 1000
     assert rows[0].outcome == "positive"
     assert rows[0].mean == pytest.approx(2, abs=0.15)

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from planted import first_less_others
 
 from ablate.analysis.stats.fixed import judge
 from ablate.analysis.stats.sequential import judge_in_rounds
-from ablate.analysis.stats.types import FamilyValues
-from ablate.analysis.stats.weights import Weights
 
 FLIPPED = {"positive": "negative", "negative": "positive"}
 examples = settings(derandomize=True, deadline=None, max_examples=120, database=None)
@@ -28,9 +27,7 @@ def studies(draw):
     margin, least = draw(st.sampled_from([None, 0.37, 4.1])), draw(st.sampled_from([None, 2, 3]))
 
     def judged(scores, unit=1.0):
-        family = FamilyValues.of(
-            scores, Weights.of_matrix(np.column_stack([np.ones(count), -np.eye(count)]))
-        )
+        family = first_less_others(scores)
         options = {"test": test, "margin": margin and margin * unit}
         if least is None:
             return judge(family, **options)

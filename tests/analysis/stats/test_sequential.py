@@ -1,23 +1,20 @@
 import numpy as np
 import pytest
+from planted import first_less_others
 from scipy import stats
 
 from ablate.analysis.stats.fixed import judge
 from ablate.analysis.stats.looks import plan_looks
 from ablate.analysis.stats.sequential import judge_in_rounds
-from ablate.analysis.stats.types import FamilyValues
-from ablate.analysis.stats.weights import Weights
 
 LEAST, MOST = 3, 40
 
 
 def replay(scores, seeds, *, test="moderated", margin=None, least=LEAST, most=MOST):
     """Judge each removal, when variant i has run only its first `seeds[i]` seeds."""
-    seeds, count = np.broadcast_to(seeds, len(scores)), len(scores) - 1
+    seeds = np.broadcast_to(seeds, len(scores))
     seen = np.where(np.arange(scores.shape[1]) < seeds[:, None], scores, np.nan)[:, : seeds.max()]
-    family = FamilyValues.of(
-        seen, Weights.of_matrix(np.column_stack([np.ones(count), -np.eye(count)]))
-    )
+    family = first_less_others(seen)
     finished = np.minimum(seeds[0], seeds[1:])
     return judge_in_rounds(family, finished, least=least, most=most, test=test, margin=margin)
 
@@ -113,7 +110,7 @@ def test_a_study_may_start_from_one_seed():
 
 def test_a_single_look_is_the_fixed_test():
     scores = noisy([3, 1, 0])[:, :5]
-    family = FamilyValues.of(scores, Weights.of_matrix(np.column_stack([np.ones(3), -np.eye(3)])))
+    family = first_less_others(scores)
     rows, _ = run_study(scores, least=5, most=5, margin=1)
     assert rows == judge(family, test="moderated", margin=1)
 
