@@ -27,8 +27,9 @@ def judge(
     tested = {i: c for i, c in enumerate(family) if c and all(takes_part[row] for row in c)}
     judgements = [_NO_DATA] * len(family)
     if tested:
-        test = _from_estimates if data.examples or not data.results.paired else _seed_by_seed
-        for place, found in zip(tested, test(data, [*tested.values()], least), strict=True):
+        by_seed, terms = data.results.paired and not data.examples, [*tested.values()]
+        judged = _seed_by_seed(data, terms, least) if by_seed else _from_estimates(data, terms)
+        for place, found in zip(tested, judged, strict=True):
             judgements[place] = _where_noise_is_absent(data, found)
     return judgements
 
@@ -59,7 +60,7 @@ def _seed_by_seed(data: Measurements, family: list[Terms], least: int | None) ->
     )
 
 
-def _from_estimates(data: Measurements, family: list[Terms], _: int | None) -> list[Judgement]:
+def _from_estimates(data: Measurements, family: list[Terms]) -> list[Judgement]:
     """For per-example scores, and for runs that no seeds pair."""
     if data.examples:
         estimates = [data.examples.estimate(terms) for terms in family]

@@ -43,8 +43,8 @@ class Column:
 
 
 @dataclass
-class Table:
-    """The first column names the rows. Empty columns are left out."""
+class Tabular:
+    """A table whose first column names the rows. Empty columns are left out."""
 
     title: str
     columns: list[Column]
@@ -63,10 +63,10 @@ class Table:
         runs = groupby(zip_longest(self.rows, self.group_of_row), key=lambda pair: pair[1])
         return [[row for row, _ in run] for _, run in runs]
 
-    def without_bar(self) -> "Table":
+    def without_bar(self) -> "Tabular":
         return replace(self, columns=[column for column in self.columns if column.role != "bar"])
 
-    def bands(self, width: Callable[[Column], int], room: int) -> "list[Table]":
+    def bands(self, width: Callable[[Column], int], room: int) -> "list[Tabular]":
         """Split into tables that fit, by moving extra columns on. Each repeats the first column."""
         bands = [[column for column in self.columns if column.role != "extra"]]
         for extra in (column for column in self.columns if column.role == "extra"):
@@ -101,4 +101,4 @@ class Verbatim:
     text: str
 
 
-Block = Table | Items | Verbatim
+Block = Tabular | Items | Verbatim

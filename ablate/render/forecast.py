@@ -4,7 +4,7 @@ import shlex
 
 from ablate.errors import counted, listed, on
 from ablate.plan.summary import Forecast, PlannedVariant, Spending
-from ablate.render.blocks import Block, Cell, Column, Item, Items, Table, Tone
+from ablate.render.blocks import Block, Cell, Column, Item, Items, Tabular, Tone
 from ablate.spec.units import show_duration
 
 _MOST_LISTED = 400
@@ -36,10 +36,10 @@ def plan_blocks(forecast: Forecast) -> list[Block]:
     notes = [f"--format json lists {rest:,} more."] if rest > 0 else []
     names = Column("variant", [variant.name for variant in shown], "text")
     changes = Column("changes from full", map(_changes, shown), "text")
-    tables = [Table(_title(forecast), [names, changes], notes, [v.tier for v in shown])]
+    tables = [Tabular(_title(forecast), [names, changes], notes, [v.tier for v in shown])]
     if commands := [shlex.join(variant.command) for variant in shown if variant.command]:
         header = f"command for seed {forecast.seeds[0]}{on(shown[0].dataset)}"
-        tables.append(Table("", [names, Column(header, commands, "text")]))
+        tables.append(Tabular("", [names, Column(header, commands, "text")]))
     return [*tables, _spending_table("", "kind", forecast.tiers, forecast), _remarks(forecast)]
 
 
@@ -52,7 +52,7 @@ def status_blocks(forecast: Forecast) -> list[Block]:
 
 def _spending_table(
     title: str, header: str, parts: list[Spending], forecast: Forecast, done: str = "cached"
-) -> Table:
+) -> Tabular:
     def row(spending: Spending, tone: Tone = "plain") -> list[Cell]:
         seconds, money = spending.seconds, spending.money
         return [
@@ -70,7 +70,7 @@ def _spending_table(
     headers += [f"time at {counted(forecast.jobs, 'job')}", "cost"]
     names, *figures = zip(*map(row, parts), row(forecast.runs, "strong"), strict=True)
     columns = [Column(header, names, "text"), *map(Column, headers, figures)]
-    return Table(title, columns, group_of_row=["part"] * len(parts) + ["total"])
+    return Tabular(title, columns, group_of_row=["part"] * len(parts) + ["total"])
 
 
 def _stale(forecast: Forecast) -> list[Item]:

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from ablate.analysis.claims import Check
-from ablate.render.blocks import Cell, Column, Table, Tone, printable
+from ablate.render.blocks import Cell, Column, Tabular, Tone, printable
 
 _TONES: dict[str, Tone] = {"holds": "good", "inconclusive": "warning"}
 
 
-def checks_table(name: str, checks: Sequence[Check]) -> Table:
+def checks_table(name: str, checks: Sequence[Check]) -> Tabular:
     columns = [
         Column("claim", [c.claim for c in checks], "text"),
         Column("outcome", [Cell(c.status, _TONES.get(c.status, "bad")) for c in checks], "text"),
         Column("evidence", [c.evidence for c in checks], "text"),
     ]
     holding = sum(check.status == "holds" for check in checks)
-    return Table(f"{name}: {holding} of {len(checks)} checks hold", columns)
+    return Tabular(f"{name}: {holding} of {len(checks)} checks hold", columns)
 
 
 def junit(name: str, checks: Sequence[Check], *, inconclusive_passes: bool) -> bytes:

@@ -9,7 +9,7 @@ import jinja2
 from ablate.analysis.report import Report
 from ablate.errors import counted
 from ablate.render import sections
-from ablate.render.blocks import Block, Column, Table, printable
+from ablate.render.blocks import Block, Column, Tabular, printable
 from ablate.render.variant_tables import main_tables, step_tables, title_of
 
 _PLOTS = {
@@ -58,7 +58,7 @@ def html(report: Report, *, ticks: bool = False, with_plots: bool = True) -> str
         subtitle=title_of(report).removeprefix(f"{report.name}: "),
         trials=counted(report.trials.ok, "trial"),
         method=report.method,
-        parts=[part.without_bar() if isinstance(part, Table) else part for part in parts if part],
+        parts=[part.without_bar() if isinstance(part, Tabular) else part for part in parts if part],
     )
 
 
@@ -79,7 +79,7 @@ def _picture(name: str, report: Report) -> list[Picture]:
     return [Picture(*_PLOTS[name], re.sub(r"<[^>]+>", adapt, svg))]
 
 
-def _provenance(report: Report) -> list[Table]:
+def _provenance(report: Report) -> list[Tabular]:
     made = report.provenance
     changes = " (with changes)" if made.git_dirty else ""
     facts = {
@@ -93,4 +93,4 @@ def _provenance(report: Report) -> list[Table]:
     }
     known = {name: fact for name, fact in facts.items() if fact}
     columns = [Column("", known, "text"), Column("", known.values(), "text")]
-    return [Table("Provenance", columns)] if known else []
+    return [Tabular("Provenance", columns)] if known else []

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from ablate.analysis.report import Report
-from ablate.render.blocks import Cell, Column, Table, printable
+from ablate.render.blocks import Cell, Column, Tabular, printable
 from ablate.render.sections import related_reports
 from ablate.render.variant_tables import main_tables, step_tables, title_of
 
@@ -66,7 +66,7 @@ def latex(report: Report, *, ticks: bool = False) -> str:
     return "% Needs \\usepackage{booktabs}.\n" + "\n\n".join(floats) + "\n"
 
 
-def _float(table: Table, report: Report, ticks: bool) -> Iterator[str]:
+def _float(table: Tabular, report: Report, ticks: bool) -> Iterator[str]:
     bands = table.bands(_width, _WIDEST_BAND) if len(report.datasets) > 1 else [table]
     widest = max(sum(map(_width, band.columns)) for band in bands)
     size = next((s for s, room in _CHARACTERS_PER_LINE.items() if widest <= room), r"\scriptsize")
@@ -90,7 +90,7 @@ def _width(column: Column) -> int:
     return 1 + max(map(len, [header, *texts]))
 
 
-def _tabular(table: Table) -> Iterator[str]:
+def _tabular(table: Tabular) -> Iterator[str]:
     alignment = "".join(_ALIGNMENTS.get(column.role, "r") for column in table.columns)
     yield rf"\begin{{tabular}}{{{alignment}}}"
     yield r"  \toprule"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ablate.render.blocks import Block, Cell, Item, Items, Table, printable
+from ablate.render.blocks import Block, Cell, Item, Items, Tabular, printable
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 # An underscore between letters or digits starts no emphasis, so it stays readable.
@@ -19,7 +19,7 @@ def markdown(blocks: Iterable[Block]) -> str:
     for block in filter(None, blocks):
         if block.title:
             paragraphs.append(f"### {_escaped(block.title)}")
-        if isinstance(block, Table):
+        if isinstance(block, Tabular):
             paragraphs.append("\n".join(_table(block.without_bar())))
             paragraphs += filter(None, [_escaped(" ".join(block.notes))])
         elif isinstance(block, Items):
@@ -27,7 +27,7 @@ def markdown(blocks: Iterable[Block]) -> str:
     return "\n\n".join(paragraphs) + "\n"
 
 
-def _table(table: Table) -> Iterator[str]:
+def _table(table: Tabular) -> Iterator[str]:
     rules = {"text": ":--", "tick": ":-:"}
     yield _row(_escaped(column.header) for column in table.columns)
     yield _row(rules.get(column.role, "--:") for column in table.columns)

@@ -7,7 +7,7 @@ import yaml
 
 from ablate.analysis.pruning import Comparison, Pruning
 from ablate.errors import counted, listed
-from ablate.render.blocks import Block, Cell, Column, Item, Items, Table, Verbatim
+from ablate.render.blocks import Block, Cell, Column, Item, Items, Tabular, Verbatim
 from ablate.render.variant_tables import interval_column
 
 _VERIFIED = {
@@ -32,7 +32,7 @@ def _outcome(row: Comparison) -> Cell:
     return Cell(row.standing.replace("_", " "), "good" if row.loses_nothing else "bad")
 
 
-def _table(name: str, pruning: Pruning, verification: Comparison) -> Table:
+def _table(name: str, pruning: Pruning, verification: Comparison) -> Tabular:
     labels = [f"drop {listed(step.dropped)}" for step in pruning.steps]
     rows = [*(step.against_previous for step in pruning.steps), verification]
     columns = [
@@ -42,7 +42,7 @@ def _table(name: str, pruning: Pruning, verification: Comparison) -> Table:
         Column("outcome", [_outcome(row) for row in rows], "text"),
     ]
     note = "A positive gain is good. Each step is against the method before it."
-    return Table(name, columns, [note], [row is verification for row in rows])
+    return Tabular(name, columns, [note], [row is verification for row in rows])
 
 
 def pruning_blocks(name: str, pruning: Pruning) -> list[Block]:

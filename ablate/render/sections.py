@@ -7,7 +7,7 @@ from ablate.analysis.digits import Digits
 from ablate.analysis.report import INTERACTING, PairResult, Report
 from ablate.errors import listed, on
 from ablate.plan.designs import families_shown_as
-from ablate.render.blocks import Block, Cell, Column, Item, Items, Table
+from ablate.render.blocks import Block, Cell, Column, Item, Items, Tabular
 from ablate.render.variant_tables import (
     interval_column,
     main_tables,
@@ -86,7 +86,7 @@ def interacting_pairs(report: Report) -> list[PairResult]:
     return [pairs[key] for key in read[:_MOST_PAIR_TABLES]]
 
 
-def pair_tables(report: Report) -> Iterator[Table]:
+def pair_tables(report: Report) -> Iterator[Tabular]:
     for pair in interacting_pairs(report):
         (a, b), digits = pair.components, report.digits_on(pair.dataset)
         both, no_a, no_b, neither = (
@@ -100,10 +100,10 @@ def pair_tables(report: Report) -> Iterator[Table]:
             Column(f"with {b}", [both, no_a]),
             Column(f"without {b}", [no_b, neither]),
         ]
-        yield Table(f"{a} × {b}{on(pair.dataset)}: {pair.verdict}", columns, [note])
+        yield Tabular(f"{a} × {b}{on(pair.dataset)}: {pair.verdict}", columns, [note])
 
 
-def effect_tables(report: Report) -> Iterator[Table]:
+def effect_tables(report: Report) -> Iterator[Tabular]:
     for dataset, (kind, family) in product(report.datasets, families_shown_as("effects").items()):
         if effects := [e for e in report.effects if (e.kind, e.dataset) == (kind, dataset)]:
             effects.sort(key=lambda effect: -abs(effect.effect or 0))
@@ -115,7 +115,7 @@ def effect_tables(report: Report) -> Iterator[Table]:
                 Column("sum of squares", [_squares(e.sum_of_squares) for e in effects], "extra"),
                 Column("verdict", [verdict_cell(e.verdict) for e in effects], "text"),
             ]
-            yield Table(family.title + on(dataset), columns, [family.note])
+            yield Tabular(family.title + on(dataset), columns, [family.note])
 
 
 def _squares(total: float | None) -> str:
@@ -140,7 +140,7 @@ def trade_offs(report: Report) -> Iterator[Block]:
             columns.append(Column(name, [signed(c.costs.get(name)) for c in rows], "extra"))
         if rows:
             note = "A positive gain is good. Other columns are with the component minus without it."
-            yield Table(f"Gain against cost{on(dataset)}", columns, [note])
+            yield Tabular(f"Gain against cost{on(dataset)}", columns, [note])
         changed = [
             Item(f"{c.name} {verb} {', '.join(ids[:_EXAMPLES_SHOWN])}{_more(count)}")
             for c in rows

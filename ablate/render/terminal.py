@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.style import Style
 
-from ablate.render.blocks import Block, Cell, Column, Table, Tone, Verbatim, printable
+from ablate.render.blocks import Block, Cell, Column, Tabular, Tone, Verbatim, printable
 
 StyledLine = list[tuple[str, Tone]]
 
@@ -67,7 +67,7 @@ class Typesetter:
             if index:
                 yield []
             yield from self._prose(block.title, "strong")
-            if isinstance(block, Table):
+            if isinstance(block, Tabular):
                 yield from self._table(block)
             elif isinstance(block, Verbatim):
                 for line in block.text.splitlines():
@@ -87,7 +87,7 @@ class Typesetter:
         )
         return ([(line, tone)] for line in wrapper.wrap(self._safe(text)))
 
-    def _table(self, table: Table) -> Iterator[StyledLine]:
+    def _table(self, table: Tabular) -> Iterator[StyledLine]:
         table = replace(table, columns=[*map(self._encodable, table.columns)])
         for index, band in enumerate(self._bands(table)):
             if index:
@@ -102,7 +102,7 @@ class Typesetter:
 
         return Column(self._safe(column.header), map(safe, column.cells), column.role)
 
-    def _bands(self, table: Table) -> list[Table]:
+    def _bands(self, table: Tabular) -> list[Tabular]:
         """The richest form that fits: first the bar goes, then long wording, then extra columns."""
         forms = [(table, 2), (table.without_bar(), 2), (_shortened(table, but=("good", "bad")), 1)]
         for form, gap in forms:
@@ -110,7 +110,7 @@ class Typesetter:
                 return [form]
         return _shortened(table).bands(lambda column: _width(column) + 2, self.width + 2)
 
-    def _band(self, table: Table) -> Iterator[StyledLine]:
+    def _band(self, table: Tabular) -> Iterator[StyledLine]:
         widths = {column: _width(column) for column in table.columns}
         gap = 2 if _total(table, 2) <= self.width else 1
         total = _total(table, gap)
@@ -128,7 +128,7 @@ class Typesetter:
             for row in group:
                 yield from _row(row, widths, gap)
 
-    def _stacked(self, table: Table) -> Iterator[StyledLine]:
+    def _stacked(self, table: Tabular) -> Iterator[StyledLine]:
         """Each label on a line of its own, over as many lines of figures as they need."""
         lines: list[dict[Column, int]] = [{}]  # each one's columns, with their widths
         used = self.width
@@ -154,11 +154,11 @@ class Typesetter:
                 yield [(self._safe("─" * self.width), "muted")]
 
 
-def _header(table: Table) -> tuple[Cell, ...]:
+def _header(table: Tabular) -> tuple[Cell, ...]:
     return tuple(Cell(column.header, "strong") for column in table.columns)
 
 
-def _shortened(table: Table, but: tuple[Tone, ...] = ()) -> Table:
+def _shortened(table: Tabular, but: tuple[Tone, ...] = ()) -> Tabular:
     def short(cell: Cell) -> Cell:
         return replace(cell, text=cell.short) if cell.short and cell.tone not in but else cell
 
@@ -171,7 +171,7 @@ def _width(column: Column) -> int:
     return max(map(cell_len, [column.header, *texts]))
 
 
-def _total(table: Table, gap: int) -> int:
+def _total(table: Tabular, gap: int) -> int:
     return sum(_width(column) + gap * (column.role != "mark") for column in table.columns) - gap
 
 

@@ -9,7 +9,7 @@ from ablate.analysis.report import ComponentResult, Report, VariantResult
 from ablate.analysis.stats.types import Interval
 from ablate.errors import counted, listed, on
 from ablate.plan.designs import families_shown_as
-from ablate.render.blocks import Cell, Column, Table, Tone
+from ablate.render.blocks import Cell, Column, Tabular, Tone
 
 _TONES: dict[str, Tone] = {
     "helps": "good",
@@ -125,7 +125,7 @@ def _bar(variant: VariantResult, reach: float, tone: Tone) -> Cell:
     return Cell("".join(marks), tone)
 
 
-def main_tables(report: Report, title: str, *, ticks: bool = False) -> list[Table]:
+def main_tables(report: Report, title: str, *, ticks: bool = False) -> list[Tabular]:
     ticked = report.components_declared if ticks else []
     if len(report.datasets) == 1:
         return [_variant_table(report, report.datasets[0], title, ticked)]
@@ -133,7 +133,7 @@ def main_tables(report: Report, title: str, *, ticks: bool = False) -> list[Tabl
     return [_datasets_table(report, title, ticked), *each]
 
 
-def _variant_table(report: Report, dataset: str | None, title: str, ticked: list[str]) -> Table:
+def _variant_table(report: Report, dataset: str | None, title: str, ticked: list[str]) -> Tabular:
     variants, digits = shown_variants(report, dataset), report.digits_on(dataset)
     reach = max((abs(end) for v in variants for end in v.interval or [v.delta or 0]), default=0)
     verdicts = [row_verdict(report, variant) for variant in variants]
@@ -151,7 +151,7 @@ def _variant_table(report: Report, dataset: str | None, title: str, ticked: list
         Column("verdict", verdicts, "text"),
     ]
     notes = _notes(report, variants, marks + verdicts)
-    return Table(title, columns, notes, [_GROUPS[variant.kind] for variant in variants])
+    return Tabular(title, columns, notes, [_GROUPS[variant.kind] for variant in variants])
 
 
 def _secondary_column(variants: list[VariantResult], name: str) -> Column:
@@ -171,7 +171,7 @@ def _notes(report: Report, variants: list[VariantResult], cells: list[Cell]) -> 
     return notes
 
 
-def _datasets_table(report: Report, title: str, ticked: list[str]) -> Table:
+def _datasets_table(report: Report, title: str, ticked: list[str]) -> Tabular:
     """A column for each data set: mean ± std, over Δ and the verdict."""
     found = {(v.name, v.dataset): v for d in report.datasets for v in shown_variants(report, d)}
     variants = list({name: variant for (name, _), variant in found.items()}.values())
@@ -190,10 +190,10 @@ def _datasets_table(report: Report, title: str, ticked: list[str]) -> Table:
     columns = _name_columns(variants, ticked) + each
     notes = ["Each cell has mean ± std, then Δ and the verdict."]
     notes += _notes(report, variants, [cell for column in each for cell in column.cells])
-    return Table(title, columns, notes, [_GROUPS[variant.kind] for variant in variants])
+    return Tabular(title, columns, notes, [_GROUPS[variant.kind] for variant in variants])
 
 
-def step_tables(report: Report) -> Iterator[Table]:
+def step_tables(report: Report) -> Iterator[Tabular]:
     """Variants in a design's own order, each against the row above."""
     for dataset, (kind, family) in product(report.datasets, families_shown_as("steps").items()):
         if steps := [step for step in report.steps if (step.kind, step.dataset) == (kind, dataset)]:
@@ -208,4 +208,4 @@ def step_tables(report: Report) -> Iterator[Table]:
                 interval_column([None, *(step.interval for step in steps)], digits),
                 Column("verdict", map(_if_measured, variants, [Cell(), *verdicts]), "text"),
             ]
-            yield Table(family.title + on(dataset), columns, [family.note])
+            yield Tabular(family.title + on(dataset), columns, [family.note])
