@@ -21,10 +21,6 @@ UNDECIDED = ("inconclusive", "unmeasured")
 INTERACTING = ("redundant", "complementary")
 
 
-def on(dataset: str | None) -> str:
-    return f" on {dataset}" if dataset else ""
-
-
 @dataclass
 class TrialCounts:
     """Variants that share trials count them once."""
@@ -114,6 +110,9 @@ class PairResult(Hypothesis):
     cells: list[PairCell]  # both, only the second, only the first, neither
     also_off: tuple[str, ...]  # their dependents, off in all four cells
     hypothesis: Literal["held", "refuted", "open"] | None
+
+
+Subject = ComponentResult | PairResult
 
 
 @dataclass
@@ -228,14 +227,12 @@ class Report:
     def digits_on(self, dataset: str | None) -> Digits:
         return self.digits[self.datasets.index(dataset)]
 
-    def subject_of(self, variant: VariantResult) -> ComponentResult | PairResult | None:
+    def subject_of(self, variant: VariantResult) -> Subject | None:
         """The component or pair that a variant was run to judge."""
         return self._subjects.get((variant.dataset, variant.kind, frozenset(variant.subject)))
 
     @cached_property
-    def _subjects(
-        self,
-    ) -> dict[tuple[str | None, str, frozenset[str]], ComponentResult | PairResult]:
+    def _subjects(self) -> dict[tuple[str | None, str, frozenset[str]], Subject]:
         singles = {(c.dataset, "single", frozenset([c.name])): c for c in self.components}
         return {**singles, **{(p.dataset, "pair", frozenset(p.components)): p for p in self.pairs}}
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ablate.render.blocks import Block, Cell, Item, Items, Table, printable
+from ablate.render.blocks import Block, Cell, Item, Items, Tabular, printable
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 # An underscore between letters or digits starts no emphasis, so it stays readable.
@@ -16,20 +16,18 @@ def _escaped(text: str) -> str:
 
 def markdown(blocks: Iterable[Block]) -> str:
     paragraphs = []
-    for block in blocks:
-        if isinstance(block, Items) and not block.items:
-            continue
+    for block in filter(None, blocks):
         if block.title:
             paragraphs.append(f"### {_escaped(block.title)}")
-        if isinstance(block, Table):
-            paragraphs.append("\n".join(_table(block.without("bar"))))
+        if isinstance(block, Tabular):
+            paragraphs.append("\n".join(_table(block.without_bar())))
             paragraphs += filter(None, [_escaped(" ".join(block.notes))])
         elif isinstance(block, Items):
             paragraphs.append("\n".join(map(_item, block.items)))
     return "\n\n".join(paragraphs) + "\n"
 
 
-def _table(table: Table) -> Iterator[str]:
+def _table(table: Tabular) -> Iterator[str]:
     rules = {"text": ":--", "tick": ":-:"}
     yield _row(_escaped(column.header) for column in table.columns)
     yield _row(rules.get(column.role, "--:") for column in table.columns)

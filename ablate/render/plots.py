@@ -9,7 +9,8 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ablate.analysis.report import Report, VariantResult, on
+from ablate.analysis.report import Report, VariantResult
+from ablate.errors import on
 from ablate.render.blocks import printable
 from ablate.render.sections import interacting_pairs
 from ablate.render.variant_tables import row_verdict, shown_variants
@@ -130,9 +131,7 @@ def _curve(report: Report, name: str, dataset: str | None) -> list[tuple[Any, Va
         return [(_label(level.name.removeprefix(f"{name}=")), level) for level in levels]
     amounts = next((c.amounts for c in report.components if c.name == name), (None, None))
     ends = {("full", ()): amounts[0], ("single", (name,)): amounts[1]}
-    points = {ends.get((v.kind, v.subject)): v for v in own} | {
-        level.amount: level for level in levels
-    }
+    points = {ends.get((v.kind, v.subject)): v for v in own} | {v.amount: v for v in levels}
     return sorted((amount, v) for amount, v in points.items() if amount is not None and levels)
 
 

@@ -7,7 +7,7 @@ import yaml
 
 from ablate.analysis.pruning import Comparison, Pruning
 from ablate.errors import counted, listed
-from ablate.render.blocks import Block, Cell, Column, Columns, Item, Items, Table, Verbatim
+from ablate.render.blocks import Block, Cell, Column, Item, Items, Tabular, Verbatim
 from ablate.render.variant_tables import interval_column
 
 _VERIFIED = {
@@ -32,25 +32,23 @@ def _outcome(row: Comparison) -> Cell:
     return Cell(row.standing.replace("_", " "), "good" if row.loses_nothing else "bad")
 
 
-def _table(name: str, pruning: Pruning, verification: Comparison) -> Table:
+def _table(name: str, pruning: Pruning, verification: Comparison) -> Tabular:
     labels = [f"drop {listed(step.dropped)}" for step in pruning.steps]
     rows = [*(step.against_previous for step in pruning.steps), verification]
-    columns: Columns = [
-        (Column("step", "text"), [*labels, "result against full"]),
-        (Column("gain"), [pruning.digits.signed(row.gain) for row in rows]),
+    columns = [
+        Column("step", [*labels, "result against full"], "text"),
+        Column("gain", [pruning.digits.signed(row.gain) for row in rows]),
         interval_column((row.interval for row in rows), pruning.digits),
-        (Column("outcome", "text"), [_outcome(row) for row in rows]),
+        Column("outcome", [_outcome(row) for row in rows], "text"),
     ]
     note = "A positive gain is good. Each step is against the method before it."
-    return Table.of(name, columns, [note], [row is verification for row in rows])
+    return Tabular(name, columns, [note], [row is verification for row in rows])
 
 
 def pruning_blocks(name: str, pruning: Pruning) -> list[Block]:
-    blocks: list[Block] = []
     items = [Item(f"Kept: {', '.join(pruning.kept) or 'nothing'}.")]
     items.append(Item(f"Dropped: {', '.join(pruning.dropped) or 'nothing'}."))
     if pruning.verification:
-        blocks.append(_table(name, pruning, pruning.verification))
         seeds = pruning.verification_seeds
         on = f"{len(seeds):,} fresh seeds ({listed(seeds, 3)})" if seeds[1:] else "one seed"
         on += f" at scale {pruning.scale}" if pruning.scale else ""
@@ -63,4 +61,5 @@ def pruning_blocks(name: str, pruning: Pruning) -> list[Block]:
     config = yaml.dump(
         pruning.config, Dumper=_ConfigDumper, sort_keys=False, allow_unicode=True, width=sys.maxsize
     )
-    return [*blocks, Items("", items), Verbatim("The simplified config", config)]
+    tables = [_table(name, pruning, pruning.verification)] if pruning.verification else []
+    return [*tables, Items("", items), Verbatim("The simplified config", config)]

@@ -8,7 +8,7 @@ from ablate.errors import AblateError, suggest
 from ablate.plan.plan import Plan, PlannedRun
 from ablate.plan.trial import Trial
 from ablate.store.trials import Lookup
-from ablate.study.budget import Allowance, Caps, Fitter, fit_first_round
+from ablate.study.budget import Budget, Caps
 from ablate.study.ledger import distinct_trials
 from ablate.study.timing import Timing
 
@@ -66,9 +66,8 @@ class Selection:
             names = {variant.name for variant in plan.variants_about(self.only)}
             planned = [(arm, seed) for arm, seed in planned if arm.variant.name in names]
         if self.pilot:
-            planned = [
-                (c, s) for c, s in planned if c.variant.tier == "singles" and s == plan.seeds[0]
-            ]
+            names = {variant.name for variant in plan.singles_of(plan.components)}
+            planned = [(a, s) for a, s in planned if a.variant.name in names and s == plan.seeds[0]]
         own = distinct_trials(_dealt(plan, planned, self.shard) if self.shard else planned)
         return [trial for trial in own if lookups[trial.id].state != "ok"]
 
@@ -86,13 +85,13 @@ class Selection:
         if not self.caps or (self.caps.need_timing and not timing.source and not runs_spent):
             return wanted
         ids, first_seeds = {trial.id for trial in wanted}, set(plan.first_seeds)
-        allowance = Allowance.of(self.caps, plan, jobs, timing).less(runs_spent, seconds_spent)
-        fitter = Fitter(ids, timing, allowance)
+        budget = Budget(self.caps, plan, timing, jobs, ids)
+        budget.spend(runs_spent, seconds_spent)
         later = [(arm, seed) for arm, seed in planned if seed not in first_seeds]
         if len(later) < len(planned):
-            fit_first_round(plan, fitter, jobs)
-        fitter.take(later)  # part of an adaptive round would decide nothing
-        taken = {trial.id: trial for trial in distinct_trials(fitter.taken) if trial.id in ids}
+            budget.take_first_round()
+        budget.take(later)  # part of an adaptive round would decide nothing
+        taken = {trial.id: trial for trial in distinct_trials(budget.taken) if trial.id in ids}
         # If time may run out, the most important go first.
         return [*taken.values()] if self.caps.need_timing else [t for t in wanted if t.id in taken]
 
