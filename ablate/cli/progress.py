@@ -8,7 +8,7 @@ from ablate.cli.streams import say
 from ablate.errors import counted
 from ablate.plan.trial import Trial
 from ablate.render.blocks import printable
-from ablate.run.events import Ended, Event, Expected, Notice, Started
+from ablate.run.events import Ended, Event, Expected, Message, Started
 from ablate.spec.model import Spec
 from ablate.spec.units import show_duration
 from ablate.store.record import Record
@@ -37,7 +37,7 @@ class Lines:
                 self.started(*event)
             case Ended():
                 self.finished(*event)
-            case Notice():
+            case Message():
                 self.say(*event)
 
     def expect(self, count: int, cached: int, jobs: int) -> None:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ablate.run.events import Notice
+from ablate.run.events import Message
 from ablate.run.options import RunOptions
 from ablate.run.requests import setup_for
 from ablate.run.worker.messages import Finished, Request
@@ -16,7 +16,7 @@ class Began(NamedTuple):
     trial: str
 
 
-News = Began | Finished | Notice
+News = Began | Finished | Message
 
 
 class Backend(ABC):

@@ -30,9 +30,9 @@ class Ended(NamedTuple):
     record: Record
 
 
-class Notice(NamedTuple):
-    message: str
+class Message(NamedTuple):
+    text: str
 
 
-Event = Expected | LeftOut | Started | Ended | Notice
+Event = Expected | LeftOut | Started | Ended | Message
 Listener = Callable[[Event], None]

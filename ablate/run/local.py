@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ablate.errors import AblateError, counted
 from ablate.run.backend import Backend, Began, News
-from ablate.run.events import Notice
+from ablate.run.events import Message
 from ablate.run.options import RunOptions
 from ablate.run.pool import HaltError, Pool, contest_over
 from ablate.run.resources import gpu_slots, thread_limits, usable_cpus
@@ -76,7 +76,7 @@ class LocalBackend(Backend):
     def close(self) -> None:
         self._pool.close()
 
-    def _make_room(self, crowded: Crowded) -> Iterator[Notice]:
+    def _make_room(self, crowded: Crowded) -> Iterator[Message]:
         self._contested = path = crowded.path or self._contested
         if self._takes_turns:  # so it is another run's trial
             raise HaltError(contest_over(path))
@@ -86,7 +86,7 @@ class LocalBackend(Backend):
             self._sharing = "shared"
         else:
             self._sharing, self._takes_turns = "shared", True
-            yield Notice(
+            yield Message(
                 f"Trials that run at once all use {path}, so they now take turns. To run several, "
                 "have them write it under ABLATE_TRIAL_DIR, or list it under cache."
             )

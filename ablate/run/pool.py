@@ -93,7 +93,7 @@ class _Worker:
 
 
 @dataclass
-class _Job:
+class _Connection:
     worker: _Worker
     channel: socket.socket
     place: int  # which environment it runs in
@@ -112,7 +112,7 @@ class Pool:
         self._places = [environments.index(environment) for environment in environments]
         self._free = self._places[::-1]
         self._workers: list[_Worker] = []
-        self._idle: dict[int, list[_Job]] = {place: [] for place in self._places}
+        self._idle: dict[int, list[_Connection]] = {place: [] for place in self._places}
         self._busy = selectors.DefaultSelector()
 
     def submit(self, request: Request, sharing: Sharing = "shared") -> str:
@@ -162,20 +162,20 @@ class Pool:
         self.abandon()
         self._busy.close()
 
-    def _busy_jobs(self) -> list[_Job]:
+    def _busy_jobs(self) -> list[_Connection]:
         return [key.data for key in self._busy.get_map().values()]
 
-    def _take_job(self) -> _Job:
+    def _take_job(self) -> _Connection:
         place = self._free.pop()
         if not self._idle[place]:
             worker = _Worker(self._setup, self._environments[place], self._places.count(place))
             self._workers.append(worker)
-            self._idle[place] = [_Job(worker, channel, place) for channel in worker.channels]
+            self._idle[place] = [_Connection(worker, channel, place) for channel in worker.channels]
         job = self._idle[place].pop()
         self._busy.register(job.channel, selectors.EVENT_READ, job)
         return job
 
-    def _receive(self, job: _Job) -> list[Reply | None]:
+    def _receive(self, job: _Connection) -> list[Reply | None]:
         with suppress(ConnectionError):
             if chunk := job.channel.recv(2**16):
                 job.received += chunk
@@ -190,7 +190,7 @@ class Pool:
         job.worker.retired = True
         return [Finished(attempt), *[None] * (len(job.attempts) - 1)]
 
-    def _release(self, job: _Job) -> Request:
+    def _release(self, job: _Connection) -> Request:
         _, request = job.attempts.popleft()
         self.running -= 1
         if not job.attempts:

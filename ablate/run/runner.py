@@ -12,7 +12,7 @@ from ablate.errors import AblateError
 from ablate.plan.trial import Trial
 from ablate.run.advice import Adviser
 from ablate.run.backend import Backend, Began
-from ablate.run.events import Ended, Event, Notice, Started
+from ablate.run.events import Ended, Event, Message, Started
 from ablate.run.halting import FailureWatch
 from ablate.run.options import RunOptions
 from ablate.run.pool import HaltError
@@ -60,7 +60,7 @@ class Runner:
                         yield from self._drive(trials, deadline)
                         return
                 if not has_waited:
-                    yield Notice(f"Waiting for another run of these trials ({rival.owner}).")
+                    yield Message(f"Waiting for another run of these trials ({rival.owner}).")
                 has_waited = True
                 time.sleep(0.2)
         except (HaltError, OSError) as error:
@@ -91,10 +91,10 @@ class Runner:
                     yield Started(submitted[news.trial]) if isinstance(news, Began) else news
                     continue
                 trial, record = submitted.pop(news.attempt.trial), self._store.take(news.attempt)
-                yield from map(Notice, self._adviser.observe(news))
+                yield from map(Message, self._adviser.observe(news))
                 if record.error and not news.broken and retried[trial.id] < self._spec.retries:
                     retried[trial.id] += 1
-                    yield Notice(f"Retrying {_named(trial)}: {record.error}")
+                    yield Message(f"Retrying {_named(trial)}: {record.error}")
                     left.appendleft(trial)
                     continue
                 yield Ended(trial, record)
@@ -113,7 +113,7 @@ class Runner:
         if self._options.fail_fast:
             raise HaltError(f"{_named(trial)} failed, and --fail-fast is set")
 
-    def _notice_edits(self) -> Iterator[Notice]:
+    def _notice_edits(self) -> Iterator[Message]:
         """Warm workers hold the code as it was, so their further results would be stale too."""
         began = time.monotonic()
         if not self._code or began < self._next_edit_check:
@@ -122,7 +122,7 @@ class Runner:
             self._code = ""
             self._backend.reload()
             message = f"{change} during the run. Trials that used it before are stale."
-            yield from map(Notice, self._adviser.unsaid([message]))
+            yield from map(Message, self._adviser.unsaid([message]))
         self._next_edit_check = began + max(EDIT_CHECK_SECONDS, 20 * (time.monotonic() - began))
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 from ablate.errors import counted, listed
 from ablate.plan.plan import Plan, PlannedRun
 from ablate.plan.trial import Trial
-from ablate.run.events import Ended, Event, Expected, LeftOut, Listener, Notice
+from ablate.run.events import Ended, Event, Expected, LeftOut, Listener, Message
 from ablate.run.options import RunOptions
 from ablate.spec.model import Spec
 from ablate.store.trials import Lookup, TrialStore
@@ -51,7 +51,7 @@ class Executor:
         return gather(plan, lambda planned: self._obtain(plan, planned))
 
     def say(self, message: str) -> None:
-        self._tell(Notice(message))
+        self._tell(Message(message))
 
     def _tell(self, event: Event) -> None:
         for listener in self._listeners:

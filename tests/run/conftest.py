@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from ablate.plan.trial import TrialMaker
-from ablate.run.events import Ended, Notice
+from ablate.run.events import Ended, Message
 from ablate.run.options import RunOptions
 from ablate.run.runner import Runner
 from ablate.run.slurm.scheduler import cancel
@@ -49,8 +49,8 @@ class Study:
                 if isinstance(event, Ended):
                     records[event.trial.id] = event.record
                     self.ended.append(event.trial.id)
-                elif isinstance(event, Notice):
-                    self.said.append(event.message)
+                elif isinstance(event, Message):
+                    self.said.append(event.text)
         finally:
             self.halted, self.advice = runner.halted, runner.close()
         return [records.get(trial.id) for trial in trials]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ablate.errors import AblateError, counted
 from ablate.run.backend import Backend, Began, News
-from ablate.run.events import Notice
+from ablate.run.events import Message
 from ablate.run.options import RunOptions
 from ablate.run.pool import HaltError, failure
 from ablate.run.slurm import scheduler
@@ -126,7 +126,7 @@ class SlurmBackend(Backend):
                 if ours := {id_: self._waiting.pop(id_) for id_ in pack if id_ in self._waiting}:
                     self._jobs.append(_Job(batch, index, ours, is_adopted=True))
         if adopted := len(self._jobs) - len(followed):
-            yield Notice(f"Reattached to {counted(adopted, 'Slurm job')}.")
+            yield Message(f"Reattached to {counted(adopted, 'Slurm job')}.")
             self._next_poll = 0.0
 
     def _enqueue(self) -> Iterator[News]:
@@ -156,12 +156,12 @@ class SlurmBackend(Backend):
             if not self._jobs:
                 raise
             self._most_jobs = len(self._jobs)  # the site's own cap, most likely
-            yield Notice(f"Keeping to {counted(self._most_jobs, 'job')}, since {error}")
+            yield Message(f"Keeping to {counted(self._most_jobs, 'job')}, since {error}")
             return
         for index, pack in enumerate(ids):
             self._jobs.append(_Job(batch, index, {id_: self._waiting.pop(id_) for id_ in pack}))
         trials = counted(sum(map(len, ids)), "trial")
-        yield Notice(f"Submitted {trials} in {counted(len(ids), 'job')} as Slurm array {array}.")
+        yield Message(f"Submitted {trials} in {counted(len(ids), 'job')} as Slurm array {array}.")
 
     def _progress(self, job: _Job) -> Iterator[News]:
         try:
@@ -220,6 +220,6 @@ class SlurmBackend(Backend):
                 self.store.layout.save_attempt(attempt)
                 yield Finished(attempt)
         if job.trials and end.state != "COMPLETED":
-            yield Notice(f"{story}. Submitting {counted(len(job.trials), 'trial')} again.")
+            yield Message(f"{story}. Submitting {counted(len(job.trials), 'trial')} again.")
         self._waiting |= job.trials
         job.trials = {}
