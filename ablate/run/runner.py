@@ -121,7 +121,7 @@ class Runner:
         if change := self._store.change_since(self._code):
             self._code = ""
             self._backend.reload()
-            message = f"{change} during the run. Trials that used it before are stale."
+            message = f"During the run, {change}. Trials that used it before are stale."
             yield from map(Message, self._adviser.unsaid([message]))
         self._next_edit_check = began + max(EDIT_CHECK_SECONDS, 20 * (time.monotonic() - began))
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from ablate.credentials import hidden_in
 from ablate.spec.model import ComponentSection, Spec
 from ablate.spec.patch import (
     ABSENT,
@@ -85,7 +86,8 @@ def _component(name: str, section: ComponentSection, config: Config) -> Componen
         patch = patch_of(value, varied)
         is_amount = list(patch) == [varied]
         label = ",".join(
-            shown(v) if is_amount else f"{dotted(k)}:{shown(v)}" for k, v in patch.items()
+            ("" if is_amount else f"{dotted(k)}:") + shown(hidden_in(v, dotted(k)))
+            for k, v in patch.items()
         )
         alternatives.append(Alternative("level", label, patch, ("levels", index)))
     return Component(name, on, off, tuple(alternatives), is_bare)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from ablate.credentials import hidden_in
 from ablate.errors import suggest
 from ablate.spec import execution, model
 from ablate.spec.patch import KeyPath, shown
@@ -71,7 +72,7 @@ def shape_problems(error: ValidationError, fields: dict[Any, Any]) -> Iterator[P
 
 
 def _problem(path: KeyPath, details: ErrorDetails) -> Problem:
-    kind, where, given = details["type"], place(path), details["input"]
+    kind, where, given = details["type"], place(path), hidden_in(details["input"], place(path))
     if kind in ("extra_forbidden", "invalid_key"):
         section = _SECTIONS[path[0]] if len(path) > 1 else model.Spec
         known = [field.alias or name for name, field in section.model_fields.items()]

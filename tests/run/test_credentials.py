@@ -68,6 +68,12 @@ def test_in_the_command(study):
         ({"headers": {"Authorization": f"Bearer {KEY}"}}, True),
         ({"api_key": {"with": KEY, "without": None}}, True),
         (["env", f"HF_TOKEN={KEY}", "python"], True),
+        ({"secrets": {"wandb": KEY}}, True),
+        ({"url": f"http://localhost/v1?key={KEY}"}, True),
+        ({"url": f"mysql://root:p@/{KEY}@localhost/db"}, True),
+        (["--db-pass", KEY], True),
+        (["--options", f'{{"api_key": "{KEY}"}}'], True),
+        ({"password": 84736251}, True),
         ({"model": KEY}, False),
         ({"eos_token": "<|endoftext|>", "key": "accuracy", "api_key_file": "keys.txt"}, False),
     ],
@@ -80,3 +86,19 @@ def test_what_counts_as_a_credential(tree, is_hidden):
 def test_a_password_of_digits_leaves_numbers_whole():
     redact = Redactor(in_tree({"password": "123456"}))
     assert redact("login 123456, loss 0.123456") == "login [hidden], loss 0.123456"
+
+
+def test_a_placeholder_stays_an_ordinary_word():
+    config = {"api_key": "ollama", "backend": "ollama"}
+    assert Redactor(in_tree(config)).tree(config) == {"api_key": "[hidden]", "backend": "ollama"}
+
+
+def test_a_level_and_an_error_in_the_spec(study):
+    levels = [f"postgres://me:{KEY}@db/runs"]
+    study.define(
+        "def run(cfg): return 1",
+        components={"db": {"with": "a", "without": None, "levels": levels}},
+    )
+    assert "db=postgres://me:[hidden]@db/runs" in study.ablate("plan").stdout
+    study.write("study.yaml", f"metric: accuracy\ncomponents: [a]\nconfig: [{{api_key: {KEY}}}]")
+    assert KEY not in study.ablate("plan", code=2).stderr

@@ -168,3 +168,11 @@ def test_many_files_count_by_their_folder(study):
     assert state() == "ok"
     study.write("many/5099", "22")
     assert state() == "stale"
+
+
+def test_the_newest_of_several_files(study):
+    os.utime(study.write("data/old.bin", "2"), (0, 0))
+    state = run_one(study, "float(open(max(glob.glob('data/*'), key=os.path.getmtime)).read())")
+    assert state() == "ok"
+    os.utime(study.folder / "data/old.bin", (2**31, 2**31))
+    assert state() == "stale"

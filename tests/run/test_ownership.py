@@ -80,6 +80,15 @@ RESUMES = {
                 os.symlink(f"{seed}.pt", "latest.pt")
             return float(open("latest.pt").read())
     """,
+    "a folder that is backed up": """
+        import os, time
+        def run(cfg, seed):
+            if os.path.exists("out"):
+                os.rename("out", f"out.{time.time_ns()}")
+            os.mkdir("out")
+            open("out/w", "w").close()
+            return seed
+    """,
     "a cache in the home folder": """
         import pathlib
         def run(cfg, seed):
@@ -179,6 +188,71 @@ def test_a_killed_attempt_is_not_resumed(study):
     study.until(lambda: not study.processes())
     study.write("go", "")
     assert study.values(study.trials({"a": True})) == [1]
+
+
+def test_a_linked_folder_is_kept_apart_too(study, tmp_path_factory):
+    (study.folder / "out").symlink_to(tmp_path_factory.mktemp("scratch"))
+    study.write("met/start", "")
+    study.define(BEST.replace("best.pt", "out/best.pt"), cache=["met"])
+    assert study.values(study.trials(seeds=4), jobs=2) == [0, 1, 2, 3]
+
+
+def test_a_study_in_another_folder_gets_no_file_of_this_one(study):
+    study.define(RESUMES["a cache in the home folder"])
+    study.values(study.trials(seeds=8)[-1:])
+    study.write("other/study.yaml", "entry: ../model.py:run\nmetric: accuracy\ncomponents: [a]")
+    study.ablate("run", "other/study.yaml")
+    runs = study.results()["runs"]
+    assert {(run["seed"], run["metrics"]["accuracy"]) for run in runs} == {(0, 0), (1, 1), (2, 2)}
+
+
+def test_what_is_unpacked_at_import_is_unpacked_again(study):
+    source = """
+        import os
+        if not os.path.isdir("data"):
+            os.mkdir("data")
+            open("data/x", "w").write("{}")
+        def run(cfg): return float(open("data/x").read())
+    """
+    for value in (1, 2):
+        study.define(source.format(value))
+        assert study.values(study.trials(seeds=2)) == [value, value]
+
+
+def test_a_folder_that_is_made_at_import_keeps_later_runs_warm(study):
+    study.define("""
+        import os
+        if not os.path.exists("out"):
+            os.mkdir("out")
+        pid = os.getpid()
+        def run(cfg, seed):
+            open(f"out/{seed}", "w").close()
+            return pid != os.getpid()
+    """)
+    assert [study.values(study.trials({"run": run})) for run in range(2)] == [[1], [1]]
+
+
+def test_opening_data_for_writing_without_changing_it(study):
+    study.write("data.h5", "1")
+    study.define("""
+        def run(cfg):
+            with open("data.h5", "r+") as file:
+                text = file.read()
+                file.seek(0)
+                file.write(text)
+            return float(text)
+    """)
+    trials = study.trials(seeds=2)
+    assert study.values(trials) == [1, 1]
+    assert [study.look_up(trial).reason for trial in trials] == [None] * 2
+
+
+def test_a_checkpoint_of_a_run_by_hand_is_pointed_out(study):
+    study.write("out/last.ckpt", "7")
+    source = RESUMES["Python"].replace("last.ckpt", "out/last.ckpt")
+    study.define(source.replace("import os", "import os; os.makedirs('out', exist_ok=True)"))
+    study.values(study.trials(seeds=2))
+    assert ["out/last.ckpt" in text and "by hand" in text for text in study.said] == [True]
 
 
 def test_a_cache_is_shared(study):

@@ -48,6 +48,7 @@ class Attempting:
         self._began = self._seconds = self._cpu_seconds = 0.0
         self._exit_code: int | None = None  # None if it had to be stopped
         self._is_late = False
+        self._remarks: dict[str, str] = {}
 
     def run(self, warmth: Warmth, sharing: Sharing) -> Reply | None:
         """None if it must be made again."""
@@ -102,6 +103,8 @@ class Attempting:
             around.must_survey = True
             return None
         attempt.code = self._inputs.save(warmth.used | before | self._inputs.seen_in(seen))
+        if path := seen.earlier_output(warmth.folders):
+            self._remarks["by hand"] = self._key(path)
         return self._finished(attempt, own, warmth)
 
     def _order(self, sharing: Sharing) -> tuple[Any, ...]:
@@ -183,7 +186,7 @@ class Attempting:
         return returned_by(bytes(log.printed), log.end, self._setup["pattern"], file)
 
     def _finished(self, attempt: Attempt, own: Ownership, warmth: Warmth) -> Finished:
-        redact, remarks = self._around.redact, {}
+        redact, remarks = self._around.redact, self._remarks
         broken = self.notes["broken"][0][0] if "broken" in self.notes else None
         fault = arguments.unapplied(self._request, self.notes, not attempt.error)
         if own.crossing:
@@ -192,14 +195,16 @@ class Attempting:
             attempt, broken = Attempt(error=fault, code=attempt.code), "study"
         if attempt.error:
             own.put_back()
+            if own.moved:
+                remarks["withheld"] = self._key(own.moved[-1][0])
             attempt.error = redact(attempt.error)[:600]
             attempt.traceback = attempt.traceback and redact(attempt.traceback)[-20_000:]
-        elif own.moved:
-            remarks["moved"] = self._key(own.moved[0][0])
+        elif moved := warmth.moved + own.moved:
+            remarks["moved"] = self._key(moved[0][0])
         if own.is_private(self._setup["folder"]) and own.written:
             remarks["private"] = ""
         for _, kept, _ in own.moved:
-            hide_credentials_in(kept, redact)
+            self._hide_credentials(kept)
         attempt.unusable = redact.tree(attempt.unusable)
         attempt.name, attempt.form = self._name, self._request["form"]
         attempt.cpu_seconds = round(self._cpu_seconds, 6)
@@ -210,6 +215,10 @@ class Attempting:
             remarks["cold"] = warmth.objection
             import_seconds = float(self.notes["called"][0][0]) - self._began
         return Finished(attempt, broken, remarks, import_seconds)
+
+    def _hide_credentials(self, top: str) -> None:
+        for path in hide_credentials_in(top, self._around.redact)[:1]:
+            self._remarks["hid"] = self._key(path)
 
     def _keep_downloads(self, seen: Observation) -> None:
         """Out of the private view, so that the next trial has them."""
@@ -226,7 +235,7 @@ class Attempting:
             with suppress(OSError):
                 os.rmdir(f"{self.folder}/files")
         if names_in(self.folder):
-            hide_credentials_in(self.folder, self._around.redact)
+            self._hide_credentials(self.folder)
         else:
             with suppress(OSError):  # making and removing a folder costs as much as a fork
                 os.rename(self.folder, self._station.spare_folder)

@@ -76,8 +76,12 @@ class Log:
         write_all(self._descriptor, content)
 
 
-def hide_credentials_in(top: str, redact: Redactor) -> None:
-    """In a text file of the store, or in all beneath a folder: Hydra saves the config there."""
+def hide_credentials_in(top: str, redact: Redactor) -> list[str]:
+    """In a text file of the store, or in all beneath a folder: Hydra saves the config there.
+
+    Returns the files that it changed.
+    """
+    changed = []
     below = (f"{folder}/{name}" for folder, _, names in os.walk(top) for name in names)
     for path in [top, *below]:
         with suppress(OSError, UnicodeDecodeError):
@@ -90,3 +94,5 @@ def hide_credentials_in(top: str, redact: Redactor) -> None:
                     file.seek(0)
                     file.write(hidden)
                     file.truncate()
+                    changed.append(path)
+    return changed

@@ -48,7 +48,6 @@ def _become_parent(setup: Setup, ends: list[Ends]) -> NoReturn:
         (is_attached,) = overseer.receive()
         is_traced = is_attached and tracer.stop_at_paths()
         overseer.send(is_traced)
-        overseer.receive()
         if not is_traced:
             os.environ[UNTRACED] = "1"
         parent = Parent(setup)

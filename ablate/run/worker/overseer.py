@@ -46,7 +46,10 @@ class Overseer:
 
         def start_jobs() -> None:
             try:
-                warmth = first.follow_imports([])
+                warmth = first.follow_imports(["import"])
+                if warmth.may_succeed_again:
+                    warmth = first.follow_imports(["import"])
+                first.order("serve")
                 for station in stations.values():
                     station.forker = station.orders.receive()[1]
                     self._stations[station.forker] = station

@@ -7,18 +7,19 @@ import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ablate.run.worker import processes
 from ablate.run.worker.channel import Channel, Ends
-from ablate.run.worker.log import Log
+from ablate.run.worker.log import Log, hide_credentials_in
 from ablate.run.worker.trace import Trace
 from ablate.run.worker.watch.inputs import Inputs, Used
 from ablate.run.worker.watch.observation import Observation
 from ablate.run.worker.watch.ownership import Ownership
 from ablate.run.worker.watch.surroundings import Surroundings
 from ablate.store.trials.layout import attempt_name, stamp
+from ablate.store.trials.owners import Owner
 
 
 class StoppingError(EOFError):
@@ -34,6 +35,8 @@ class Warmth:
     read: set[str] = field(default_factory=set)
     folders: set[str] = field(default_factory=set)  # that the imports made
     is_unguarded: bool = False
+    moved: list[tuple[str, str, Owner]] = field(default_factory=list)
+    may_succeed_again: bool = False  # they went by a folder that will be out of the way
 
 
 class Station:
@@ -41,6 +44,7 @@ class Station:
         self.orders = Channel(ends.orders)
         self.ends = ends
         self.forker = 0
+        self._is_trial = False  # imports run to their end, and are then judged
         self.spare_folder = f"{around.layout.root}/trials/spare-{stamp()}"
         self._around, self._inputs, self._stop = around, inputs, stop
         self._trace = Trace(ends.trace)
@@ -65,13 +69,14 @@ class Station:
     def order(self, *message: Any) -> None:
         while select.select([self.orders.descriptor], [], [], 0)[0]:
             self.orders.receive()  # the process that was waiting for it has been killed
+        self._is_trial = message[0] == "run"
         self.orders.send(*message)
 
     def use(self, kind: str, thread: int, path: str, detail: Any) -> None:
         """On the tracer's thread, while the call waits."""
         if (seen := self._seen) and thread != self.forker:
             seen.use(kind, thread, path, detail)
-            if seen.is_doomed and self.forker:
+            if seen.is_doomed and self._is_trial:
                 processes.send([thread], signal.SIGKILL)  # before it can harm another attempt
 
     @contextmanager
@@ -117,24 +122,30 @@ class Station:
         """Watch a round of imports, and say whether trials may be forked after it."""
         around, warmth = self._around, Warmth()
         name = attempt_name("imports", 0, "imports")
-        ownership = Ownership(around.facts.owners, name, around.telling)
-        with Log(f"{around.layout.attempt(name)}.log", around.redact) as log:
+        own = Ownership(around.facts.owners, name, around.telling)
+        with (
+            Log(f"{around.layout.attempt(name)}.log", around.redact) as log,
+            self.observing(own, log) as seen,
+        ):
             try:
-                with self.observing(ownership, log) as seen:
-                    self.order(*order)
+                self.order(*order)
+                message = self.wait()
+                if message[0] == "imported":
+                    seen.hear()
+                    warmth = self._judge_imports(seen, message[1])
+                    self.orders.send(not warmth.objection)
                     message = self.wait()
-                    if message[0] == "imported":
-                        seen.hear()
-                        warmth = self._judge_imports(seen, message[1])
-                        self.orders.send(not warmth.objection)
-                        message = self.wait()
             finally:
                 seen.finish(set(), has_failed=False)
+        for _, kept, _ in own.moved:
+            hide_credentials_in(kept, around.redact)
         self.forker = message[1]
-        return warmth
+        is_telling = bool(own.crossing and own.crossing.kind == "telling")
+        return replace(warmth, moved=own.moved, may_succeed_again=is_telling)
 
     def _judge_imports(self, seen: Observation, objection: str | None) -> Warmth:
         own = seen.ownership
+        own.mind_idle_folders(has_failed=False)
         lasting = (path for path in own.written.keys() - seen.downloads if os.path.lexists(path))
         if path := next(lasting, own.crossing and own.crossing.path):
             objection = objection or f"writes {self._around.facts.digests.key_of(path)}"
@@ -150,5 +161,5 @@ class Station:
         with self._bell.accept()[0]:
             if self._seen:
                 self._seen.hear()
-                if self._seen.is_doomed and self.forker:
+                if self._seen.is_doomed and self._is_trial:
                     processes.send(processes.descendants(self.forker), signal.SIGKILL)

@@ -65,9 +65,11 @@ class Parent:
         os.environ["PYTHONPATH"] = ":".join(filter(None, [folder, os.environ.get("PYTHONPATH")]))
         # Otherwise pyarrow, which pandas and scikit-learn import, starts a thread.
         os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")
-        if self.can_fork and self._hand_over(self._import_users_module, ends):
-            os._exit(0)
-        Channel(ends.orders).send("ready", os.getpid())
+        overseer = Channel(ends.orders)
+        while overseer.receive() == ("import",):
+            if self.can_fork and self._hand_over(self._import_users_module, ends):
+                os._exit(0)
+            overseer.send("ready", os.getpid())
         gc.freeze()  # so that a trial's collections don't copy the inherited pages
 
     def preload(self, modules: Sequence[str], ends: Ends) -> int | None:

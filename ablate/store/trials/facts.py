@@ -35,6 +35,7 @@ _CHANGES = {
     "names": "the files in {} changed",
     "contents": "something in {} changed",
     "everything": "something in {} changed",
+    "ages": "{} or a file beside it is now older or newer than the others",
     "modules": "a module in {} was added or removed",
     "search": "a module is now found elsewhere",
     "installed": "{} is now installed",
@@ -145,6 +146,11 @@ class Facts:
         folder = self.digests.path_of(key)
         found = ((name, status_of(f"{folder}/{name}")) for name in self._users_names(folder))
         return joined(f"{name} {s.st_size} {s.st_mtime_ns}" for name, s in found if s)
+
+    def _ages(self, *keys: str) -> str:
+        """Their order by time, as for a choice of the newest checkpoint."""
+        found = {key: status_of(self.digests.path_of(key)) for key in keys}
+        return joined(sorted(keys, key=lambda key: ((s := found[key]) and s.st_mtime_ns) or 0))
 
     def _everything(self, key: str) -> str:
         path = self.digests.path_of(key)

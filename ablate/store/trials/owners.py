@@ -23,7 +23,7 @@ from ablate.store.trials.layout import (
 )
 
 _END_BYTES = 2**20  # of a large file, only the ends are compared
-_ATTRIBUTE = "user.ablate"  # a copy of the entry on the file, which outlives a deleted store
+_ATTRIBUTE = "user.ablate"  # a copy of the entry on the file, for other studies and a new store
 
 
 class Owner(NamedTuple):
@@ -32,6 +32,7 @@ class Owner(NamedTuple):
     fingerprint: str | None = None  # as the attempt left it; None until it ends
     is_unexplained: bool = False  # it appeared during the attempt, and nobody saw who wrote it
     rivals: Sequence[str] = ()  # other attempts that were writing it at the same time
+    project: str | None = None  # if the attempt is of a study in another folder
 
 
 class Owners:
@@ -99,7 +100,11 @@ class Owners:
         owner = owner._replace(fingerprint=_fingerprint(path, owner))
         write_atomically(self._entry(path), json.dumps(owner))
         with suppress(OSError, AttributeError):  # not every system has attributes
-            os.setxattr(path, _ATTRIBUTE, json.dumps([path, self._digests.folder, owner]).encode())
+            os.setxattr(
+                path,
+                _ATTRIBUTE,
+                json.dumps([path, owner.project or self._digests.folder, owner]).encode(),
+            )
 
     def release(self, path: str) -> None:
         with suppress(FileNotFoundError):
@@ -108,7 +113,9 @@ class Owners:
     def put_away(self, path: str, owner: Owner) -> str:
         """Move a file into the folder of the attempt that wrote it. Returns where it is now."""
         inside = self._digests.key_of(path).replace("../", "").lstrip("~/")
-        target = f"{self._layout.attempt(owner.attempt)}/files/{inside}"
+        theirs = f"{owner.project}/{FOLDER}"
+        layout = Layout(theirs) if owner.project and os.path.isdir(theirs) else self._layout
+        target = f"{layout.attempt(owner.attempt)}/files/{inside}"
         os.makedirs(os.path.dirname(target), exist_ok=True)
         with suppress(FileNotFoundError):  # another worker was quicker
             shutil.move(path, target)
@@ -125,7 +132,9 @@ class Owners:
     def _marked(self, path: str) -> Owner | None:
         with suppress(OSError, AttributeError, ValueError):
             marked, project, fields = json.loads(os.getxattr(path, _ATTRIBUTE))
-            return Owner(*fields) if (marked, project) == (path, self._digests.folder) else None
+            owner = Owner(*fields)._replace(project=project)
+            counts = project == self._digests.folder or not owner.was_there
+            return owner if marked == path and counts else None
         # Release 0.1 kept a file for each path, naming the attempt's folder.
         with suppress(OSError), open(f"{self._layout.written}/{hashed(os.fsencode(path))}") as file:
             name = os.path.basename(file.read())

@@ -168,7 +168,7 @@ class Probe:
             return code
 
         SourceFileLoader.get_code = get_code  # type: ignore[assignment]
-        after_import({"datasets": _forget_mapped_datasets})
+        after_import({"datasets": _forget_computed_datasets})
         sys.meta_path.append(self)
 
     def _watch_variables(self) -> None:
@@ -238,7 +238,16 @@ def _pattern_of_listing() -> str:
     return ""
 
 
-def _forget_mapped_datasets(datasets: Any) -> None:
-    """`map` finds its cache by a hash that misses whatever the mapped function imports."""
-    if hasattr(datasets, "disable_caching"):
-        datasets.disable_caching()
+def _forget_computed_datasets(datasets: Any) -> None:
+    """It finds them by a hash that misses whatever the user's function imports or reads."""
+    if not hasattr(datasets, "disable_caching"):
+        return
+    datasets.disable_caching()
+    from_generator = datasets.Dataset.from_generator
+
+    def from_generator_anew(*arguments: Any, **named: Any) -> Any:
+        if not datasets.is_caching_enabled() and len(arguments) < 3 and not named.get("cache_dir"):
+            named["cache_dir"] = datasets.fingerprint.get_temporary_cache_files_directory()
+        return from_generator(*arguments, **named)
+
+    datasets.Dataset.from_generator = staticmethod(from_generator_anew)

@@ -15,6 +15,7 @@ from ablate.store.trials.facts import fact, text_of
 from ablate.store.trials.layout import names_in, read_json
 
 MOST_SCRIPTS = 300  # files, other than Python's, that are searched for the names of variables
+MOST_COMPARED = 1000  # files of one folder, by their times
 _LARGEST_PROGRAM = 2**25
 _IMPORTED = re.compile(r"(?:alias\(name|ImportFrom\(module)='([\w.]+)'")
 _VARIABLE = re.compile(r"(?:\$\{?(?:oc\.env:)?|\bENV\w*\W+|getenv\W+)([A-Za-z_]\w*)")
@@ -80,6 +81,7 @@ class Inputs:
                 digest = self._facts.answer(question)
             if os.path.isdir(folder) or folder not in seen.removed:
                 used.facts[question] = digest
+        self._ages(seen, used)
         for folder, state in seen.bulk.items():
             used.facts[fact("contents", self._digests.key_of(folder))] = state
         for program in seen.programs:
@@ -122,6 +124,20 @@ class Inputs:
             else:
                 used.files[key] = digest
 
+    def _ages(self, seen: Observation, used: Used) -> None:
+        """A trial that examines listed files and opens only some may have gone by their times."""
+        listed = {folder for folder, _ in seen.listings}
+        examined: dict[str, list[str]] = {folder: [] for folder in listed}
+        for path in seen.files if listed else ():
+            if self._digests.key_of(path) in used.files:
+                examined.get(os.path.dirname(path), []).append(path)
+        for paths in examined.values():
+            if 1 < len(paths) <= MOST_COMPARED and 0 < len(seen.read.intersection(paths)) < len(
+                paths
+            ):
+                keys = sorted(map(self._digests.key_of, paths))
+                used.facts[fact("ages", *keys)] = self._ask_now("ages", *keys)
+
     def _entries(self, seen: Observation, used: Used) -> None:
         own = seen.ownership
         outputs = own.used_folders() if seen.entries else set()
@@ -133,7 +149,9 @@ class Inputs:
             is_download = any(within(file, path) for file in seen.downloads)
             # A folder of outputs matters only if the trial could have found its inputs there.
             is_output = path in outputs and not (
-                state == MISSING and any(f.startswith(f"{path}/") for f in own.read_back - own.made)
+                state == MISSING
+                and any(f.startswith(f"{path}/") for f in own.read_back - own.made)
+                and self._ask_now("entry", self._digests.key_of(path)) == MISSING
             )
             is_search = os.path.dirname(path) in self._facts.environment.programs
             is_search = is_search and not within(path, self._digests.folder)

@@ -41,6 +41,7 @@ class Observation:
         self._facts = around.facts
         self._trace = trace
         self._patterns: dict[tuple[int, str], str] = {}
+        self._real: dict[str, str] = {}  # folders, by the names that they were given
         self._pythons: dict[int, set[str]] = {}  # that it started, with the folders they listed
         self._hearing = threading.RLock()
 
@@ -56,7 +57,7 @@ class Observation:
                 if kind == "listing":
                     self._patterns[int(fields[0]), os.path.realpath(fields[1])] = fields[2]
                 elif kind == "download":
-                    self.downloads.add(os.path.normpath(fields[0]))
+                    self.downloads.add(os.path.realpath(fields[0]))
                 elif kind == "use":  # where nothing is traced, the probes report for Python
                     detail = int(fields[3]) if fields[1] == "open" else fields[3]
                     self.use(fields[1], int(fields[0]), fields[2], detail)
@@ -68,7 +69,28 @@ class Observation:
             self.ownership.disown(path)
         for folder in self.bulk:  # whose files weren't checked one by one
             self.ownership.admit_listing(folder, "")
+        for path in self.read & self.ownership.written.keys():  # as by opening HDF5 with "r+"
+            status, first = status_of(path), self.files[path]
+            is_from_before = first.digest and first.signature == self.ownership.written[path]
+            if (
+                status
+                and is_from_before
+                and self._around.sight(path, status).digest == first.digest
+            ):
+                self.ownership.disown(path)
         self.ownership.finish(self.read | inherited_reads, has_failed=has_failed)
+
+    def earlier_output(self, inherited_folders: set[str]) -> str | None:
+        """A file of the user's that it read, and that a run by hand may have left."""
+        own, around = self.ownership, self._around
+        around.output_names.update(map(os.path.basename, own.written.keys() - self.read))
+        made = (own.made | inherited_folders) if self.read else ()
+        tops = tuple(f"{folder}/" for folder in made if not around.places.is_scenery(folder))
+        for path in sorted(self.read - self.downloads):
+            is_alike = path.startswith(tops) or os.path.basename(path) in around.output_names
+            if is_alike and not around.is_declared(path):
+                return path
+        return None
 
     def own_copy(self, path: str, private: str, began: float) -> str:
         """Where to read a file that the attempt should have written. Empty if it didn't."""
@@ -101,6 +123,8 @@ class Observation:
             self._run(raw, thread)
         elif not self._is_in_bulk(kind, raw, detail):
             self._use_one(kind, thread, self._place(raw, is_used=kind == "open"), detail)
+        if kind in ("rename", "create", "remove"):  # any of which may be of a link
+            self._real.clear()
 
     def _use_one(self, kind: str, thread: int, path: str | None, detail: Any) -> None:
         if not path:
@@ -122,24 +146,43 @@ class Observation:
     def _is_in_bulk(self, kind: str, raw: str, flags: int | None) -> bool:
         """The short way for a data loader's many files."""
         only_reads = kind in ("look", "open") and not (flags or 0) & _WRITES
-        return only_reads and raw.rpartition("/")[0] in self.bulk
+        return only_reads and self._real.get(raw.rpartition("/")[0]) in self.bulk
 
     def _place(self, raw: str, *, is_used: bool = False) -> str | None:
-        """The plain path, unless it is none of the study's business."""
+        """The real path, unless it is none of the study's business."""
         places = self._around.places
         if package := places.package(raw):
             if is_used and package[1]:
                 self.packages.add(package)
             return None
-        if "/../" in raw:  # which may follow a link
-            raw = os.path.join(os.path.realpath(os.path.dirname(raw)), os.path.basename(raw))
-        path = "/" + os.path.normpath(raw).lstrip("/")
-        if places.is_ignored(path):
+        if "/../" not in raw and not self._counts("/" + os.path.normpath(raw).lstrip("/")):
             return None
-        if self._facts.digests.is_cache(path):
-            self.used_cache = True
-            return None
-        return path
+        folder, name = os.path.split(raw.rstrip("/") or "/")
+        path = os.path.normpath(os.path.join(self._behind_links(folder), name))
+        return path if path == raw or self._counts(path) else None
+
+    def _counts(self, path: str) -> bool:
+        if self._around.places.is_ignored(path):
+            return False
+        is_cache = self._facts.digests.is_cache(path)
+        self.used_cache |= is_cache
+        return not is_cache
+
+    def _behind_links(self, folder: str) -> str:
+        """So that a file has one name. Where each link leads is an input."""
+        if folder not in self._real:
+            above, name = os.path.split(folder)
+            path = (
+                os.path.normpath(f"{self._behind_links(above)}/{name}".replace("//", "/"))
+                if above != folder
+                else "/"
+            )
+            if os.path.islink(path):
+                if self._counts(path):
+                    self._look(path, reads=False)
+                path = os.path.realpath(path)
+            self._real[folder] = path
+        return self._real[folder]
 
     def _open(self, path: str, flags: int) -> None:
         if flags & _ONLY_A_HANDLE:
@@ -239,6 +282,7 @@ class Observation:
         if source and not is_kept:
             self.removed.add(source)
         if source and target and is_folder:
+            self.ownership.mind(source)
             self._around.telling.add(target)
             self._look(target, reads=False)
             self.ownership.carry_over(source, target)

@@ -37,8 +37,9 @@ class Crossing(NamedTuple):
             )
         return (
             f"{name} was there before the study, and trials both read and change it, so one would "
-            "start from another's work. If an earlier run left it, delete it. If trials may share "
-            "it, list it under cache. If it is your data, restore it and have trials write a copy"
+            "start from another's work. If an earlier run left it, move it away. If it is your "
+            "data, have trials open it read-only or work on a copy. If trials may share it, list "
+            "it under cache"
         )
 
 
@@ -171,8 +172,19 @@ class Ownership:
         for path in [path for path in self.written if path.startswith(f"{source}/")]:
             self.write(target + path[len(source) :], replaces=True)
 
+    def mind(self, folder: str) -> None:
+        """If another attempt left the folder, its being there has made a difference."""
+        if folder in self.borrowed:
+            self._telling.add(folder)
+            self._cross("telling", folder)
+
+    def mind_idle_folders(self, *, has_failed: bool) -> None:
+        # A failure may have come from finding a folder there, as with a plain mkdir.
+        for folder in self.borrowed and self.borrowed - self.used_folders(only_written=has_failed):
+            self.mind(folder)
+
     def disown(self, path: str) -> None:
-        """It is a library's download, which any trial would get alike."""
+        """It is as any trial would leave it: a library's download, or unchanged."""
         owner = self._owners.entered(path)
         if owner and owner.attempt == self._attempt:
             self._owners.release(path)
@@ -210,11 +222,7 @@ class Ownership:
                 self.borrowed.add(path)  # another may have been quicker to make it
             if owner and self._owners.writers(owner) == [self._attempt]:
                 self._owners.settle(path, owner)
-        # A failure may have come from finding a folder there, as with a plain mkdir.
-        used = self.borrowed and self.used_folders(only_written=has_failed)
-        if idle := self.borrowed - used:
-            self._telling |= idle
-            self._cross("telling", min(idle))
+        self.mind_idle_folders(has_failed=has_failed)
 
     def put_back(self) -> None:
         """After a failure, in case the attempt was meant to find these."""

@@ -30,8 +30,12 @@ _MOVED_BY = {
     "HF_HOME": r"/(hub|xet|datasets|modules|assets|metrics|evaluate|(stored_)?tokens?|\.[^/]+)",
     "TORCH_HOME": "/hub",
 }
-# What `datasets` computes with the user's functions, and keeps among its downloads.
-_COMPUTED = r".*/(cache-\w+\.arrow$|datasets/generator/(?!.*\.lock$))"
+# What `datasets` computes with the user's functions, and keeps among its downloads; and
+# whatever lies too near the top of that folder to be the library's.
+_COMPUTED = (
+    r"(?!.*\.lock$).*/(cache-\w+\.arrow$|datasets/generator/"
+    r"|(?<!keras/)datasets/(?!downloads/)([^/]+/){0,2}[^/]+\.[a-z]+$)"
+)
 _TOOLS = re.compile(r"/(\.git|\.ablate|__pycache__)(/|$)")
 _SITE = re.compile(r"(.*/(?:site|dist)-packages)(?:/([^/.]*)([^/]*)|$)")
 

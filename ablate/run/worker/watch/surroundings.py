@@ -35,6 +35,8 @@ class Surroundings:
         self.facts = Facts(Digests(project, setup["cache"]), setup["spec_file"], environment)
         self.places = Places(project, scratch)
         self.declared = [self.facts.digests.path_of(key) for key in setup["inputs"]]
+        self._declared = {*self.declared, *map(os.path.realpath, self.declared)}
+        self.output_names: set[str] = set()  # of the files that trials have written
         self.redact = credentials.Redactor(credentials.in_tree(os.environ))
         self.redact.learn(credentials.in_text(text_of(f"{project}/.env")))
         self.telling: set[str] = set()
@@ -50,7 +52,7 @@ class Surroundings:
 
     def is_declared(self, path: str) -> bool:
         """Under `inputs`, where a file is the user's whoever wrote it."""
-        return any(within(path, top) or fnmatchcase(path, top) for top in self.declared)
+        return any(within(path, top) or fnmatchcase(path, top) for top in self._declared)
 
     def sight(self, path: str, status: os.stat_result) -> Sight:
         if status.st_size > SMALL:
@@ -59,7 +61,7 @@ class Surroundings:
         digest = digests.of_file(path, status)
         if digest not in self._has_keys and status.st_size < _MAY_HOLD_KEYS:
             with open(path, errors="replace") as file:
-                keys = list(credentials.in_text(file.read()))
+                keys = list(credentials.in_file(os.path.basename(path), file.read()))
             self.redact.learn(keys)
             self._has_keys[digest] = bool(keys) and text_of(path) != credentials.without_keys(
                 text_of(path)
