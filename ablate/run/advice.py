@@ -18,8 +18,6 @@ _REMARKS = {
     "folder in .ablate/trials. List under cache what trials may share.",
     "withheld": "A trial failed after it was kept from seeing {}, which another trial wrote. If "
     "trials are meant to read it, list it under inputs in the spec.",
-    "by hand": "Trials read {}, which no trial wrote, but which lies among their outputs. If a run "
-    "by hand left it, move it away: the results rest on it.",
     "hid": "A credential was replaced by [hidden] in {}, as it is in any such file.",
     "private": "Trials that run at once write the same files, so each now keeps its own in its "
     "folder in .ablate/trials.",

@@ -251,8 +251,7 @@ def test_a_checkpoint_of_a_run_by_hand_is_pointed_out(study):
     study.write("out/last.ckpt", "7")
     source = RESUMES["Python"].replace("last.ckpt", "out/last.ckpt")
     study.define(source.replace("import os", "import os; os.makedirs('out', exist_ok=True)"))
-    study.values(study.trials(seeds=2))
-    assert ["out/last.ckpt" in text and "by hand" in text for text in study.said] == [True]
+    assert "read out/last.ckpt, which no trial wrote" in study.ablate("run").stdout
 
 
 def test_a_cache_is_shared(study):

@@ -35,6 +35,11 @@ from ablate.store.trials.attempt import Attempt
 from ablate.store.trials.digests import within
 from ablate.store.trials.layout import names_in, write_atomically
 
+_EARLIER_OUTPUT = (
+    "read {}, which no trial wrote but which lies among their outputs. If a run by hand left it, "
+    "move it away and run again"
+)
+
 
 class Attempting:
     def __init__(
@@ -104,7 +109,7 @@ class Attempting:
             return None
         attempt.code = self._inputs.save(warmth.used | before | self._inputs.seen_in(seen))
         if path := seen.earlier_output(warmth.folders):
-            self._remarks["by hand"] = self._key(path)
+            attempt.cautions.append(("earlier_output", _EARLIER_OUTPUT.format(self._key(path))))
         return self._finished(attempt, own, warmth)
 
     def _order(self, sharing: Sharing) -> tuple[Any, ...]:

@@ -94,6 +94,7 @@ class Observation:
 
     def own_copy(self, path: str, private: str, began: float) -> str:
         """Where to read a file that the attempt should have written. Empty if it didn't."""
+        path = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
         own, status = self.ownership, status_of(path)
         if own.is_private(path):
             return f"{private}/{self._facts.digests.key_of(path)}"
