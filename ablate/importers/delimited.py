@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 
 from ablate.errors import AblateError
 from ablate.importers import words
@@ -38,6 +39,14 @@ def read_delimited(source: str, text: str) -> Table:
         raise AblateError(f"{source}:{header_line}: the table starts with values. Add a header.")
     if {"mean", "std"} <= {words.key(cell) for cell in body[0][1]}:
         raise only_summaries(source)
+    is_heading = words.key(body[0][1][0]) in words.VARIANT | words.SEED | words.FOLD | words.DATASET
+    repeats = any(left == right != "" for left, right in pairwise(header))
+    has_index_names = any(not cells[-1] and not is_number(cells) for _, cells in body[1:3])
+    if body[0][1] != header and is_heading + repeats + has_index_names > 1:
+        raise AblateError(
+            f"{source}:{body[0][0]}: the header has more than one row. Give each column one name, "
+            "such as accuracy_seed0, or save the table with a row for each run."
+        )
     names: list[str] = []
     for position, heading in enumerate(header, 1):
         name = " ".join(heading.split())

@@ -154,6 +154,8 @@ def _data_frame(node: dict[str, Any]) -> list[dict[str, Any]]:
     if isinstance(node.get("columns"), list) and isinstance(rows := node.get("data"), list):
         fitting = [r for r in rows if isinstance(r, list) and len(r) == len(node["columns"])]
         records = [dict(zip(map(str, node["columns"]), row, strict=True)) for row in fitting]
+        if isinstance(index := node.get("index"), list) and len(index) == len(records):
+            records = [{"index": label} | own for label, own in zip(index, records, strict=True)]
         return records if fitting == rows else []
     columns = [list(v.values()) if isinstance(v, dict) else v for v in node.values()]
     if any(_is_cell(cells) or len(cells) != len(columns[0]) for cells in columns):
@@ -199,7 +201,7 @@ def _level_names(source: str, runs: list[_Spot], choices: Choices) -> list[str]:
     for depth, keys in enumerate(levels):
         if names[depth] in flagged:
             continue
-        if {"mean", "std"} <= keys <= words.SUMMARY:
+        if words.are_statistics(keys):
             raise only_summaries(source)
         units = {part[0] if part else None for part in map(words.numbered, keys - words.SUMMARY)}
         if choices.full in keys or any(map(is_variant_name, keys)):

@@ -12,6 +12,7 @@ from ablate.importers.questions import Questions, as_flags
 from ablate.importers.reshape import one_row_a_run, with_seeds_from_names
 from ablate.importers.roles import UNPAIRED, choose_roles
 from ablate.importers.runs import build_runs, labels, unfinished_states
+from ablate.importers.summaries import without_summaries
 from ablate.importers.switches import are_switches, components_off
 from ablate.importers.table import FILE, Row, Table
 from ablate.importers.variants import from_names, references, with_off
@@ -33,6 +34,7 @@ def import_results(paths: Sequence[Path], choices: Choices) -> tuple[Results, st
             lambda row: id(row) in states and not all(any(row.of(role)) for role in needed),
             "unfinished runs with no variant or seed",
         )
+        table = without_summaries(table, roles, choices)
         components, variants, names = _variants(table, roles.variant, questions)
         runs = build_runs(table, roles, names, questions)
         runs, paired = arrange(table, roles, runs, variants[0].name, questions)
@@ -100,6 +102,14 @@ def _variants(
         components, off = components_off(table, columns)
         settings = {own: with_off(components, own) for own in set(off)}
         names = [settings[own].name for own in off]
+        hubs = [own for own in settings if all(len({*own} ^ {*to}) < 2 for to in settings)]
+        if () in settings and not full and len(hubs) == 1 and hubs[0]:
+            hub = settings[hubs[0]].name
+            doubt = (
+                f"Every variant is one switch away from {hub}. If a true {listed(hubs[0])} means "
+                "that something is off, rename the column as in no_dropout."
+            )
+            questions.choose(f"{doubt} {question}", "full", [hub, "full"])
         if () in settings and (full or "full").casefold() == "full":
             variants = sorted(settings.values(), key=lambda v: [*map(components.index, v.subject)])
             variants.sort(key=lambda v: (_KINDS.index(v.kind), len(v.subject)))

@@ -8,7 +8,7 @@ from ablate.errors import AblateError, listed
 from ablate.importers import words
 from ablate.importers.numbers import is_numeric
 from ablate.importers.switches import is_switch
-from ablate.importers.table import FILE, POSITION, Row, Table
+from ablate.importers.table import FILE, POSITION, Row, Table, only_summaries
 from ablate.importers.variants import is_variant_name
 from ablate.store.choices import Choices
 
@@ -21,6 +21,13 @@ def one_row_a_run(table: Table, choices: Choices) -> Table:
         )
     if not table.rows:
         raise AblateError(f"{table.source}: there is no table. Give a row for each run.")
+    seeds = table.named(words.SEED | words.FOLD)
+    if not any(map(words.numbered, table.columns)):
+        is_described = {"mean", "std", "50%"} <= table.columns.keys()
+        if (is_described and not seeds) or any(
+            words.are_statistics(table.columns[name]) for name in seeds or table.columns
+        ):
+            raise only_summaries(table.source)
     table = _without_summary_rows(table)
     table = _seeds_as_columns(table, choices) or _variants_as_columns(table, choices) or table
     return _metrics_as_rows(table) or table

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ablate.errors import AblateError
+from ablate.errors import AblateError, listed
 from ablate.importers import words
 from ablate.importers.table import Table
 
@@ -11,7 +11,10 @@ _TICKS, _CROSSES = set("✓✔☑✅√"), {"x", "×"}
 _ON = _TICKS | words.among("1 1.0 +1 + true t yes y on with enabled wahr")
 _OFF = words.among("0 0.0 -1 -1.0 - – — false f no n off without disabled falsch ✗ ✘ ☐ ❌")
 # Not `skip_` or `remove_`, with which components' own names begin: `skip_connections`.
-_NEGATION = re.compile(r"^(?:no|without|disable|ablate)[ _-](?=.)", re.I)
+_NEGATION = re.compile(
+    r"(?<![^\W_])(?i:no|not|without|w/o|wo|disabled?|ablated?)(?:[ _.-]+(?=.)"
+    r"|(?<=[a-z])(?=[A-Z]))|[ _.-](?i:disabled?|ablated?)$"
+)
 
 
 def _states(cells: list[str]) -> dict[str, bool]:
@@ -38,11 +41,15 @@ def are_switches(table: Table, columns: Sequence[str]) -> bool:
 
 def components_off(table: Table, columns: Sequence[str]) -> tuple[list[str], list[tuple[str, ...]]]:
     """The components, and those that are off in each row."""
-    components = [_NEGATION.sub("", words.bare(name)) for name in columns]
+    components = [_NEGATION.sub("", words.bare(name), count=1) for name in columns]
     if len(set(components)) < len(components):
-        components = list(columns)
-    inverted = [n for n, c in zip(columns, components, strict=True) if c not in (n, words.bare(n))]
-    if inverted:
+        components = [_NEGATION.sub("", name, count=1) for name in columns]
+    if twice := [n for n, c in zip(columns, components, strict=True) if components.count(c) > 1]:
+        raise AblateError(
+            f"{table.source}: {listed(twice)} switch the same component. "
+            "Pass --variant with one column for each component."
+        )
+    if inverted := [name for name in columns if _NEGATION.search(name)]:
         message = f"A component is taken to be off where these are true: {', '.join(inverted)}."
         table.warn("inverted_columns", message)
     states = {name: _states(table.columns[name]) for name in columns}

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from functools import lru_cache
 
 from ablate.spec.goals import Goal, known_goal
@@ -76,6 +77,18 @@ def mentions(name: str, words: set[str]) -> bool:
     return not words.isdisjoint(key(name).split("_"))
 
 
+def is_statistic(label: str) -> bool:
+    """Such as `Std. Dev.`, `Mean (4 seeds)` or the percentile `25%`."""
+    return label.endswith("%") or mentions(label, SUMMARY - {"n"}) or key(label) == "n"
+
+
+def are_statistics(labels: Collection[str]) -> bool:
+    """Whether they are all that, with a mean and a spread among them."""
+    keys = {key(label.partition("(")[0]) for label in labels}
+    has_both = keys & {"mean", "avg", "average"} and any(mentions(n, SPREAD) for n in keys)
+    return bool(has_both) and all(map(is_statistic, labels))
+
+
 def goal_of(name: str) -> Goal | None:
     return known_goal(bare(name).removeprefix("epoch/"))
 
@@ -94,7 +107,7 @@ def is_clerical(name: str) -> bool:
 
 def numbered(name: str) -> tuple[str, str, str] | None:
     """The unit, the id and the metric in a name such as `acc_seed3`, `fold 1` or `42`."""
-    if not (match := _NUMBERED.fullmatch(key(name)[:200])):
+    if name.endswith("%") or not (match := _NUMBERED.fullmatch(key(name)[:200])):
         return None
     before, unit, number, after = match.groups()
     unit = {None: "seed", "s": "seed", "trial": "run", "rep": "run"}.get(unit, unit)

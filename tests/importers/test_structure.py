@@ -116,3 +116,39 @@ def test_several_plain_columns_make_one_name(read):
     text = "model,lr,accuracy\na,0.1,0.5\na,0.2,0.6\n"
     results = read(text, variant=("model,lr",), full="model=a, lr=0.2")
     assert [row.name for row in results.variants] == ["model=a, lr=0.2", "model=a, lr=0.1"]
+
+
+@pytest.mark.parametrize(
+    ("column", "component"),
+    [
+        ("config.model.no_ema", "model.ema"),
+        ("model/no_ema", "model/ema"),
+        ("model_no_ema", "model_ema"),
+        ("w/o ema", "ema"),
+        ("noEma", "Ema"),
+        ("DisableEMA", "EMA"),
+        ("ema_disabled", "ema"),
+    ],
+)
+def test_a_negation_anywhere_in_a_name_inverts(read, values, column, component):
+    assert values(read(f"aug,{column},f1\n1,0,0.9\n0,0,0.8\n1,1,0.7\n")) == {
+        ("full", 0): 0.9,
+        ("without_aug", 0): 0.8,
+        (f"without_{component}", 0): 0.7,
+    }
+
+
+@pytest.mark.parametrize("column", ["noise", "NORM", "mono_depth", "two_stage", "skip_connections"])
+def test_letters_of_a_negation_do_not_invert(read, values, column):
+    assert values(read(f"aug,{column},f1\n1,1,0.9\n0,1,0.8\n1,0,0.7\n"))["full", 0] == 0.9
+
+
+def test_switches_that_centre_on_another_variant_ask(read, refusal, values):
+    text = "aug,noema,f1\n1,0,0.9\n0,0,0.8\n1,1,0.7\n"
+    assert "--full takes one of: without_noema, full" in refusal(text)
+    assert values(read(text, full="full"))["full", 0] == 0.7
+    assert read(text, full="without_noema").reference == "without_noema"
+
+
+def test_a_switch_beside_its_negation_is_refused(refusal):
+    assert "ema, no_ema switch the same" in refusal("ema,no_ema,f1\n1,0,0.9\n0,1,0.8\n")
