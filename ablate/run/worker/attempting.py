@@ -77,7 +77,8 @@ class Attempting:
     def _observe(self, log: Log, warmth: Warmth, sharing: Sharing) -> Reply | None:
         around, project = self._around, self._setup["folder"]
         own = Ownership(around.facts.owners, self._name, around.telling, sharing, project)
-        own.inherit(warmth.folders)
+        with around.lock:
+            own.inherit(warmth.folders)
         order = self._order(sharing)
         texts = [*_texts(self._request["config"]), *self._request.get("command", ())]
         survey = Survey(around, own) if around.must_survey else None
@@ -239,11 +240,11 @@ class Attempting:
             shutil.rmtree(f"{self.folder}.work", ignore_errors=True)
             with suppress(OSError):
                 os.rmdir(f"{self.folder}/files")
-        if names_in(self.folder):
-            self._hide_credentials(self.folder)
-        else:
-            with suppress(OSError):  # making and removing a folder costs as much as a fork
+        with self._around.lock, suppress(OSError):
+            if not names_in(self.folder):  # making and removing a folder costs as much as a fork
                 os.rename(self.folder, self._station.spare_folder)
+                return
+        self._hide_credentials(self.folder)
 
 
 def _texts(value: Any) -> Iterator[str]:

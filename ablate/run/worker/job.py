@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from contextlib import suppress
 
 from ablate import credentials
@@ -54,7 +53,6 @@ class Job:
                 if reply := attempting.run(self._warmths[-1], sharing):
                     self._lazy_imports = attempting.notes.get("imported", [[]])[0]
                     return reply
-                shutil.rmtree(attempting.folder, ignore_errors=True)
                 if "step down" in attempting.notes:
                     self._step_down()
                 name = attempt_name(request["label"], request["seed"], request["trial"])

@@ -2,7 +2,6 @@
 
 import os
 import stat
-import threading
 import time
 from typing import Any
 
@@ -41,9 +40,9 @@ class Observation:
         self._facts = around.facts
         self._trace = trace
         self._patterns: dict[tuple[int, str], str] = {}
+        self._absent: set[str] = set()
         self._real: dict[str, str] = {}  # folders, by the names that they were given
         self._pythons: dict[int, set[str]] = {}  # that it started, with the folders they listed
-        self._hearing = threading.RLock()
 
     @property
     def is_doomed(self) -> bool:
@@ -52,7 +51,7 @@ class Observation:
 
     def hear(self) -> None:
         """Take in what the probes have noted so far."""
-        with self._hearing:
+        with self._around.lock:
             for kind, *fields in self._trace.take():
                 if kind == "listing":
                     self._patterns[int(fields[0]), os.path.realpath(fields[1])] = fields[2]
@@ -65,8 +64,14 @@ class Observation:
                     self.notes.setdefault(kind, []).append(fields)
 
     def finish(self, inherited_reads: set[str], *, has_failed: bool) -> None:
+        with self._around.lock:
+            self._finish(inherited_reads, has_failed=has_failed)
+
+    def _finish(self, inherited_reads: set[str], *, has_failed: bool) -> None:
         for path in self.downloads:
             self.ownership.disown(path)
+        for path in self._absent - self.downloads:
+            self.ownership.doubt_absence(path)
         for folder in self.bulk:  # whose files weren't checked one by one
             self.ownership.admit_listing(folder, "")
         for path in self.read & self.ownership.written.keys():  # as by opening HDF5 with "r+"
@@ -111,7 +116,8 @@ class Observation:
 
     def use(self, kind: str, thread: int, raw: str, detail: Any) -> None:
         try:
-            self._use(kind, thread, raw, detail)
+            with self._around.lock:
+                self._use(kind, thread, raw, detail)
         except OSError as error:
             self.fault = self.fault or error
 
@@ -231,6 +237,7 @@ class Observation:
             status = None
         if not status:
             self.entries.setdefault(path, MISSING)
+            self._absent.update(() if is_declared else [path])
         elif not stat.S_ISREG(status.st_mode):
             self.entries.setdefault(path, self._ask("entry", path))
         elif known or len(self.files) < MOST_FILES:

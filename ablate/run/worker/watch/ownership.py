@@ -146,9 +146,13 @@ class Ownership:
     def make_folder(self, path: str) -> None:
         if path in self.made:
             return
-        if os.path.lexists(path) and (owner := self._owners.of(path)) and not owner.was_there:
-            self._put_away(path, owner) if path in self._telling else self._borrow(path, owner)
-        if not os.path.lexists(path) and not self.is_private(path):
+        is_there = os.path.lexists(path)
+        if is_there and (owner := self._owners.of(path)) and not owner.was_there:
+            if path in self._telling:
+                is_there = not self._put_away(path, owner)
+            else:
+                self._borrow(path, owner)
+        if not is_there and not self.is_private(path):
             self._owners.take(path, Owner(self._attempt))
             self._created.add(path)
         self.made.add(path)
@@ -171,6 +175,15 @@ class Ownership:
             self.make_folder(target + path[len(source) :])
         for path in [path for path in self.written if path.startswith(f"{source}/")]:
             self.write(target + path[len(source) :], replaces=True)
+
+    def doubt_absence(self, path: str) -> None:
+        """A running attempt may have made it between the check and the call that looked."""
+        owner = None if path in self.written or path in self.made else self._owners.entered(path)
+        if owner and owner.attempt != self._attempt and os.path.lexists(path):
+            if os.path.isdir(path):
+                self.borrowed.add(path)
+            elif not owner.was_there:
+                self._cross("contested", path)
 
     def mind(self, folder: str) -> None:
         """If another attempt left the folder, its being there has made a difference."""

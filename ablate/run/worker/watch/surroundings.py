@@ -1,6 +1,7 @@
 """What a worker's observations share."""
 
 import os
+import threading
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -39,6 +40,7 @@ class Surroundings:
         self.output_names: set[str] = set()  # of the files that trials have written
         self.redact = credentials.Redactor(credentials.in_tree(os.environ))
         self.redact.learn(credentials.in_text(text_of(f"{project}/.env")))
+        self.lock = threading.RLock()  # for the record of who owns what
         self.telling: set[str] = set()
         self._contents: dict[str, str] = {}
         self._has_keys: dict[str, bool] = {}
