@@ -1,4 +1,4 @@
-"""What a script's parser must make of the values that a command line can lose: false and null."""
+"""What a script's parser must make of the values that a command line can lose."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -12,6 +12,8 @@ from ablate.spec.patch import ABSENT, Config, KeyPath, canonical, dotted, leaves
 
 if TYPE_CHECKING:
     from ablate.run.worker.probe._ablate_options import Expectation
+
+LONGEST_CHECKED = 80  # characters
 
 
 class Expectations:
@@ -41,9 +43,13 @@ class Expectations:
 
     def of(self, config: Config) -> "list[Expectation]":
         return [
-            {**expected, "now": canonical(value) == canonical(expected["value"])}
+            {**expected, "now": now}
             for key, expected in self._all
             if (value := value_at(config, key)) is not ABSENT
+            # A value that is on can be lost only to another, which its own trial shows.
+            if (now := canonical(value) == canonical(expected["value"]))
+            or expected["text"] is None
+            or is_off(expected["value"])
         ]
 
 
@@ -52,14 +58,17 @@ def _expected(
 ) -> "Iterator[Expectation]":
     varies = is_ablated or len(values) > 1
     for value in values:
-        is_lost_easily = value is True or (isinstance(value, int | float | str) and is_off(value))
-        if not is_lost_easily and not (value is None and varies):
+        # All must fit in one variable, which a long prompt would not.
+        is_scalar = isinstance(value, int | float | str) and len(str(value)) <= LONGEST_CHECKED
+        is_lost_easily = value is True or (is_scalar and is_off(value))
+        if not is_lost_easily and not (varies and (is_scalar or value is None)):
             continue
         for option, text, by_flags in command.passing(key, patched(full, {key: value})):
-            if text is not None and (not text or not is_off(value)):
+            if text == "" or (text is None and not is_lost_easily and value is not None):
                 continue
-            # Where the user left the option out, or full does, null asks for the default.
-            is_default = value is None and (not by_flags or value_at(full, key) is None)
+            # Null asks for the default in full, and in a scale's or data set's `--option {key}`.
+            means_off = (by_flags or is_ablated) and value_at(full, key) is not None
+            is_default = value is None and not means_off
             others = [list(v) if isinstance(v, tuple) else v for v in values if v is not None]
             yield {
                 "key": dotted(key),

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ablate.spec.patch import ABSENT, Config, KeyPath, dotted, key_path, leaves, value_at
+from ablate.spec.patch import ABSENT, Config, KeyPath, dotted, key_path, leaves, overlap, value_at
 
 # The worker fills these in, since only it knows the trial's folder.
 LEFT_TO_WORKER = ("trial_dir", "config_file")
@@ -20,6 +20,9 @@ _SHELL_OPERATORS = {"|", "||", "&", "&&", ";", ">", ">>", "<", "2>", "2>&1", "&>
 _OPTION = re.compile(r"-[^={]*")
 _ASSIGNMENT = re.compile(r"([+~]*\w[\w.@/\-]*)=(.*)", re.DOTALL)
 _PATH = re.compile(r"\{(trial_dir|config_file)\}")
+_UNCLOSED_FIELD = re.compile(r"\{[\w.\-]+\?[^{}]*\Z")
+_SHELL_BREAK = re.compile(r"(?<!\\)\n|[;|&()]")
+_SHELL_WORD = re.compile(r"""(?:\{[^{}]*\}|[^\s<>\\])+""")
 
 
 class Passing(NamedTuple):
@@ -50,6 +53,12 @@ class Command:
             raise ValueError(f'has "{operator}", but no shell runs it. Put that in a script.')
         if re.match(r"[A-Z_][A-Z0-9_]*=", words[0]):
             raise ValueError(f'sets a variable, but no shell runs it. Write "env {words[0]} ...".')
+        for word in words if text else ():
+            if cut := _UNCLOSED_FIELD.search(_FIELD.sub("", word)):
+                raise ValueError(
+                    f'is split at spaces, which leaves "{cut[0]}" without its closing brace. '
+                    "Put no spaces in braces, as in --option {key?1:0}."
+                )
         return cls(tuple(words))
 
     @property
@@ -71,17 +80,53 @@ class Command:
         if "{flags}" in self.words and key not in self._spelled_out(config) and value is not True:
             is_left_out = value is None or value is False
             yield Passing(f"--{dotted(key)}", None if is_left_out else _text(value), True)
-        for option, field in self._option_values:
+        for is_quoted, option, field in self._option_values:
             if key_path(field[1], config) != key:
                 continue
             if field[2] is None:
-                yield Passing(option, None if value is None and option else _text(value))
+                is_left_out = value is None and option != "" and not is_quoted
+                yield Passing(option, None if is_left_out else _text(value))
                 continue
             chosen, other = (field[2], field[3]) if value else (field[3], field[2])
             if chosen and not chosen.startswith("-"):
                 yield Passing(option, chosen)
             elif not chosen and not option and _OPTION.fullmatch(other or ""):
                 yield Passing(other, None)
+
+    def overriding(self, keys: list[KeyPath], config: Config) -> str | None:
+        """A word that sets again what these keys, which all have one value, are passed as.
+
+        Any option may be one that collects its values, so only the keys' own names count.
+        """
+        own = {_dashed(f"--{dotted(key)}") for key in keys}
+        switches = [key for key in keys if isinstance(value_at(config, key), bool | None)]
+        ways = (way for key in switches for way in self.passing(key, config))
+        left_out = {_dashed(way.option) for way in ways if way.text is None}
+        for words in self._calls:
+            options = own & left_out if words is self.words else set()
+            assigned: set[tuple[str, str]] = set()  # each with the option that it follows
+            option = ""
+            for word, after in zip(words, (*words[1:], ""), strict=True):
+                name, text = word.partition("=")[0].lstrip("+~"), word
+                if word.startswith("-"):
+                    option = _dashed(name)
+                    text += after if "=" not in word and "?-" not in after else ""
+                fields = [field for field in _FIELD.finditer(text) if field[1]]
+                passes = any(overlap(key_path(f[1], config), k) for f in fields for k in keys)
+                if word == "{flags}":
+                    options |= own
+                elif word == "{overrides}":
+                    assigned |= {(option, dotted(key)) for key in keys}
+                elif passes:
+                    texts = [name, *(part or "" for f in fields for part in f.groups()[1:])]
+                    options |= own.intersection(map(_dashed, texts))
+                    assigned |= {(option, name)} if _ASSIGNMENT.fullmatch(word) else set()
+                elif word.startswith("-"):
+                    if options & {option, option.replace("--no-", "--", 1)}:
+                        return word
+                elif (option, name) in assigned and name != word:
+                    return word
+        return None
 
     def _rendered(self, config: Config, seed: int) -> list[list[str]]:
         """The arguments that each word becomes."""
@@ -105,24 +150,33 @@ class Command:
         return rendered
 
     @cached_property
-    def _option_values(self) -> list[tuple[str, re.Match[str]]]:
-        """Each field that is a whole argument or an option's value, with that option."""
+    def _calls(self) -> list[tuple[str, ...]]:
+        """The words, and those of each command that is quoted in one, as for `bash -c`."""
+        quoted = [re.sub("['\"]", "", word) for word in self.words if " " in _FIELD.sub("", word)]
+        calls = (call for word in quoted for call in _SHELL_BREAK.split(word))
+        return [self.words, *(words for c in calls if (words := tuple(_SHELL_WORD.findall(c))))]
+
+    @cached_property
+    def _option_values(self) -> list[tuple[bool, str, re.Match[str]]]:
+        """Each field that is a whole argument: whether in a quoted command, and of what option."""
         found = []
-        for before, word in zip(("", *self.words), self.words, strict=False):
-            option, _, rest = word.partition("=") if word.startswith("-") else ("", "", word)
-            if (field := _FIELD.fullmatch(rest)) and field[1]:
-                is_flag = any((text or "").startswith("-") for text in field.groups()[1:])
-                follows = not option and not is_flag and _OPTION.fullmatch(before)
-                found.append((before if follows else option, field))
+        for words in self._calls:
+            for before, word in zip(("", *words), words, strict=False):
+                option, _, rest = word.partition("=") if word.startswith("-") else ("", "", word)
+                if (field := _FIELD.fullmatch(rest)) and field[1]:
+                    is_flag = any((text or "").startswith("-") for text in field.groups()[1:])
+                    follows = not option and not is_flag and _OPTION.fullmatch(before)
+                    found.append((words is not self.words, before if follows else option, field))
         return found
 
     def _spelled_out(self, config: Config) -> set[KeyPath]:
         """The keys for which the command has its own option, or its own flag for false."""
         return {
             key_path(field[1], config)
-            for option, field in self._option_values
+            for is_quoted, option, field in self._option_values
+            if not is_quoted
             if (field[3] or "").startswith("-")
-            or (option or field[2] or "").replace("_", "-") == f"--{field[1]}".replace("_", "-")
+            or _dashed(option or field[2] or "") == _dashed(f"--{field[1]}")
         }
 
     @cached_property
@@ -153,6 +207,10 @@ class Command:
         if value == {} and key in self.emptied and not name.startswith("+"):
             return [f"~{name}", f"+{name}={{}}"]  # Hydra would merge it, and so change nothing
         return [f"{name}={_override(value)}"]
+
+
+def _dashed(option: str) -> str:
+    return option.replace("_", "-")
 
 
 def _value(name: str, config: Config, seed: int) -> Any:

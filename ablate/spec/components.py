@@ -33,6 +33,7 @@ class Component:
     off: Patch
     alternatives: tuple[Alternative, ...]
     is_bare: bool
+    plain_keys: frozenset[KeyPath]  # those set by a plain value, as opposed to a patch
 
     @property
     def patches(self) -> list[tuple[KeyPath, Patch]]:
@@ -65,9 +66,13 @@ def own_key_of(name: str, config: Config) -> KeyPath:
 def _component(name: str, section: ComponentSection, config: Config) -> Component:
     given = section.model_fields_set
     own_key = own_key_of(name, config)
+    plain_keys = set()
 
     def patch_of(value: Any, key: KeyPath) -> Patch:
-        return as_patch(value, config) if isinstance(value, dict) else {key: value}
+        if isinstance(value, dict):
+            return as_patch(value, config)
+        plain_keys.add(key)
+        return {key: value}
 
     is_bare = not given & {"with_", "without", "levels"}
     on = patch_of(section.with_, own_key) if "with_" in given else {}
@@ -88,7 +93,7 @@ def _component(name: str, section: ComponentSection, config: Config) -> Componen
             shown(v) if is_amount else f"{dotted(k)}:{shown(v)}" for k, v in patch.items()
         )
         alternatives.append(Alternative("level", label, patch, ("levels", index)))
-    return Component(name, on, off, tuple(alternatives), is_bare)
+    return Component(name, on, off, tuple(alternatives), is_bare, frozenset(plain_keys))
 
 
 def prerequisites_of(spec: Spec) -> dict[str, frozenset[str]]:

@@ -82,9 +82,9 @@ def _idle_component(component: Component, spec: Spec, full: Config) -> Iterator[
 
 
 def _mixes_forms(component: Component, own_key: KeyPath) -> bool:
-    """Whether the component's own key is set, though `with` or `without` shows it isn't used."""
+    """Whether a plain value sets its own key, though `with` or `without` shows it isn't used."""
     patches_others = any(patch and own_key not in patch for patch in (component.on, component.off))
-    return patches_others and any(list(patch) == [own_key] for _, patch in component.patches)
+    return patches_others and own_key in component.plain_keys
 
 
 def _contested_keys(components: list[Component], settings: Written) -> Iterator[Problem]:
@@ -204,6 +204,14 @@ def _unreached_by_command(
     for key, where in unreached.items():
         message = f"{dotted(key)} never reaches the command. Add {{{dotted(key)}}} to it."
         yield Problem(where, message)
+    varied = [([key], patched(full, patch)) for _, patch in written for key in patch]
+    if len(spec.seed_list) > 1:
+        varied.append(([("seed",), *seed_paths], full))
+    overridden = {command.overriding(keys, config): keys[0] for keys, config in varied}
+    for word, key in overridden.items():
+        if word:
+            message = f'the command\'s "{word}" overrides {dotted(key)}, which the study varies.'
+            yield Problem(("command",), f"{message} Remove it.")
     try:
         arguments = command.render(full, 0)
         for component in components:

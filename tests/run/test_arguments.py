@@ -2,9 +2,11 @@
 
 import argparse
 import json
+import re
 
 import pytest
 
+from ablate.errors import AblateError
 from ablate.plan.plan import Plan
 from ablate.run.requests import Requests
 from ablate.run.worker.arguments import arguments_of, unapplied, variables_for
@@ -64,7 +66,10 @@ def parse(monkeypatch):
         ("{flags} --a={a?1}", None, ("--a", {"type": bool, "default": True})),
         ("--a {a}", None, ("--a", {"type": json.loads, "default": True})),
         ("--a {a}", None, ("--a", {})),
-        ("--a {a}", NULL, ("--a", {"type": float, "default": 0.5})),
+        ("--a {a}", NULL, ("--a", {"type": float, "default": 0})),
+        ("--a {a}", {"with": None, "without": 0}, ("--a", {"type": float, "default": 0.5})),
+        ("--a 3 {flags}", {"with": 1, "without": 2}, ("--a", {"type": int})),
+        ("--use {a} --use 3", {"with": 1, "without": 2}, ("--use", {"action": "append"})),
     ],
 )
 def test_options_that_reach_the_script(parse, words, component, option):
@@ -86,6 +91,11 @@ def test_options_that_reach_the_script(parse, words, component, option):
         ("{a?--use}", None, ("--use", OPTIONAL | {"default": True}), "then has True"),
         ("{a?:--no-a}", None, ("--a", OPTIONAL | {"default": False}), "then has False"),
         ("--a {a}", NULL, ("--a", {"type": float, "default": 0.1}), "then has 0.1"),
+        ("--a {a}", NULL, ("--a", {"type": float, "default": 0.5}), "then has 0.5"),
+        ("--a={a}", NULL, ("--a", {"type": float, "default": 0.5}), "then has 0.5"),
+        ("-c 't --a {a}|tee log'", None, ("--a", {"type": bool}), '"--a false" as true'),
+        ("""-c 'cd x; t --a="{a}"'""", None, ("--a", {"type": bool}), '"--a false" as true'),
+        ("-c 't {a?--a}'", None, ("--a", STORE_FALSE), "then has True"),
         ("--a {a}", None, ("--a", {"default": True}), '"--a false" as true'),
         ("--use {a}", None, ("--use", {"type": bool}), "--use={a?1}"),
         ("--a={a?True:False}", None, ("--a", {"type": bool}), '"--a False" as true'),
@@ -102,6 +112,61 @@ def test_any_converter_that_makes_false_true_stops_that_trial(parse, words, name
     truthy = (name, {"type": lambda text: text != ""})
     assert parse(full, truthy) is None
     assert "as true" in parse(without, truthy)
+
+
+def test_a_value_that_another_option_replaces_stops_that_trial(parse):
+    full, without = requests_for("t {flags} -b 1", {"with": 1, "without": 2})
+    options = ("--a", {}), ("-b", {"dest": "a"})
+    assert parse(full, *options) is None
+    assert "a later argument sets a to 1" in parse(without, *options)
+
+
+@pytest.mark.parametrize(
+    ("words", "word"),
+    [
+        ("{flags} --a 0.1", "--a"),
+        ("{flags} --a=0.1", "--a=0.1"),
+        ("{flags} --no-a", "--no-a"),
+        ("--a 0.1 {flags}", "--a"),
+        ("--a {a} --a 0.1", "--a"),
+        ("{a?--a:--no-a} --a", "--a"),
+        ("-c 't --a {a} --a 0.1'", "--a"),
+        ("{overrides} hydra.run.dir={trial_dir} a=0.1", "a=0.1"),
+        ("{overrides} ++a=0.1", "++a=0.1"),
+        ("{overrides} ~a", "~a"),
+        ("net.p={a} net.p=0.1", "net.p=0.1"),
+        ("--set p={a} --set p=0.1", "p=0.1"),
+        ("{flags} --seed 0", "--seed"),
+    ],
+)
+def test_a_literal_that_overrides_a_varied_value_is_refused(words, word):
+    with pytest.raises(AblateError, match=re.escape(f'"{word}" overrides')):
+        requests_for(f"t --seed {{seed}} {words}", NULL, seeds=2)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "a=0.1 {overrides}",
+        "{overrides} a={a} b=2",
+        "{flags} --a runs/{a} --b 2",
+        "{a?:--no-a} --a 0.1",
+        "--optimiser type={a} --schedule type=cosine",
+        "-c 't --a {a} && other --a 0.1'",
+    ],
+)
+def test_a_literal_that_overrides_nothing_varied_is_accepted(words):
+    assert len(requests_for(f"t {words}", NULL, config={"b": 1})) == 2
+
+
+def test_patches_may_set_a_components_own_key_and_those_inside_it():
+    full, without = requests_for("t {overrides}", {"with": {"a": {"b": 1}}, "without": {"a": None}})
+    assert (full["command"], without["command"]) == (["t", "a.b=1"], ["t", "a=null"])
+
+
+def test_a_long_value_stays_out_of_the_environment():
+    full, _ = requests_for("t --a {a}", {"with": "x" * 100_000, "without": "y"})
+    assert len(str(variables_for(full))) < 1000
 
 
 def test_a_constant_false_needs_no_parser_but_must_not_be_contradicted(parse):

@@ -54,6 +54,21 @@ def test_a_decorator_may_take_the_seed_for_itself():
     assert Entry(wrapper, keywords=False).call({}, 7) == 7
 
 
+@pytest.mark.parametrize("outer", DECORATORS)
+def test_a_decorator_that_pops_the_seed_gets_it(outer):
+    @wraps(seedless)
+    def popping(cfg, **rest):
+        seed = rest.pop("seed", 0)
+        return seed, seedless(cfg, **rest)
+
+    @wraps(seedless)
+    def passing_on(cfg, **rest):
+        return cfg.pop("seed", 0), rest.get("seed"), seedless(cfg, **rest)
+
+    assert Entry(outer(popping), keywords=False).call({}, 7) == (7, "none")
+    assert Entry(outer(passing_on), keywords=False).call({}, 7) == (0, None, "none")
+
+
 def test_a_decorator_that_cannot_pass_the_seed_on_is_an_error():
     def positional(function):
         return lambda *args: function(*args)

@@ -72,6 +72,7 @@ def test_an_earlier_object_never_stands_in(last, cause):
         (DIGITS, "acc: 0.5,0.7\nacc: information", 0.5),
         (DIGITS, "acc: 12ms\nloss: nan", 12),
         (DIGITS, "acc: 93%, loss: -1", 93),
+        (DIGITS, "acc: tensor(nan)\nacc: 0.5, norm: tensor(inf)", 0.5),
         (r"acc: (\d+)", "acc: 93.5", 93.5),
         (r"acc: (\S+)", "acc: -0.5, done", -0.5),
         (r"acc-([\d.]+)", "acc-0.5", 0.5),
@@ -106,6 +107,19 @@ def test_a_pattern_reads_the_whole_of_its_last_number(pattern, printed, value):
         (r"loss \d+\.\d+ acc ([\d.]+)", "loss 1.0 acc 0.9\nloss nan acc 0.1", "misses the last"),
         (DIGITS, "acc: 0.95\nacc: -0.3", "misses the last: acc: -0.3"),
         (DIGITS, "acc: 0.95\nacc: None", "misses the last"),
+        *(
+            (pattern, f"acc: 0.95 s\nacc: {value} s\ndone", "misses the last")
+            for pattern in (DIGITS, rf"{DIGITS} s", r"^\S+ ([\d.]+) s$")
+            for value in (
+                "tensor(nan)",
+                "tensor([0.5, -inf], device='cuda:0')",
+                "<tf.Tensor: shape=(), dtype=float32, numpy=nan>",
+                '"NaN"',
+                "NaN32",
+                "diverged to Infinity",
+            )
+        ),
+        (DIGITS, "acc: 0.95\nacc: tensor(0.3)", "misses the last"),
         (r"acc: (0\.\d+)", "acc: 0.95\nacc: 1.0", "misses the last"),
         (r"acc: (\d+\.\d+)", "acc: 0.95\nacc: 1e-05", "misses the last"),
         (r"acc: ([\d.]+) s", "acc: 950 s\nacc: 1,400 s", "misses the last"),

@@ -32,3 +32,9 @@ def test_rendering(template, words):
 def test_what_only_a_shell_could_run_is_refused(command, cause):
     with pytest.raises(ValueError, match=cause):
         Command.parse(command)
+
+
+def test_a_space_in_braces_is_pointed_out():
+    with pytest.raises(ValueError, match=r'spaces, which leaves "{on\?--on"'):
+        Command.parse("t {on?--on 1:--on 0}")
+    assert Command.parse("t '{on?a b}' {{on?").render(CONFIG, 0) == ["t", "a b", "{on?"]

@@ -1,5 +1,6 @@
 """Finding the user's function, and the convention for calling it."""
 
+import dis
 import importlib.machinery
 import importlib.util
 import inspect
@@ -61,7 +62,8 @@ class Entry:
 def _signature_of(function: Callable[..., Any]) -> inspect.Signature | None:
     """Its own if that names the seed, and otherwise that of what it says it wraps."""
     with suppress(TypeError, ValueError):
-        if "seed" in (own := inspect.signature(function, follow_wrapped=False)).parameters:
+        own = inspect.signature(function, follow_wrapped=False)
+        if "seed" in own.parameters or _pops_seed(function, own):
             return own
     try:
         return inspect.signature(function)
@@ -69,15 +71,27 @@ def _signature_of(function: Callable[..., Any]) -> inspect.Signature | None:
         return None
 
 
+def _pops_seed(function: Callable[..., Any], signature: inspect.Signature) -> bool:
+    """Whether its own code has `kwargs.pop("seed"`, and so keeps the seed from what it wraps."""
+    names = [p.name for p in signature.parameters.values() if p.kind is p.VAR_KEYWORD]
+    if not names or not (code := getattr(function, "__code__", None)):
+        return False
+    # One instruction may name two variables, of which it loads the last.
+    steps = [step.argval for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    steps = [step[-1] if type(step) is tuple and step else step for step in steps]
+    return any(steps[at : at + 3] == [*names, "pop", "seed"] for at in range(len(steps)))
+
+
 def _takes_seed(function: Callable[..., Any], keywords: bool, depth: int) -> bool:
     """Whether it names the seed, or hands its arguments on to something that does."""
     signature = _signature_of(function)
-    if signature and "seed" in signature.parameters:
+    if signature and ("seed" in signature.parameters or _pops_seed(function, signature)):
         return True
     kinds = {parameter.kind for parameter in signature.parameters.values()} if signature else set()
     any_positional = inspect.Parameter.VAR_POSITIONAL in kinds
     any_named = inspect.Parameter.VAR_KEYWORD in kinds
-    if not depth or not (any_positional or any_named or hasattr(function, "__wrapped__")):
+    wraps = hasattr(function, "__wrapped__") or (type(function) is partial and not function.args)
+    if not depth or not (any_positional or any_named or wraps):
         return False
     if held := _held_by(function):
         return any(_takes_seed(inner, keywords, depth - 1) for inner in held)

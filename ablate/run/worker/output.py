@@ -30,6 +30,9 @@ _WRITTEN_NUMBER = re.compile(
 )
 _NO_NUMBER = rf"{_NOT_FINITE}|\b(?:None|null|NA|N/A)\b"
 _ANY_NUMBER = rf"(?<![\w.])[-+−]?\.?\d[\d,.]*+(?:{_EXPONENT})?(?![\w/])"
+_WRAPPER = r"[\w.]{0,20}+[(\[]{1,4}"  # tensor([
+_NOT_FINITE_WORD = r"(?i:\b(?:nan|inf(?:inity)?)(?:\d+|f|m?s)?\b)"  # also NaN32, and nanms
+_HOLDING_NOT_FINITE = rf".{{0,200}}?{_NOT_FINITE_WORD}.{{0,200}}?"
 # The parts of a pattern that open and close its groups, or only look as if they did.
 _SYNTAX = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?(?!P<)|[()]", re.DOTALL)
 _COMMA_BETWEEN_VALUES = re.compile(r",\((?!\?:)|\),(?:[(\[]|\\[dS])")
@@ -140,11 +143,18 @@ def _last_values(pattern: re.Pattern[str], text: str) -> dict[str, float | str]:
     }
     found = {name: _whole_value(match, groups[name]) for name, match in last.items()}
     numeric = {name: group for name, group in groups.items() if type(found.get(name)) is not str}
-    loose = _loosened(pattern, set(numeric.values()))
+    opened = set(numeric.values())
+    loose = _loosened(pattern, opened, f"{_NO_NUMBER}|(?:{_WRAPPER})?{_ANY_NUMBER}")
+    if loose.search("0"):  # with no text of its own, a pattern knows its number by shape alone
+        loose = _loosened(pattern, opened, _NOT_FINITE)
     for name, group in numeric.items():
         match = last.get(name)
         later = text[match.end() :] if match else text
         missed = _last_match(loose, group, text, len(text) - len(later))
+        if match and not missed and re.search(_NOT_FINITE_WORD, later):
+            holding = _loosened(pattern, opened, f"{_HOLDING_NOT_FINITE}|{_ANY_NUMBER}")
+            held = (m for m in holding.finditer(text, match.end()) if m[group])
+            missed = next((m for m in held if re.search(_NOT_FINITE_WORD, m[0])), None)
         if missed and re.fullmatch(_NOT_FINITE, missed[group].strip()):
             found[name] = float(missed[group])
         elif match and (missed or _is_hidden_by_nan(loose, group, later, match[group])):
@@ -172,27 +182,21 @@ def _is_hidden_by_nan(pattern: re.Pattern[str], group: int, text: str, number: s
     return any(_last_match(pattern, group, digits.join(pieces), 0) for digits in stand_ins)
 
 
-def _loosened(pattern: re.Pattern[str], groups: set[int]) -> re.Pattern[str]:
-    """The pattern with these groups open to any value, to find the occurrences that it misses."""
+def _loosened(pattern: re.Pattern[str], groups: set[int], values: str) -> re.Pattern[str]:
+    """The pattern with these groups open to more values, to find the occurrences that it misses."""
+    count, unclosed = 0, []
 
-    def accepting(values: str) -> re.Pattern[str]:
-        count, unclosed = 0, []
-
-        def rewritten(token: re.Match[str]) -> str:
-            nonlocal count
-            if token[0][0] == "(":
-                count += token[0] == "("
-                unclosed.append(token[0] == "(" and count in groups)
-            elif token[0] == ")" and unclosed and unclosed.pop():
-                return f"|[ ]{{0,20}}(?:{values}))"
-            return token[0]
-
-        return re.compile(_SYNTAX.sub(rewritten, pattern.pattern), pattern.flags)
+    def rewritten(token: re.Match[str]) -> str:
+        nonlocal count
+        if token[0][0] == "(":
+            count += token[0] == "("
+            unclosed.append(token[0] == "(" and count in groups)
+        elif token[0] == ")" and unclosed and unclosed.pop():
+            return f"|[ ]{{0,20}}(?:{values}))"
+        return token[0]
 
     try:
-        loose = accepting(f"{_NO_NUMBER}|{_ANY_NUMBER}")
-        # With no text of its own, a pattern tells its number from the others by shape alone.
-        return accepting(_NOT_FINITE) if loose.search("0") else loose
+        return re.compile(_SYNTAX.sub(rewritten, pattern.pattern), pattern.flags)
     except re.error:  # a group in a look-behind can't vary in width
         return pattern
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
         """How the command passes one value of a key, in this trial or another of its study."""
 
         key: str
-        value: Any  # false, null or the like; or true, where that is what leaves an option out
+        value: Any
         option: str  # empty for a positional argument
         text: str | None  # None where the option is left out
         now: bool  # whether this trial has that value
@@ -38,6 +38,7 @@ def watch(argparse: Any, note: Callable[..., object]) -> None:
         return
     parse, convert = argparse.ArgumentParser._parse_known_args, argparse.ArgumentParser._get_value
     decoded: list[Any] = []
+    given: dict[str, list[str]] = {}  # the texts that the current parse has read for each dest
 
     def expectations() -> list[Expectation]:
         if not decoded:
@@ -53,12 +54,15 @@ def watch(argparse: Any, note: Callable[..., object]) -> None:
 
     def checked_convert(parser: ArgumentParser, action: Action, text: str) -> Any:
         value = convert(parser, action, text)
+        given.setdefault(action.dest, []).append(text)
         for expected in expectations() if value is True and text is not action.default else ():
-            if expected["now"] and expected["text"] == text and is_off(text):
+            is_sent = expected["now"] and expected["text"] == text
+            if is_sent and is_off(text) and is_off(expected["value"]):
                 stop(_read_as_true(expected))
         return value
 
     def checked_parse(parser: ArgumentParser, *arguments: Any, **named: Any) -> Any:
+        given.clear()
         result = parse(parser, *arguments, **named)
         if _is_launcher(parser, result[0]):
             return result
@@ -67,8 +71,12 @@ def watch(argparse: Any, note: Callable[..., object]) -> None:
             if action is None:
                 continue
             if expected["text"] is not None:
-                if _makes_any_text_true(argparse, action):
+                if is_off(expected["value"]) and _makes_any_text_true(argparse, action):
                     stop(_read_as_true(expected))
+                keeps_last = type(action) is argparse._StoreAction and action.nargs in (None, "?")
+                texts = given.get(action.dest, []) if keeps_last and expected["now"] else []
+                if expected["text"] in texts and texts[-1] != expected["text"]:
+                    stop(_overridden(texts[-1], expected))
                 continue
             value = _value_when_left_out(parser, action, result[0], expected["now"])
             if _contradicts(expected, action, value):
@@ -134,6 +142,13 @@ def _read_as_true(expected: Expectation) -> str:
     return (
         f'the script reads "{given}" as true, as type=bool does any text, so {key} is never off. '
         f"Have it parse the text{remedy}"
+    )
+
+
+def _overridden(last: str, expected: Expectation) -> str:
+    return (
+        f'the script gets "{expected["option"]} {expected["text"]}", but a later argument sets '
+        f"{expected['key']} to {last}. Remove that one"
     )
 
 
