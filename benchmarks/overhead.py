@@ -123,12 +123,15 @@ def row(work, ours, other, theirs, least=None, unit="s"):
 
 
 def against(title, work, trials, repeats, peers):
-    ours = measure(RUN, work, trials, repeats)
-    for name, label, needs, least in peers:
-        if find_spec(needs):
-            is_slow = name in ("hydra_joblib", "process_each")
-            theirs = measure(peer(name, trials), work, trials, 1 if is_slow else repeats)
-            row(title, ours, label, theirs, least)
+    """In turns, so that a machine whose speed drifts slows all alike. Slow peers run once."""
+    peers = [one for one in peers if find_spec(one[2])]
+    times = {name: [] for name in ("ablate", *(one[0] for one in peers))}
+    for _ in range(repeats):
+        for name, own in times.items():
+            if not (own and name in ("hydra_joblib", "process_each")):
+                own.append(measure(RUN if name == "ablate" else peer(name, trials), work, trials))
+    for name, label, _, least in peers:
+        row(title, statistics.median(times["ablate"]), label, statistics.median(times[name]), least)
 
 
 def noop(repeats):

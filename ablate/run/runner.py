@@ -123,7 +123,7 @@ class Runner:
             self._backend.reload()
             message = f"During the run, {change}. Trials that used it before are stale."
             yield from map(Message, self._adviser.unsaid([message]))
-        self._next_edit_check = began + max(EDIT_CHECK_SECONDS, 20 * (time.monotonic() - began))
+        self._next_edit_check = began + max(EDIT_CHECK_SECONDS, 100 * (time.monotonic() - began))
 
 
 def _named(trial: Trial) -> str:

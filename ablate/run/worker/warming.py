@@ -15,6 +15,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 
 from ablate.run.worker import processes, seeding
 from ablate.run.worker.channel import Channel, Ends
@@ -113,7 +114,7 @@ class Parent:
             os.environ["ABLATE_TRACE"] = ends.trace
             hazards = Hazards()
             self.probe.begin(ends.trace)
-            with hazards.watching(), _rare_collections():
+            with hazards.watching(), _quick_imports():
                 objection = step()
             self.probe.begin("")
             overseer = Channel(ends.orders)
@@ -146,13 +147,19 @@ class Parent:
 
 
 @contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Imports make many objects and little garbage. This saves a tenth of their time."""
-    usual = gc.get_threshold()
+def _quick_imports() -> Iterator[None]:
+    """Collect garbage rarely, and examine each library's file once, since that is a traced call."""
+    thresholds, machinery = gc.get_threshold(), sys.modules["importlib._bootstrap_external"]
+    examine = machinery._path_stat
+    once = cache(examine)
     gc.set_threshold(200_000)
+    vars(machinery)["_path_stat"] = lambda path: (
+        once if _ablate_probe.is_library(path) else examine
+    )(path)
     yield
+    vars(machinery)["_path_stat"] = examine
     if gc.get_threshold()[0] == 200_000:
-        gc.set_threshold(*usual)
+        gc.set_threshold(*thresholds)
 
 
 def _has_main_guard(file: str) -> bool:
