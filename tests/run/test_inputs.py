@@ -161,12 +161,14 @@ def test_work_that_is_handed_to_a_container_counts_the_whole_project(study):
     assert state() == "stale"
 
 
-def test_many_files_count_by_their_folder(study):
+@pytest.mark.parametrize("watch", [True, False])
+def test_many_files_count_by_their_folder(study, watch):
     for number in range(5100):
-        study.write(f"many/{number}", "1")
-    state = run_one(study, "sum(len(open(f'many/{n}').read()) for n in range(5100))")
+        study.write(f"../many/{number}", "1")
+    expression = "sum(len(open(f'../many/{n}').read()) for n in range(5100))"
+    state = run_one(study, expression, watch=watch)
     assert state() == "ok"
-    study.write("many/5099", "22")
+    study.write("../many/5099", "22")
     assert state() == "stale"
 
 

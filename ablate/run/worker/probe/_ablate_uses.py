@@ -12,13 +12,28 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+MOST_READS = 5000  # further files count by their folders, so that data loaders run at full speed
+
+
 def report_uses(probe: Any) -> None:
+    reads: dict[int, int] = {}  # by process, since a fork may be another trial
+    folders: set[tuple[int, str]] = set()
+
     def report(kind: str, path: Any, detail: Any = "") -> None:
         if not probe.trace or isinstance(path, int) or path == probe.trace:
             return
         whole = os.path.join(os.getcwd(), os.fsdecode(path or "."))
+        is_library = "/lib/python3" in whole
+        if not is_library and (kind == "look" or (kind == "open" and not detail & os.O_ACCMODE)):
+            pid = os.getpid()
+            reads[pid] = reads.get(pid, 0) + 1
+            if reads[pid] > MOST_READS and not whole.endswith(".py"):
+                kind, whole = "bulk", os.path.dirname(whole)
+                if (pid, whole) in folders:
+                    return
+                folders.add((pid, whole))
         probe.note("use", str(get_native_id()), kind, whole, str(detail))
-        if "/lib/python3" not in whole:
+        if not is_library:
             bell = _socket.socket(_socket.AF_UNIX)
             try:
                 bell.connect(f"{probe.trace}.bell")

@@ -9,7 +9,7 @@ from ablate.run.worker.probe._ablate_probe import FOR_IMPORTS
 from ablate.run.worker.trace import Notes, Trace
 from ablate.run.worker.watch.ownership import Ownership
 from ablate.run.worker.watch.surroundings import Sight, Surroundings
-from ablate.store.trials.digests import MISSING, UNSETTLED, signature, status_of
+from ablate.store.trials.digests import MISSING, UNSETTLED, signature, status_of, within
 from ablate.store.trials.facts import fact, text_of
 
 MOST_FILES = 5000  # further ones count by their folders
@@ -142,6 +142,9 @@ class Observation:
             self._look(path, reads=False)
         elif kind == "list":
             self._list(path, thread)
+        elif kind == "bulk":
+            if not within(path, self._facts.digests.folder):  # all of which counts already
+                self.bulk[path] = self._around.contents(path)
         elif kind == "mkdir":
             self.ownership.make_folder(path)
         elif kind == "remove":
