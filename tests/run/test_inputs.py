@@ -1,6 +1,7 @@
 """What a trial reads counts, however it reads it, and nothing else does."""
 
 import os
+import py_compile
 import subprocess
 
 import pytest
@@ -117,7 +118,7 @@ def test_a_link_that_leads_elsewhere(study):
 
 def test_a_package_that_is_reinstalled_at_its_version(study, monkeypatch):
     def install(text):
-        study.write("../site-packages/mine.py", text)
+        py_compile.compile(study.write("../site-packages/mine.py", text))  # so it is never opened
         study.write("../site-packages/mine-1.0.dist-info/RECORD", f"mine.py,sha256={text[-1]},5\n")
 
     install("X = 1")

@@ -37,7 +37,7 @@ _COMPUTED = (
     r"|(?<!keras/)datasets/(?!downloads/)([^/]+/){0,2}[^/]+\.[a-z]+$)"
 )
 _TOOLS = re.compile(r"/(\.git|\.ablate|__pycache__)(/|$)")
-_SITE = re.compile(r"(.*/(?:site|dist)-packages)(?:/([^/.]*)([^/]*)|$)")
+_SITE = re.compile(r"(.*/(?:site|dist)-packages)(?:/(?:__pycache__/)?([^/.]*)([^/]*)|$)")
 
 
 class Places:
