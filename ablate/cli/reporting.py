@@ -198,10 +198,10 @@ def _imported(files: list[Path], choices: Choices) -> "Results":
 
 def _protect(out: Path | None, inputs: list[Path]) -> None:
     """A report holds no raw values, so it must never replace results or their source."""
-    from ablate.store.results_file import looks_like_results
+    from ablate.store.trials.layout import holds_results
 
     if out is None:
         return
     is_source = out.suffix in (".yaml", ".yml", ".py") and out.exists()
-    if is_source or out.resolve() in [path.resolve() for path in inputs] or looks_like_results(out):
+    if is_source or out.resolve() in [path.resolve() for path in inputs] or holds_results(str(out)):
         raise AblateError(f"{out}: is part of a study, which a report would destroy. Name another.")

@@ -3,7 +3,6 @@
 import json
 import re
 from collections import Counter
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from itertools import count
@@ -15,9 +14,8 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from ablate.errors import AblateError
 from ablate.spec.problems import place
 from ablate.store.results import Results
-from ablate.store.trials.layout import write_atomically
+from ablate.store.trials.layout import RESULTS_FORMAT, holds_results, write_atomically
 
-FORMAT = "ablate-results"
 VERSION = 1
 _MOST_RUNS_INDENTED = 2_000
 _MOST_TERMS_STORED = 20_000  # a larger design's contrasts would outweigh its runs
@@ -43,7 +41,7 @@ def _without_bulky_contrasts(results: Results) -> Results:
 
 def to_json_types(results: Results) -> dict[str, Any]:
     fields = _adapter().dump_python([_without_bulky_contrasts(results)], mode="json")[0]
-    return {"format": FORMAT, "version": VERSION, **fields}
+    return {"format": RESULTS_FORMAT, "version": VERSION, **fields}
 
 
 def from_json_types(fields: dict[str, Any], source: object) -> Results:
@@ -93,14 +91,6 @@ def _inconsistency(results: Results) -> str | None:
     return next(filter(None, map(_inconsistency, nested)), None)
 
 
-def looks_like_results(path: Path) -> bool:
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return f'"{FORMAT}"'.encode() in file.read(200)
-    return False
-
-
 def read_results(path: Path) -> Results | None:
     """The results in a file, or None if the file isn't ablate's."""
     try:
@@ -110,10 +100,10 @@ def read_results(path: Path) -> Results | None:
     try:
         fields = json.loads(content)
     except (ValueError, RecursionError) as error:
-        if not looks_like_results(path):
+        if not holds_results(str(path)):
             return None
         raise DamagedResults(path, error) from None
-    is_ours = isinstance(fields, dict) and fields.get("format") == FORMAT
+    is_ours = isinstance(fields, dict) and fields.get("format") == RESULTS_FORMAT
     return from_json_types(fields, path) if is_ours else None
 
 

@@ -25,10 +25,8 @@ from ablate.store.trials.digests import (
     status_of,
 )
 from ablate.store.trials.environment import Environment
-from ablate.store.trials.layout import names_in
+from ablate.store.trials.layout import holds_results, names_in
 from ablate.store.trials.owners import Owners
-
-RESULTS_FORMAT = "ablate-results"
 
 _CHANGES = {
     "settings": "{} changed",
@@ -56,14 +54,6 @@ def change_in(question: str, now: str) -> str:
     if kind == "entry":
         return f"{subject} {'is gone' if now == MISSING else 'has appeared or moved'}"
     return _CHANGES[kind].format("the spec's folder" if subject == "." else subject)
-
-
-def holds_results(path: str) -> bool:
-    try:
-        with open(path, "rb") as file:
-            return f'"{RESULTS_FORMAT}"'.encode() in file.read(200)
-    except OSError:
-        return False
 
 
 def text_of(path: str) -> str:

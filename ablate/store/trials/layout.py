@@ -12,6 +12,7 @@ from ablate.store.trials.attempt import Attempt
 
 FOLDER = ".ablate"
 FORMAT = 1
+RESULTS_FORMAT = "ablate-results"
 
 
 def attempt_name(label: str, seed: int, trial: str) -> str:
@@ -36,6 +37,14 @@ def read_json(path: str) -> Any:
             return json.loads(file.read().decode())
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return None
+
+
+def holds_results(path: str) -> bool:
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return f'"{RESULTS_FORMAT}"'.encode() in file.read(200)
+    return False
 
 
 def write_atomically(path: str, content: str | bytes, empty: str | None = None) -> None:
