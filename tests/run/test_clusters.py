@@ -1,4 +1,5 @@
 import subprocess
+import time
 
 import psutil
 import pytest
@@ -77,6 +78,17 @@ class TestSlurm:
         assert driver.wait() == 0
         assert_complete(on_slurm)
 
+    def test_a_job_that_fails_under_a_trial_is_submitted_again(self, on_slurm):
+        on_slurm.define(HELD, slurm={"max_jobs": 1}, **TWO_TRIALS)
+        driver = on_slurm.launch()
+        trial = psutil.Process(int(on_slurm.until(lambda: on_slurm.lines("calls.txt"))[0]))
+        next(p for p in trial.parents() if "ablate.run.slurm.job" in p.cmdline()).kill()
+        on_slurm.until(lambda: len(on_slurm.lines("calls.txt")) == 2)
+        on_slurm.write("go", "")
+        assert driver.wait() == 0
+        assert "failed. Submitting 2 trials again" in "".join(on_slurm.lines("driver0.txt"))
+        assert_complete(on_slurm)
+
     def test_a_requeued_job_carries_on(self, on_slurm):
         on_slurm.define(HELD, slurm={"max_jobs": 1}, **TWO_TRIALS)
         driver = on_slurm.launch()
@@ -85,8 +97,10 @@ class TestSlurm:
         subprocess.run(["scontrol", "requeue", job.id], check=True)
         on_slurm.until(lambda: jobs_of(on_slurm)[0].state == "PENDING")
         on_slurm.write("go", "")
+        time.sleep(1.1)  # Slurm refuses to start a job in the second in which it killed it
         subprocess.run(["scontrol", "update", f"JobId={job.id}", "StartTime=now"], check=True)
         assert driver.wait() == 0
+        assert len(jobs_of(on_slurm)) == 1
         assert_complete(on_slurm)
 
     def test_ablate_cancel_stops_the_jobs_and_the_run(self, on_slurm):

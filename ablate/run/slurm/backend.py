@@ -28,7 +28,6 @@ WORTH_A_JOB = 60.0  # seconds of work
 MOST_LOSSES = 3
 SLOWEST_POLL = 30.0
 
-# The ends that are the running trial's own doing. After any other, it is submitted again.
 FAULTS = {
     "OUT_OF_MEMORY": "ran out of memory. Raise slurm.memory",
     "TIMEOUT": "reached its time limit. Raise slurm.time",
@@ -210,8 +209,9 @@ class SlurmBackend(Backend):
         tail = log.read_text(errors="replace")[-2000:].strip() if log.exists() else ""
         if end.state in FAULTS and not job.started and not job.is_adopted:
             raise HaltError(f"{story} before its first trial:\n{tail or 'It left no log.'}")
-        # A trial that ran out of time behind others deserves a whole job's time.
-        is_at_fault = end.state in FAULTS and (end.state != "TIMEOUT" or job.started == 1)
+        # A trial that ran out of time behind others deserves a whole job's time. A job outlives
+        # its trials' crashes, so FAILED is Slurm's own trouble, such as a restart that it refused.
+        is_at_fault = end.state == "OUT_OF_MEMORY" or (end.state == "TIMEOUT" and job.started == 1)
         culprit = job.running if job.started else next(iter(job.trials))
         if culprit in job.trials:
             self._losses[culprit] += 1
