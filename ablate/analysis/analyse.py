@@ -15,7 +15,7 @@ from ablate.analysis.verdicts import component_results, pair_results, variant_re
 from ablate.analysis.warnings import dataset_warnings, study_warnings
 from ablate.errors import AblateError, counted, suggest
 from ablate.spec.model import Test
-from ablate.store.results import Notice, Results
+from ablate.store.results import Notice, Results, Run
 
 _SECONDARY_SHOWN = 3
 _TESTS = {
@@ -51,11 +51,8 @@ def analyse(results: Results, test: Test | None = None) -> Report:
         digits=[],
         provenance=results.provenance,
         trials=TrialCounts(tally["ok"], tally["failed"], tally["missing"] + tally["left_out"]),
-        failures=[
-            Failure(run.variant, run.dataset, run.seed, run.error or "failed")
-            for run in distinct
-            if run.status == "failed"
-        ],
+        failures=_ended_as("failed", distinct),
+        diverged=_ended_as("diverged", distinct),
         warnings=list(study_warnings(results, distinct)),
         ordering=ordering_of(datasets),
         confirmation=analyse(results.confirmation, test) if results.confirmation else None,
@@ -64,7 +61,13 @@ def analyse(results: Results, test: Test | None = None) -> Report:
     )
     for families in judged:
         _add_dataset(report, families)
-    returned = list({name: None for variant in report.variants for name in variant.secondary})
+    returned = list(
+        {
+            name: None
+            for variant in report.variants
+            for name in variant.secondary | variant.not_finite
+        }
+    )
     report.secondary = (
         returned[:_SECONDARY_SHOWN] if results.secondary is None else results.secondary
     )
@@ -77,6 +80,11 @@ def analyse(results: Results, test: Test | None = None) -> Report:
     if results.latest_for is not None:
         _narrow(report, set(results.latest_for))
     return report
+
+
+def _ended_as(status: str, runs: list[Run]) -> list[Failure]:
+    own = (run for run in runs if run.status == status)
+    return [Failure(run.variant, run.dataset, run.seed, run.error or status) for run in own]
 
 
 def _narrow(report: Report, names: set[str]) -> None:

@@ -37,6 +37,7 @@ def completeness(report: Report) -> Check:
     counts = [astuple(one.trials) for one in (report, report.confirmation) if one]
     ok, failed, missing = map(sum, zip(*counts, strict=True))
     evidence = f"{ok:,} ok, {failed:,} failed, {missing:,} missing"
+    evidence += f", {len(report.diverged):,} diverged" if report.diverged else ""
     return Check("every trial ran", "missing" if failed or missing else "holds", evidence)
 
 

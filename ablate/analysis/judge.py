@@ -30,7 +30,9 @@ def judge(
         by_seed, terms = data.results.paired and not data.examples, [*tested.values()]
         judged = _seed_by_seed(data, terms, least) if by_seed else _from_estimates(data, terms)
         for place, found in zip(tested, judged, strict=True):
-            judgements[place] = _where_noise_is_absent(data, found)
+            judgements[place] = _among_survivors(
+                data, family[place], _where_noise_is_absent(data, found)
+            )
     return judgements
 
 
@@ -51,7 +53,7 @@ def _seed_by_seed(data: Measurements, family: list[Terms], least: int | None) ->
         return fixed.judge(values, test=test, margin=data.margin, alpha=data.alpha)
     attempted = {}
     for row in rows:
-        ended = {seed for seed, run in data.runs[row].items() if run.status in ("ok", "failed")}
+        ended = {seed for seed, run in data.runs[row].items() if run.has_result or run.error}
         attempted[row] = len([*takewhile(ended.__contains__, data.seeds)])
     finished = np.array([min(attempted[row] for row in terms) for terms in family])
     most = len(data.results.seeds)
@@ -94,6 +96,17 @@ def _where_noise_is_absent(data: Measurements, judgement: Judgement) -> Judgemen
         return judgement
     outcome = _direction(mean) if abs(mean) >= (data.margin or 0) * (1 - 1e-9) else "negligible"
     return replace(judgement, outcome=outcome, bounds=(mean, mean))
+
+
+def _among_survivors(data: Measurements, terms: Terms, judgement: Judgement) -> Judgement:
+    """Lost runs were probably bad ones, so the side that lost more can only be shown worse."""
+    losses = data.losses(list(terms))
+    if len(set(losses)) == 1 or judgement.outcome == "unmeasured":
+        return judgement
+    weight = [*terms.values()][losses.index(max(losses))]
+    if len(terms) == 2 and judgement.outcome == _direction(-data.sign * weight):
+        return judgement
+    return replace(judgement, outcome="inconclusive", bounds=None, seeds_to_settle=None)
 
 
 def _direction(mean: float) -> Outcome:

@@ -1,7 +1,7 @@
 """One data set's raw values, as rows × seeds. Variants that share their trials share a row."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from statistics import fmean
@@ -76,15 +76,39 @@ class Measurements:
             self.row[variant.name] = row
 
     def _scores(self) -> Floats:
-        name, paired = self.results.metric.name, self.results.paired
+        metric, paired = self.results.metric, self.results.paired
         width = len(self.seeds) if paired else max(map(len, self.runs))
         column = {seed: index for index, seed in enumerate(self.seeds)}
         scores = np.full((len(self.runs), width), np.nan)
         for row, runs in enumerate(self.runs):
-            done = [run for run in runs.values() if run.status == "ok"]
+            done = [run for run in runs.values() if self._is_scored(run)]
             columns = [column[run.seed] for run in done] if paired else range(len(done))
-            scores[row, columns] = [run.metrics[name] for run in done]
+            scores[row, columns] = [run.metrics.get(metric.name, metric.diverged) for run in done]
         return scores
+
+    def _is_scored(self, run: Run) -> bool:
+        return run.has_result if self.results.metric.diverged is not None else run.status == "ok"
+
+    @cached_property
+    def _lost(self) -> list[set[int | str]]:
+        """Each row's seeds that failed, or diverged and have no score."""
+        return [
+            {seed for seed, run in runs.items() if run.error and not self._is_scored(run)}
+            for runs in self.runs
+        ]
+
+    def losses(self, rows: list[int]) -> list[float]:
+        """The share of its runs that each row lost, on the seeds that all of them have tried."""
+        if not any(self._lost[row] for row in rows):
+            return [0.0] * len(rows)
+        tried = [
+            {s for s, run in self.runs[r].items() if run.has_result or run.error} for r in rows
+        ]
+        if self.results.paired:
+            tried = [set.intersection(*tried)] * len(rows)
+        return [
+            len(self._lost[r] & own) / (len(own) or 1) for r, own in zip(rows, tried, strict=True)
+        ]
 
     @cached_property
     def means(self) -> list[float | None]:
@@ -104,15 +128,23 @@ class Measurements:
     def secondary(self) -> list[dict[str, float]]:
         """Each row's mean of every other metric, with its duration under "seconds"."""
         means = []
-        for runs in self.runs:
+        for runs, not_finite in zip(self.runs, self.not_finite, strict=True):
             values = defaultdict(list)
             for run in runs.values():
                 for name, value in ({"seconds": run.seconds} | run.metrics).items():
                     if run.status == "ok" and value is not None:
                         values[name].append(value)
             values.pop(self.results.metric.name, None)
-            means.append({name: fmean(numbers) for name, numbers in values.items()})
+            means.append({name: fmean(v) for name, v in values.items() if name not in not_finite})
         return means
+
+    @cached_property
+    def not_finite(self) -> list[Counter[str]]:
+        """In how many of each row's sound runs a secondary metric was NaN or infinite."""
+        return [
+            Counter(name for run in runs.values() if run.status == "ok" for name in run.not_finite)
+            for runs in self.runs
+        ]
 
     @cached_property
     def examples(self) -> ExampleScores | None:

@@ -38,10 +38,13 @@ class VariantResult(StoredVariant):
     same_as: str | None  # the variant whose trials it shares
     n: int
     failed: int
+    diverged: int
+    tried: int  # the trials that ended, in whatever way
     mean: float | None
     std: float | None
     seconds: float | None
     secondary: dict[str, float]
+    not_finite: dict[str, int]  # secondary metrics that have no mean: in how many runs
     delta: float | None = None
     interval: Interval | None = None
     p: float | None = None
@@ -49,6 +52,11 @@ class VariantResult(StoredVariant):
     verdict: RowVerdict | None = None  # against full
     seeds_to_settle: int | None = None
     seed_deltas: list[float] = field(default_factory=list)
+
+    @property
+    def losses(self) -> str:
+        counts = {"diverged": self.diverged, "failed": self.failed}
+        return ", ".join(f"{how} {n} of {self.tried}" for how, n in counts.items() if n)
 
     def mean_of(self, secondary: str) -> float | None:
         return self.seconds if secondary == "seconds" else self.secondary.get(secondary)
@@ -210,6 +218,7 @@ class Report:
     provenance: Provenance
     trials: TrialCounts
     failures: list[Failure]
+    diverged: list[Failure]  # results, so they are not among the trials that failed
     variants: list[VariantResult] = field(default_factory=list)
     components: list[ComponentResult] = field(default_factory=list)
     pairs: list[PairResult] = field(default_factory=list)

@@ -1,6 +1,7 @@
 """Put judged contrasts into a report's words: variants, components and pairs."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from statistics import fmean
@@ -54,16 +55,20 @@ def variant_results(families: Families) -> Iterator[VariantResult]:
     for name, variant in data.variants.items():
         row = data.row[name]
         secondary = dict(data.secondary[row])
+        tally = Counter(run.status for run in data.runs[row].values())
         result = VariantResult(
             **vars(variant),
             dataset=data.dataset,
             same_as=data.names[row] if data.names[row] != name else None,
             n=data.counts[row],
-            failed=sum(run.status == "failed" for run in data.runs[row].values()),
+            failed=tally["failed"],
+            diverged=tally["diverged"],
+            tried=tally["ok"] + tally["failed"] + tally["diverged"],
             mean=data.means[row],
             std=data.stds[row],
             seconds=secondary.pop("seconds", None),
             secondary=secondary,
+            not_finite=dict(data.not_finite[row]),
         )
         if judged := families.against_full.get(row):
             delta = families.latest(judged)

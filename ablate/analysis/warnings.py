@@ -17,6 +17,24 @@ def study_warnings(results: Results, trials: list[Run]) -> Iterator[Notice]:
         if runs := [run for run in trials if run.status == status]:
             words = f"{counted(len(runs), 'trial')} {status}: {_named(runs)}."
             yield Notice(f"{status}_trials", words)
+    if runs := [run for run in trials if run.status == "diverged"]:
+        score = results.metric.diverged
+        treatment = (
+            "They have no score; metric.diverged would give them one."
+            if score is None
+            else f"Each scores {score:g}."
+        )
+        words = f"{counted(len(runs), 'trial')} diverged: {_named(runs)}. {treatment}"
+        yield Notice("diverged_trials", words)
+    if runs := [run for run in trials if run.status == "ok" and run.not_finite]:
+        names = listed({name: None for run in runs for name in run.not_finite})
+        yield Notice(
+            "not_finite", f"NaN or infinite, so without a mean: {names} in {_named(runs)}."
+        )
+    if runs := [run for run in trials if run.replaced]:
+        endings = listed({ending: None for run in runs for ending in run.replaced}, 3)
+        words = f"Run more than once: {_named(runs)}. The attempts not shown {endings}"
+        yield Notice("replaced_attempts", words.rstrip(".") + ".")
     if runs := [run for run in trials if run.status == "left_out"]:
         names = listed({run.variant: None for run in runs})
         yield Notice("left_out", f"{counted(len(runs), 'trial')} left out on purpose, of {names}.")
@@ -62,9 +80,10 @@ def dataset_warnings(
     data: Measurements, variants: list[VariantResult], components: list[ComponentResult]
 ) -> Iterator[Notice]:
     where = on(data.dataset)
-    if names := [v.name for v in variants if v.failed and v.n]:
-        words = "failed on some seeds, and the seeds that survived are a biased sample"
-        yield Notice("survivors", f"{listed(names)} {words}{where}.")
+    if names := [v.name for v in variants if 0 < v.n < v.tried]:
+        words = "A variant that lost more runs than another can only be shown to be worse."
+        words = f"The seeds that survived in {listed(names)}{where} are a biased sample. {words}"
+        yield Notice("survivors", words)
     wired = {(c.name,) for c in components if c.interacts_with}  # as their pairs show
     alike = [v for v in variants if v.verdict == "identical" and not v.same_as]
     inert = [v.name for v in alike if v.subject not in wired and (v.kind != "add_one" or not wired)]

@@ -53,13 +53,14 @@ class Lines:
 
     def finished(self, trial: Trial, record: Record) -> None:
         self._done += 1
-        if record.error is None:
+        if not (error := record.error or record.divergence):
             self._show_success(trial, record)
             return
-        repeats = self._failures[record.error] = self._failures.get(record.error, 0) + 1
+        repeats = self._failures[error] = self._failures.get(error, 0) + 1
         if repeats <= _MOST_REPEATS_OF_A_FAILURE:
             trace = f"\n{record.traceback.rstrip()}" if record.traceback and repeats == 1 else ""
-            self.say(f"{self._heading(trial)} failed: {record.error}{trace}")
+            ending = "failed" if record.error else "diverged"
+            self.say(f"{self._heading(trial)} {ending}: {error}{trace}")
 
     def say(self, message: str) -> None:
         say(message)

@@ -228,7 +228,7 @@ def _run_study(
     say(f"Wrote {out}.")
     if show:
         show()
-    elif any(run.status == "ok" for run in results.runs):
+    elif any(run.has_result for run in results.runs):
         load_numerics()
         from ablate.analysis.analyse import analyse
         from ablate.render import sections, terminal

@@ -15,6 +15,7 @@ from ablate.store.results import Run, Status
 
 _LONGEST_RUN = 1e7  # seconds. A larger number in a column such as `time` is a timestamp.
 _WHOLE_SEED = re.compile(r"(?:seed[ _=-]?)?(-?\d{1,40})(?:[.,]0)?", re.I)
+_NOT_FINITE = re.compile(r"nan|inf|∞|diverge", re.I)
 _FINISHED = words.among("finished completed complete ok success succeeded done terminated")
 _UNFINISHED = words.among(
     "failed fail crashed killed running scheduled pending error preempted timeout cancelled "
@@ -70,6 +71,7 @@ def build_runs(table: Table, roles: Roles, variants: list[str], questions: Quest
         if state:
             error = f"{row.place}: the run's state is {state}"
         elif value is None or not math.isfinite(value):
+            status = "diverged" if _NOT_FINITE.search(row[roles.metric]) else status
             error = f"{row.place}: {name} is {row[roles.metric] or 'empty'}"
         else:
             rest = {words.bare(n): of[row[n]] for n, of in others.items() if row[n] in of}

@@ -94,7 +94,8 @@ def forest(report: Report) -> Figure | None:
             marker = "<>"[(variant.delta or 0) > 0] if differs else "o"
             _whisker(axes, variant, y, _BY_TONE.get(cell.tone, INK), marker=marker)
         right = axes.secondary_yaxis("right")
-        right.set_yticks(range(len(rows)), [_label(cell.without_advice) for cell in cells])
+        texts = ([c.without_advice, v.losses] for c, v in zip(cells, rows, strict=True))
+        right.set_yticks(range(len(rows)), [_label(", ".join(filter(None, t))) for t in texts])
         right.tick_params(length=0)
         right.spines["right"].set_visible(False)
     return figure

@@ -45,7 +45,9 @@ def _rows(part: str, report: Report) -> Iterator[dict[str, object]]:
             "scale": report.scale,
             "part": part,
             "seconds": v.seconds,
+            "lost_runs": v.losses,
             **{f"mean_{name}": mean for name, mean in v.secondary.items()},
+            **{f"mean_{name}": "NaN" for name in v.not_finite},
         }
 
 

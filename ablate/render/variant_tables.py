@@ -48,7 +48,7 @@ def shown_variants(report: Report, dataset: str | None) -> list[VariantResult]:
 def row_verdict(report: Report, variant: VariantResult) -> Cell:
     """A single's verdict is on its component, a pair's on its interaction, any other's on Δ."""
     if variant.is_reference:
-        return Cell()
+        return Cell(variant.losses, "warning")
     against_full, subject = verdict_cell(variant.verdict or ""), report.subject_of(variant)
     if subject is None:
         shared = Cell(f"same as {variant.same_as}", "muted", short="same trials")
@@ -63,13 +63,13 @@ def row_verdict(report: Report, variant: VariantResult) -> Cell:
         return _if_measured(variant, cell)
     # Where dependents go too, the row's Δ is not the effect that the verdict is on.
     own = f"own Δ {report.digits_on(variant.dataset).signed(delta)}: {cell.short}"
-    return replace(against_full, detail=own)
+    return _if_measured(variant, replace(against_full, detail=own))
 
 
 def _if_measured(variant: VariantResult, verdict: Cell) -> Cell:
     if variant.n:
-        return verdict
-    return Cell("failed", "bad") if variant.failed else Cell("not run", "muted")
+        return replace(verdict, detail="; ".join(filter(None, [verdict.detail, variant.losses])))
+    return Cell(variant.losses, "bad") if variant.tried else Cell("not run", "muted")
 
 
 def verdict_cell(verdict: str, seeds: int | None = None, subject: str = "", mark: str = "") -> Cell:
@@ -103,7 +103,7 @@ def _mean(variant: VariantResult, digits: Digits) -> str:
 def _mean_columns(report: Report, variants: list[VariantResult], digits: Digits) -> list[Column]:
     header = report.metric.name + " ± std" * any(v.std is not None for v in variants)
     means = [Cell(_mean(v, digits), "strong" if v.is_reference else "plain") for v in variants]
-    counts = [Cell(str(v.n), "warning" if v.failed else "plain") for v in variants]
+    counts = [Cell(str(v.n), "warning" if v.losses else "plain") for v in variants]
     return [Column("n", counts), Column(header, means)]
 
 
@@ -156,7 +156,12 @@ def _variant_table(report: Report, dataset: str | None, title: str, ticked: list
 
 def _secondary_column(variants: list[VariantResult], name: str) -> Column:
     means = [variant.mean_of(name) for variant in variants]
-    return Column(name, map(Digits.fitting(means, []).value, means), "extra")
+    value = Digits.fitting(means, []).value
+    cells = (
+        Cell(f"NaN in {v.not_finite[name]}", "warning") if name in v.not_finite else value(mean)
+        for v, mean in zip(variants, means, strict=True)
+    )
+    return Column(name, cells, "extra")
 
 
 def _notes(report: Report, variants: list[VariantResult], cells: list[Cell]) -> list[str]:

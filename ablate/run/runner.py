@@ -28,13 +28,16 @@ EDIT_CHECK_SECONDS = 0.25
 class Runner:
     """Runs rounds of trials, and keeps its workers warm between them."""
 
-    def __init__(self, spec: Spec, store: TrialStore, options: RunOptions) -> None:
+    def __init__(
+        self, spec: Spec, store: TrialStore, options: RunOptions, *, has_results: bool = False
+    ) -> None:
         if os.name != "posix":
             raise AblateError("Trials run on Linux and macOS. On Windows, use WSL or run_inline.")
         if not spec.entry and not spec.command:
             raise AblateError("The spec has nothing to run. Give it an entry or a command.")
         self.halted: str | None = None
         self._spec, self._store, self._options = spec, store, options
+        self._has_results = has_results
         self._requests = Requests(spec)
         self._failures = FailureWatch(spec)
         self._backend: Backend = options.backend_class(spec, store, options)
@@ -98,7 +101,9 @@ class Runner:
                     left.appendleft(trial)
                     continue
                 yield Ended(trial, record)
-                if record.error:
+                if record.divergence and not self._has_results:
+                    self._halt_if_all_diverge(trial, record.divergence, left)
+                elif record.error:
                     is_new = known[trial.id].state != "failed"
                     self._halt_if_due(trial, record.error, news.broken, left, is_new)
                 else:
@@ -112,6 +117,10 @@ class Runner:
             raise HaltError(reason)
         if self._options.fail_fast:
             raise HaltError(f"{_named(trial)} failed, and --fail-fast is set")
+
+    def _halt_if_all_diverge(self, trial: Trial, divergence: str, left: deque[Trial]) -> None:
+        if reason := self._failures.failed(trial, divergence, None, left, is_new=True):
+            raise HaltError(f"{reason}. If that is no bug, run again for the rest")
 
     def _notice_edits(self) -> Iterator[Message]:
         """Warm workers hold the code as it was, so their further results would be stale too."""

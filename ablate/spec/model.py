@@ -40,6 +40,15 @@ class Metric(Section):
     goal: Goal = Field("maximize", description="May be left out for accuracy, loss and the like.")
     margin: Size | None = Field(None, description="The smallest difference that would matter.")
     per_example: bool = Field(False, description="The metric is returned example by example.")
+    diverged: float | None = Field(
+        None, strict=True, allow_inf_nan=False, description="What a run that gives NaN scores."
+    )
+
+    @model_validator(mode="after")
+    def _scores_whole_runs(self) -> Self:
+        if self.per_example and self.diverged is not None:
+            raise ValueError("diverged scores a whole run. Score each example in your function.")
+        return self
 
     @model_validator(mode="before")
     @classmethod
@@ -59,6 +68,7 @@ class SeedRange(Section):
 
     min: int = Field(3, ge=2, strict=True)
     max: int = Field(le=MOST_SEEDS, strict=True)
+    start: Annotated[Seed, Field(lt=2**32 - MOST_SEEDS)] = Field(0, description="The first seed.")
 
     @model_validator(mode="after")
     def _is_ordered(self) -> Self:
@@ -194,8 +204,10 @@ class Spec(Section):
         """Every seed that may run, in order."""
         if isinstance(self.seeds, list):
             seeds = self.seeds
+        elif isinstance(self.seeds, int):
+            seeds = list(range(self.seeds))
         else:
-            seeds = list(range(self.seeds if isinstance(self.seeds, int) else self.seeds.max))
+            seeds = list(range(self.seeds.start, self.seeds.start + self.seeds.max))
         return seeds[:1] if self.deterministic else seeds
 
     @field_validator("entry")

@@ -32,7 +32,7 @@ def ablated(results: Results) -> set[str]:
         for run in results.runs
         if run.status in ("missing", "left_out") and run.seed in first_round
     }
-    measured = {run.variant for run in results.runs if run.status == "ok"} - unfinished
+    measured = {run.variant for run in results.runs if run.has_result} - unfinished
     singles = (contrast for contrast in contrasts_of(results) if contrast.family == "single")
     return {c.subject[0] for c in singles if measured >= {results.reference, *c.variants}}
 

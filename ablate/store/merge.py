@@ -11,7 +11,7 @@ from ablate.store.results import ExampleSet, Notice, Results, Run, code_version
 
 # Where and how fast trials run, which changes no value.
 _MACHINE_KEYS = ("name", "jobs", "gpus", "timeout", "retries", "cost", "slurm", "dask")
-_PREFERENCE = {"ok": 0, "failed": 1, "missing": 2, "left_out": 3}
+_PREFERENCE = {"ok": 0, "diverged": 0, "failed": 1, "missing": 2, "left_out": 3}
 
 
 def merged(parts: Mapping[Path, Results]) -> Results:
@@ -32,7 +32,7 @@ def merged(parts: Mapping[Path, Results]) -> Results:
             rival = runs.setdefault(key, run)
             if _PREFERENCE[run.status] < _PREFERENCE[rival.status]:
                 runs[key] = run
-            elif run.status == "ok" and run.metrics[metric] != rival.metrics[metric]:
+            elif run.has_result and run.metrics.get(metric) != rival.metrics.get(metric):
                 words = f"{path} repeats trials with other values. The earlier file's are used."
                 notices[Notice("repeated_trials", words)] = None
 

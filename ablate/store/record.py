@@ -22,7 +22,7 @@ class Caution:
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """`error` is None just when `metrics` holds a finite value for the spec's metric."""
+    """With no `error`, the spec's metric is in `metrics`, or else the trial diverged."""
 
     metrics: dict[str, float] = field(default_factory=dict)
     examples: Examples | None = None  # of the spec's metric, whose mean is in `metrics`
@@ -33,3 +33,5 @@ class Record:
     code: str = ""  # a short hash of the code and data version that gave the value
     form: str = ""  # see Trial.form
     cautions: tuple[Caution, ...] = ()
+    not_finite: tuple[str, ...] = ()  # the metrics that were NaN or infinite
+    divergence: str | None = None  # if the spec's is among them: which it was

@@ -13,7 +13,7 @@ from ablate.spec.goals import Goal
 from ablate.spec.model import Test
 from ablate.spec.patch import canonical
 
-Status = Literal["ok", "failed", "missing", "left_out"]
+Status = Literal["ok", "diverged", "failed", "missing", "left_out"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Measure:
     goal: Goal
     margin: float | None = None
     per_example: bool = False
+    diverged: float | None = None  # what a diverged run scores
 
     @property
     def sign(self) -> int:
@@ -79,6 +80,12 @@ class Run:
     code: str | None = None
     example_set: int | None = None  # an index into Results.example_sets
     scores: list[float] | None = None  # in that set's order
+    not_finite: tuple[str, ...] = ()  # the metrics that were NaN or infinite
+    replaced: tuple[str, ...] = ()  # how its other attempts with the same code ended
+
+    @property
+    def has_result(self) -> bool:
+        return self.status in ("ok", "diverged")
 
 
 @dataclass(frozen=True)

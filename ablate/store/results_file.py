@@ -16,7 +16,7 @@ from ablate.spec.problems import place
 from ablate.store.results import Results
 from ablate.store.trials.layout import RESULTS_FORMAT, holds_results, write_atomically
 
-VERSION = 1
+VERSION = 2  # a file of version 1 is one of these that lacks some fields and statuses
 _MOST_RUNS_INDENTED = 2_000
 _MOST_TERMS_STORED = 20_000  # a larger design's contrasts would outweigh its runs
 

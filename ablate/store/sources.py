@@ -79,6 +79,8 @@ def rechosen(results: Results, choices: Choices) -> Results:
 
 
 def _on(run: Run, metric: str) -> Run:
-    if run.status == "ok" and metric not in run.metrics:
+    if run.has_result and metric in run.not_finite:
+        run = replace(run, status="diverged", error=f"{metric} is not finite")
+    elif run.has_result and metric not in run.metrics:
         run = replace(run, status="failed", error=f"returned no {metric}")
     return replace(run, example_set=None, scores=None)

@@ -114,7 +114,7 @@ class Executor:
             from ablate.run.runner import Runner
 
             record_criteria(self.store, self._spec, after_results=cached > 0)
-            self._runner = Runner(self._spec, self.store, self._options)
+            self._runner = Runner(self._spec, self.store, self._options, has_results=cached > 0)
         self._tell(Expected(len(trials), cached, self._jobs))
         for event in self._runner.run(trials, deadline):
             if isinstance(event, Ended):

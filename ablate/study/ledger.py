@@ -82,23 +82,34 @@ class Ledger:
             return Run(arm.variant.name, seed, status, dataset=arm.dataset, trial=trial)
         if planned_run in self._runs and self._runs[planned_run][0] is record:
             return self._runs[planned_run][1]
-        is_ok = record.error is None
-        example_set, scores = self._aligned(record.examples if is_ok else None)
+        example_set, scores = self._aligned(record.examples)
+        endings = (self._ending(other) for other in lookup.replaced)
         run = Run(
             variant=arm.variant.name,
             seed=seed,
-            status="ok" if is_ok else "failed",
-            metrics=record.metrics if is_ok else {},
+            status="failed" if record.error else "diverged" if record.divergence else "ok",
+            metrics={} if record.error else record.metrics,
             dataset=arm.dataset,
             seconds=record.seconds,
-            error=record.error and self._redact(record.error).encode(errors="replace").decode(),
+            error=self._as_text(record.error or record.divergence),
             trial=trial,
             code=record.code or None,
             example_set=example_set,
             scores=scores,
+            not_finite=record.not_finite,
+            replaced=tuple(ending for ending in endings if ending != self._ending(record)),
         )
         self._runs[planned_run] = record, run
         return run
+
+    def _ending(self, record: Record) -> str:
+        if record.error:
+            return f"failed: {self._as_text(record.error)}"
+        value = record.metrics.get(self.plan.spec.metric.name)
+        return "diverged" if value is None else f"gave {value:.6g}"
+
+    def _as_text(self, error: str | None) -> str | None:
+        return error and self._redact(error).encode(errors="replace").decode()
 
     def _aligned(self, examples: Examples | None) -> tuple[int | None, list[float] | None]:
         """A trial's set of examples, which is stored once, and its scores in that set's order."""

@@ -16,7 +16,9 @@ def outline_of(plan: Plan) -> Results:
     stated = {plan.structure.ordered(p.components): (p.expect, p.because) for p in spec.pairs}
     outline = Results(
         name=spec.name,
-        metric=Measure(metric.name, metric.goal, metric.margin, metric.per_example),
+        metric=Measure(
+            metric.name, metric.goal, metric.margin, metric.per_example, metric.diverged
+        ),
         components=[_component(plan, name) for name in plan.structure.names],
         variants=[_variant(plan, variant) for variant in plan.variants],
         runs=[],

@@ -36,9 +36,7 @@ def test_the_paired_test_agrees_with_scipy():
 def test_a_failed_seed_is_paired_out_and_flagged():
     def function(cfg, seed):
         return (
-            math.nan
-            if seed == 0 and not cfg["a"]
-            else seed + additive(cfg) + seed**2 * cfg["a"] / 1e4
+            None if seed == 0 and not cfg["a"] else seed + additive(cfg) + seed**2 * cfg["a"] / 1e4
         )
 
     report = report_of(["a", "b"], function, design=[])

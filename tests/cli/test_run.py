@@ -27,7 +27,7 @@ def test_plan_run_and_report(workspace, study):
     assert done.stdout.index("changes from full") < done.stdout.index("a helps")
     assert "[33/33]" in done.stderr
     results = workspace.results()
-    assert (results["version"], len(results["provenance"]["git_commit"])) == (1, 40)
+    assert (results["version"], len(results["provenance"]["git_commit"])) == (2, 40)
     assert "hunter2" not in str(results)
     assert str(workspace.folder) not in str(results)
 

@@ -55,7 +55,8 @@ def test_mlflow_durations(read):
 
 
 @pytest.mark.parametrize(
-    ("cell", "status"), [("", "missing"), ("n/a", "missing"), ("NaN", "failed"), ("inf", "failed")]
+    ("cell", "status"),
+    [("", "missing"), ("n/a", "missing"), ("NaN", "diverged"), ("inf", "diverged")],
 )
 def test_a_cell_without_a_value(read, cell, status):
     run = read(f"{HEAD}full,0,0.9\nno a,0,{cell}\n").runs[1]

@@ -44,7 +44,7 @@ def test_a_failure_costs_only_its_trial(anywhere):
         "1 / 0": "ZeroDivisionError",
         "ctypes.string_at(0)": "SIGSEGV",
         "time.sleep(600)": "timed out after 1s",
-        "float('nan')": "accuracy is NaN",
+        "float('nan')": None,
         "sys.exit(0)": "sys.exit(0)",
         "os._exit(0)": "without a result",
         "os.kill(os.getpid(), 9)": "lack of memory",
@@ -61,6 +61,7 @@ def test_a_failure_costs_only_its_trial(anywhere):
     records = anywhere.run(trials)
     for record, expected in zip(records, faults.values(), strict=True):
         assert expected in record.error if expected else record.error is None
+    assert records[4].divergence == "accuracy is NaN"
     assert "model.py" in records[1].traceback
     assert "worker" not in records[1].traceback
     assert "model.py" in records[2].traceback

@@ -31,18 +31,26 @@ def test_numbers(returned, metrics):
     ("returned", "per_example", "cause"),
     [
         (None, False, "is None"),
-        (np.inf, False, "infinite"),
         ([0.1, 0.2], False, "never averaged"),
         (np.ones(2), False, "shape (2,)"),
         ("0.9", False, "text"),
         ({"accuracy": {"q": 1}}, False, "per_example"),
         (0.5, True, "a score for each example"),
         ({"accuracy": {1: 1, "1": 0}}, True, "twice"),
-        ({"accuracy": {"q": np.nan}}, True, '"q" is NaN'),
     ],
 )
 def test_values_that_fail_the_trial(returned, per_example, cause):
     assert cause in record_for(lambda cfg: returned, per_example).error
+
+
+@pytest.mark.parametrize(
+    ("returned", "per_example", "cause"),
+    [(np.inf, False, "is infinite"), ({"accuracy": {"q": np.nan}}, True, '"q" is NaN')],
+)
+def test_values_that_diverged(returned, per_example, cause):
+    record = record_for(lambda cfg: returned, per_example)
+    assert (record.error, record.not_finite) == (None, ("accuracy",))
+    assert cause in record.divergence
 
 
 def test_examples():

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from ablate.store.trials.attempt import BARE, Attempt, Columns
+from ablate.store.trials.attempt import BARE, IS_INFINITE, IS_NAN, Attempt, Columns
 
 DEEPEST = 3
 MOST_METRICS = 20  # more plain numbers than this, under per_example, are examples' scores
@@ -66,7 +66,7 @@ def _number(value: Any) -> float:
     if type(value) is not float:
         value = _as_float(value)
     if not math.isfinite(value):
-        raise _UnusableError("is NaN" if math.isnan(value) else "is infinite")
+        raise _UnusableError(IS_NAN if math.isnan(value) else IS_INFINITE)
     return value  # type: ignore[no-any-return]
 
 

@@ -10,9 +10,11 @@ def record_of(attempt: Attempt, metric: Metric) -> Record:
     metrics = attempt.means | attempt.metrics
     if BARE in metrics:
         metrics[metric.name] = metrics.pop(BARE)
-    error = attempt.error or _fault(attempt, metric)
-    examples = None
-    if error:
+    not_finite = tuple(name or metric.name for name in attempt.not_finite)
+    error, divergence, examples = attempt.error or _fault(attempt, metric), None, None
+    if metric.name in not_finite and not attempt.error:
+        error, divergence = None, error
+    if error or divergence:
         metrics.pop(metric.name, None)
     elif metric.per_example:
         (columns,) = attempt.examples.values()
@@ -27,6 +29,8 @@ def record_of(attempt: Attempt, metric: Metric) -> Record:
         attempt.code,
         attempt.form,
         tuple(Caution(*caution) for caution in attempt.cautions),
+        not_finite,
+        divergence,
     )
 
 

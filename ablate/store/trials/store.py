@@ -29,6 +29,7 @@ class Lookup:
     state: Literal["ok", "failed", "stale", "missing"]
     record: Record | None = None  # if stale, the newest success
     reason: str | None = None  # what changed, or why it failed
+    replaced: tuple[Record, ...] = ()  # beside a result: other attempts with the same code
 
 
 _MISSING = Lookup("missing")
@@ -64,10 +65,14 @@ class TrialStore:
             lookup, name = self._judge(trial, names, present)
             if lookup.state != "stale" or not (old := self.layout.read_attempt(name)):
                 continue
+            reason = lookup.reason
+            while old.kept_from and (first := self.layout.read_attempt(old.kept_from)):
+                old, name = first, first.name  # so that it is recorded once, with every change
+                reason = present.change_since(old.code) or lookup.reason
             if old.code not in renewed:
                 version = present.counterpart(self.version(old.code))
                 renewed[old.code] = self.layout.save_version(asdict(version))
-            caution = "kept_stale", f"was kept from an earlier version, though {lookup.reason}"
+            caution = "kept_stale", f"was kept from an earlier version, though {reason}"
             new = replace(old, code=renewed[old.code], form=trial.form, kept_from=name)
             new.name = attempt_name(trial.label, trial.seed, id_)
             new.cautions = [*old.cautions, caution]
@@ -119,16 +124,20 @@ class TrialStore:
             yield trial, buckets[bucket].get(trial, [])
 
     def _judge(self, trial: Trial, names: list[str], present: Present) -> tuple[Lookup, str]:
-        """The newest valid success, or else the newest attempt; with that attempt's name."""
+        """The newest valid result, or else the newest attempt; with that attempt's name."""
+        records = {name: r for name in names if (r := self._records.get(name) or self._read(name))}
+        changes = {
+            name: present.change_since(record.code) if record.code or not record.error else None
+            for name, record in records.items()
+        }
         newest = None
-        for name in names:
-            record = self._records.get(name) or self._read(name)
-            if record is None:
-                continue
+        for name, record in records.items():
             if record.error:
                 newest = newest or (Lookup("failed", record, record.error), name)
-            elif not (change := present.change_since(record.code) or _reformed(trial, record)):
-                return Lookup("ok", record), name
+            elif not (change := changes[name] or _reformed(trial, record)):
+                others = (r for other, r in records.items() if other != name and not changes[other])
+                replaced = tuple(r for r in others if not _reformed(trial, r))
+                return Lookup("ok", record, replaced=replaced), name
             elif self._versions.load(record.code):
                 newest = newest or (Lookup("stale", record, change), name)
         return newest or (_MISSING, "")
