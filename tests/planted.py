@@ -41,7 +41,7 @@ def completer(function):
         with InlineCaller(plan.spec, function) as caller:
             return gather(
                 plan,
-                lambda planned: {
+                lambda _, planned: {
                     trial.id: Lookup("ok", caller.call(trial)) for trial in distinct_trials(planned)
                 },
             )

@@ -4,13 +4,13 @@ import shlex
 from collections.abc import Iterator
 from statistics import median_low
 
-from ablate.analysis.readings import adaptive_seeds
 from ablate.analysis.report import UNDECIDED, Question, Report
+from ablate.analysis.unsettled import adaptive_seeds
 from ablate.analysis.warnings import criteria_changes
 from ablate.errors import counted, listed
 from ablate.store.results import Results
 
-_NO_REASON, _UNSETTLED = "No reason found for", "Not settled"
+_NO_REASON, _NOT_ALL, _UNSETTLED = "No reason found for", "Not all can go of", "Not settled"
 
 
 def checklist_of(report: Report, results: Results) -> Iterator[Question]:
@@ -68,6 +68,8 @@ def _ordering(report: Report, spec: str) -> Answer:
 def _pairs(report: Report, spec: str) -> Answer:
     verdicts: list[str] = [pair.verdict for pair in report.pairs if pair.interaction is not None]
     verdicts = verdicts or [e.verdict for e in report.effects if len(e.components) == 2]
+    if not verdicts and (both := report.together) and both.delta is not None:
+        return f"The {len(both.components):,} negligible ones at once: {both.verdict}.", None
     if not verdicts:
         named = report.suggested_pairs[0].components if report.suggested_pairs else ("a", "b")
         return "No pair has run.", f"add pairs: [[{', '.join(named)}]], then ablate run {spec}"
@@ -93,12 +95,14 @@ def _idle(report: Report, spec: str) -> Answer:
             reason = "Needed by another"
         elif name in covering and "hurts" not in found:
             reason = "Covers for another"
+        elif report.together and report.together.verdict == "worse" and found == {"negligible"}:
+            reason = _NOT_ALL
         else:
             reason = _UNSETTLED if found & {*UNDECIDED} else _NO_REASON
         if reason:
             groups.setdefault(reason, []).append(name)
     answer = " ".join(f"{reason}: {listed(names)}." for reason, names in groups.items())
-    if _NO_REASON in groups:
+    if _NO_REASON in groups or _NOT_ALL in groups:
         return answer, f"ablate prune {spec}"
     if _UNSETTLED in groups:
         return answer, _more_evidence(report, spec)
@@ -110,7 +114,7 @@ def _more_evidence(report: Report, spec: str) -> str:
     if report.metric.per_example:
         steps.append("add examples")
     elif not report.exact and not (report.adaptive and report.trials.missing):
-        steps.append(f"set {adaptive_seeds(report.components)}")
+        steps.append(f"set {adaptive_seeds(report.components, report.variants)}")
     return f"{' and '.join(steps)}, then ablate run {spec}" if steps else f"ablate run {spec}"
 
 

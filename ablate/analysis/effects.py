@@ -68,7 +68,7 @@ def suggested_pairs(families: Families) -> list[SuggestedPair]:
     clear = {
         name: data.sign * gap.mean
         for name, gap in zip(gaps, judge(data, [*gaps.values()]), strict=True)
-        if gap.mean and gap.outcome != "negligible" and (gap.p is None or gap.p < 0.05)
+        if gap.mean and gap.outcome in ("positive", "negative")
     }
     largest = sorted(clear, key=lambda name: -abs(clear[name]))[:_CANDIDATES]
     examined = {contrast.subject for contrast in families.contrasts}

@@ -82,7 +82,7 @@ class Families:
     @cached_property
     def against_full(self) -> dict[int, Judged]:
         """By row: each variant minus full. Those that no family has judged form one more."""
-        data, judged = self.data, self["alternative"] + self["single"]
+        data, judged = self.data, self["together"] + self["alternative"] + self["single"]
         known = {j.rows[1]: j for j in judged if j.terms == difference(j.rows[1], data.full) != {}}
         rest = [
             Contrast("", (), (data.names[data.full], name))

@@ -5,26 +5,21 @@ from collections.abc import Iterator
 from ablate.analysis.judge import judge
 from ablate.analysis.measurements import difference
 from ablate.analysis.reasoner import Reasoner, Support, joined
-from ablate.analysis.report import INTERACTING, UNDECIDED, PairResult, Reading
+from ablate.analysis.report import INTERACTING, PairResult, Reading
 from ablate.analysis.stats.types import Judgement
 
-_MOST_PAIRS_HINTED = 10
+_DIRECTED = {"positive": "helps", "negative": "hurts"}
+_KEEPS = {0: "neither", 2: "both"}
 _OUTCOMES = {"held": "held", "refuted": "was refuted", "open": "is still open"}
 # Between a pair's cells (both, no a, no b, neither): a's worth beside b and alone, b's likewise,
-# and one single against the other.
-_SIDES = [(0, 1), (2, 3), (0, 2), (1, 3), (1, 2)]
+# one single against the other, and the worth of both.
+_SIDES = [(0, 1), (2, 3), (0, 2), (1, 3), (1, 2), (0, 3)]
 
 
 def pair_readings(reasoner: Reasoner) -> Iterator[Reading]:
-    measured = [pair for pair in reasoner.pairs if pair.cells]
-    shown = [pair for pair in measured if pair.verdict in INTERACTING]
-    hinted = [
-        pair
-        for pair in sorted(measured, key=lambda pair: -abs(pair.interaction or 0))
-        if pair.verdict in UNDECIDED and abs(pair.interaction or 0) > reasoner.small
-    ]
-    for pair in shown + hinted[: max(0, _MOST_PAIRS_HINTED - len(shown))]:
-        yield from _interaction(reasoner, pair)
+    for pair in reasoner.pairs:
+        if pair.verdict in INTERACTING:
+            yield from _interaction(reasoner, pair)
     for pair in reasoner.pairs:
         if pair.hypothesis:
             because = f" ({pair.because})" if pair.because else ""
@@ -34,42 +29,40 @@ def pair_readings(reasoner: Reasoner) -> Iterator[Reading]:
 
 
 def _interaction(reasoner: Reasoner, pair: PairResult) -> Iterator[Reading]:
-    sign, signed, names = reasoner.data.sign, reasoner.digits.signed, pair.components
-    support: Support = "suggested" if pair.verdict in UNDECIDED else "shown"
-    kind = "redundant" if sign * (pair.interaction or 0) < 0 else "complementary"
-    best = next(cell.keeps for cell in pair.cells if cell.best)
-    keeps = {0: "neither", 2: "both"}.get(len(best)) or f"{best[0]} alone"
-    text = (
-        f"{joined(names)} {'are' if support == 'shown' else 'may be'} {kind}: removing both "
-        f"gives Δ {signed(pair.delta)}, where the singles add up to "
-        f"{signed(pair.sum_of_singles)}. The best cell keeps {keeps}."
-    )
-    text += f" All four cells have {joined(pair.also_off)} off." if pair.also_off else ""
-    yield reasoner.reading(kind, names, text, support)
-
+    signed, names, size = reasoner.digits.signed, pair.components, pair.interaction or 0
     rows = reasoner.families.pairs[names].rows
     judged = judge(reasoner.data, [difference(rows[i], rows[j]) for i, j in _SIDES])
-    *gains, singles = (judgement.times(sign) for judgement in judged)
-    roles = [_role(reasoner, gain) for gain in gains]
+    gains = [judgement.times(reasoner.data.sign) for judgement in judged]
+    text = (
+        f"{joined(names)} are {pair.verdict}: removing both gives Δ {signed(pair.delta)}, "
+        f"where the singles add up to {signed(pair.sum_of_singles)}."
+    )
+    best = next(index for index, cell in enumerate(pair.cells) if cell.best)
+    if all(
+        gain.outcome in _DIRECTED for gain, two in zip(gains, _SIDES, strict=True) if best in two
+    ):
+        keeps = pair.cells[best].keeps
+        text += f" The best cell keeps {_KEEPS.get(len(keeps)) or f'{keeps[0]} alone'}."
+    text += f" All four cells have {joined(pair.also_off)} off." if pair.also_off else ""
+    yield reasoner.reading(pair.verdict, names, text)
+
+    roles = [_role(reasoner, gain, size) for gain in gains[:4]]
     for name, other, at in ((*names, 0), (*names[::-1], 2)):
         (before, first), (after, second) = roles[at : at + 2]
-        if before != after:
+        if before != after and first and second:
             text = (
                 f"The pair overturns {name}'s single: it {before} beside {other} "
                 f"({signed(gains[at].mean)}), but {after} once {other} is gone "
                 f"({signed(gains[at + 1].mean)})."
             )
-            yield reasoner.reading("overturns_single", [name, other], text, support, first, second)
-    each_covers = kind == "redundant" and roles[1][0] == roles[3][0] == "helps"
-    if each_covers and (alike := reasoner.alike(singles, pair.interaction or 0)):
+            yield reasoner.reading("overturns_single", [name, other], text, first, second)
+    each_covers = pair.verdict == "redundant" and roles[1][0] == roles[3][0] == "helps"
+    if each_covers and (alike := reasoner.alike(gains[4], size)):
         text = f"{joined(names)} are interchangeable: keep at least one; which is a choice."
-        supports = support, alike, roles[1][1], roles[3][1]
-        yield reasoner.reading("interchangeable", names, text, *supports)
+        yield reasoner.reading("interchangeable", names, text, alike)
 
 
-def _role(reasoner: Reasoner, gain: Judgement) -> tuple[str, Support]:
-    size = gain.mean or 0
-    is_directed = gain.outcome in ("positive", "negative")
-    if is_directed or abs(size) > reasoner.small:
-        return "helps" if size > 0 else "hurts", "shown" if is_directed else "suggested"
-    return "does little", reasoner.alike(gain, 0) or "suggested"
+def _role(reasoner: Reasoner, gain: Judgement, interaction: float) -> tuple[str, Support]:
+    if gain.outcome in _DIRECTED:
+        return _DIRECTED[gain.outcome], "shown"
+    return "does little", reasoner.alike(gain, interaction)

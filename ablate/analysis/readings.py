@@ -1,21 +1,17 @@
-"""The patterns in one data set's table, in plain sentences."""
+"""The patterns in one data set's table, in plain sentences. Each rests on an established effect."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 from ablate.analysis.judge import judge
 from ablate.analysis.measurements import difference
 from ablate.analysis.pair_readings import pair_readings
-from ablate.analysis.reasoner import Reasoner, Support, joined
-from ablate.analysis.report import UNDECIDED, ComponentResult, Reading, VariantResult
+from ablate.analysis.reasoner import Reasoner, joined
+from ablate.analysis.report import Reading, VariantResult
+from ablate.analysis.together import idle_readings
+from ablate.analysis.unsettled import unsettled_readings
 
-
-def adaptive_seeds(components: Sequence[ComponentResult]) -> str:
-    """The line of a spec that has a fair chance of settling these."""
-    needed = max((c.seeds_to_settle or 0 for c in components), default=0)
-    seeds_so_far = max((component.n for component in components), default=0)
-    most = max(30, 2 * seeds_so_far, min(100, 2 * needed))
-    return f"seeds: {{min: 3, max: {10 * math.ceil(most / 10)}}}"
+_MOST_APART = 2  # more findings of one kind than this share a sentence
+_DIRECTIONS = {"helps": ("helps", "help", "costs"), "hurts": ("harmful", "hurt", "gains")}
 
 
 class Reader(Reasoner):
@@ -23,85 +19,78 @@ class Reader(Reasoner):
         return [
             *self._singles(),
             *self._against_baseline(),
+            *idle_readings(self),
             *self._substitutes(),
             *self._levels(),
             *self._others(),
             *pair_readings(self),
-            *self._rule_of_thumb(),
-            *self._next_seeds(),
+            *unsettled_readings(self),
         ]
 
-    def _helps(self, component: ComponentResult) -> Support:
-        if component.verdict == "helps":
-            return "shown"
-        is_large = component.verdict in UNDECIDED and (component.gain or 0) > self.small
-        return "suggested" if is_large else None
-
     def _singles(self) -> Iterator[Reading]:
-        by_name = {variant.name: variant for variant in self.variants}
-        for component in sorted(self.components.values(), key=lambda c: -(c.gain or 0)):
-            name, gain = component.name, component.gain or 0
-            row = by_name[self.families.singles[name].contrast.variants[1]]
-            size, undecided = self.digits.value(abs(gain)), component.verdict in UNDECIDED
-            joint = -self.data.sign * (row.delta or 0)
-            support: Support = "suggested" if undecided else "shown"
-            if component.verdict == "helps":
-                kind, text = "helps", f"{name} helps: removing it costs {size}."
-            elif undecided and gain > self.small:
-                kind, text = "helps", f"{name} may help: the mean is worse by {size} without it."
-            elif component.also_off and joint > self.small:
-                kind, support = "prerequisite", "shown" if row.verdict == "worse" else "suggested"
+        needed = [*self._prerequisites()]
+        for verdict, (kind, verb, effect) in _DIRECTIONS.items():
+            found = (c for c in self.components.values() if c.verdict == verdict)
+            sizes = {
+                c.name: self.digits.value(abs(c.gain or 0))
+                for c in sorted(found, key=lambda c: -abs(c.gain or 0))
+                if all(c.name not in reading.components for reading in needed)
+            }
+            plain = [name for name in sizes if not self.is_qualified(name)]
+            if len(plain) > _MOST_APART:
+                each = joined([f"{name} {sizes.pop(name)}" for name in plain])
+                text = f"{len(plain):,} components {verb}. What removing each {effect}: {each}."
+                yield self.reading(kind, plain, text)
+            for name, size in sizes.items():
+                text = f"{name} {verdict}: removing it {effect} {size}.{self.provisos(name)}"
+                yield self.reading(kind, [name], text)
+        yield from needed
+
+    def _prerequisites(self) -> Iterator[Reading]:
+        for name, component in self.components.items():
+            row = self.variant[self.families.singles[name].contrast.variants[1]]
+            if component.also_off and component.verdict != "helps" and row.verdict == "worse":
                 text = (
                     f"{name} is needed by {joined(component.also_off)}: removing them together "
-                    f"costs {self.digits.value(joint)}. Its own worth: {self.digits.signed(gain)}."
+                    f"costs {self._size(row)}. Its own worth: {self.digits.signed(component.gain)}."
                 )
-            elif component.verdict == "hurts":
-                kind, text = "harmful", f"{name} hurts: removing it gains {size}."
-            elif undecided and gain < -self.small:
-                kind = "harmful"
-                text = f"{name} may do harm: the mean is better by {size} without it."
-            elif component.verdict == "negligible":
-                kind = "not_earning_its_place"
-                text = f"{name} is not earning its place: its effect is inside the margin."
-            elif undecided and not component.interacts_with:
-                kind = "not_earning_its_place"
-                text = f"{name} may not earn its place: the mean moves by {size}."
-            else:
-                continue
-            yield self.reading(kind, [name], text + _provisos(component), support)
+                yield self.reading("prerequisite", [name], text + self.provisos(name))
 
     def _against_baseline(self) -> Iterator[Reading]:
         families, baseline = self.families, self.families.baseline
         if baseline is None or baseline == self.data.full:
             return
         lead = families.against_full[baseline].judgement.times(-self.data.sign)
-        if lead.mean is None or lead.mean <= self.small:
+        helping = [name for name, c in self.components.items() if c.verdict == "helps"]
+        if lead.outcome != "positive" or lead.mean is None or not helping:
             return
-        leads: Support = "shown" if lead.outcome == "positive" else "suggested"
-        helping = {name: s for name, c in self.components.items() if (s := self._helps(c))}
         above = [difference(families.singles[name].rows[1], baseline) for name in self.components]
         remains = dict(zip(self.components, judge(self.data, above), strict=True))
-        for name, helps in helping.items():
-            if alike := self.alike(remains[name], lead.mean):
-                text = f"{name} carries the result: without it, the method is back at the baseline."
-                yield self.reading("carries_the_result", [name], text, alike, helps, leads)
+        carriers = {n: alike for n in helping if (alike := self.alike(remains[n], lead.mean))}
+        if len(names := list(carriers)) == 1:
+            text = f"{names[0]} carries the result: without it, the method is back at the baseline."
+            yield self.reading("carries_the_result", names, text, *carriers.values())
+        elif names:
+            text = f"Without any one of {joined(names)}, the method is back at the baseline."
+            yield self.reading("carries_the_result", names, text, *carriers.values())
+        # Doing nothing alone is news only against what the component does in full.
         idle_alone = {
             name: alike
             for name, judged in families.additions.items()
-            if name in helping and (alike := self.alike(judged.judgement, lead.mean))
+            if name in helping
+            and (alike := self.alike(judged.judgement, self.components[name].gain or 0))
+            and abs(judged.judgement.mean or 0) < (self.components[name].gain or 0) / 2
         }
         groups = self._mutual_needs(list(idle_alone), lead.mean)
-        for names in groups:
+        for group in groups:
             text = (
-                f"{joined(names)} are needed together: each alone stays at the baseline, "
+                f"{joined(group)} are needed together: each alone stays at the baseline, "
                 f"while full is better by {self.digits.value(lead.mean)}."
             )
-            supports = [support[name] for support in (idle_alone, helping) for name in names]
-            yield self.reading("needed_together", names, text, *supports, leads)
-        if rest := [name for name in idle_alone if all(name not in names for names in groups)]:
+            yield self.reading("needed_together", group, text, *map(idle_alone.get, group))
+        if rest := [name for name in idle_alone if all(name not in group for group in groups)]:
             text = f"Of no use alone, but helpful beside other components: {joined(rest)}."
-            supports = [support[name] for support in (idle_alone, helping) for name in rest]
-            yield self.reading("needs_others", rest, text, *supports)
+            yield self.reading("needs_others", rest, text, *map(idle_alone.get, rest))
 
     def _mutual_needs(self, idle_alone: list[str], lead: float) -> list[Sequence[str]]:
         """Which of the components that do nothing alone need each other, not a third."""
@@ -123,14 +112,14 @@ class Reader(Reasoner):
                 continue
             (name,), size = variant.subject, self._size(variant)
             component = self.components.get(name)
-            helps = component and self._helps(component)
+            helps = component and component.verdict == "helps"
             alike = component and self.alike(judged.judgement, component.gain or 0)
             if helps and alike and variant.verdict not in ("better", "worse"):
                 text = (
                     f"{name} is no better than its substitute ({variant.name}): "
                     "something is needed there, but not this component."
                 )
-                yield self.reading("no_better_than_substitute", [name], text, helps, alike)
+                yield self.reading("no_better_than_substitute", [name], text, alike)
             elif variant.verdict == "worse":
                 text = f"{name} beats its substitute ({variant.name}) by {size}."
                 yield self.reading("beats_its_substitute", [name], text)
@@ -157,46 +146,3 @@ class Reader(Reasoner):
 
     def _size(self, variant: VariantResult) -> str:
         return self.digits.value(abs(variant.delta or 0))
-
-    def _rule_of_thumb(self) -> Iterator[Reading]:
-        singles = [v for v in self.variants if v.kind == "single" and v.within_spread]
-        if names := [v.subject[0] for v in singles if v.verdict == "inconclusive"]:
-            text = f"By the 2·std rule of thumb, not shown to matter: {joined(names)}."
-            yield self.reading("within_spread", names, text)
-
-    def _next_seeds(self) -> Iterator[Reading]:
-        open_rows = [c for c in self.components.values() if c.verdict == "inconclusive"]
-        if not open_rows:
-            return
-        results, names = self.data.results, [component.name for component in open_rows]
-        if self.data.examples:
-            remedy = "More examples, or more groups of them, would narrow the intervals."
-        elif any(judged.judgement.seeds_wanted for judged in self.families["single"]):
-            remedy = "The rounds are not over: ablate run goes on with them."
-        elif results.least_seeds:
-            remedy = "That is where the rounds ended. A higher seeds.max makes a new, longer test."
-        elif results.origin == "imported":
-            remedy = "Adding seeds until something shows inflates false claims: fix n first."
-        else:
-            remedy = (
-                f"Set {adaptive_seeds(open_rows)}, which stops once decided; adding seeds "
-                "until something shows inflates false claims."
-            )
-        if not self.data.margin:
-            remedy += " Only a margin lets an effect be shown negligible."
-        labels = [
-            f"{c.name} (needs about {c.seeds_to_settle:,} seeds)" if c.seeds_to_settle else c.name
-            for c in open_rows
-        ]
-        yield self.reading("inconclusive", names, f"Not settled: {joined(labels)}. {remedy}")
-
-
-def _provisos(component: ComponentResult) -> str:
-    text = ""
-    if component.also_off:
-        text += f" That is with {joined(component.also_off)} off on both sides."
-    if component.interacts_with:
-        text += f" That is with {joined(component.interacts_with)} in place."
-    if component.decided_at:
-        text += f" The verdict came at {component.decided_at} seeds."
-    return text

@@ -1,7 +1,7 @@
 """How well the data support a reading.
 
-"≈" is established only by an equivalence test against the margin. Where the means merely point to
-a pattern, its reading is marked as suggestive.
+A reading needs an established effect. Its "≈" is established only by an equivalence test against
+the margin. If a difference is merely shown to be small beside that effect, it is suggestive.
 """
 
 from collections.abc import Sequence
@@ -40,8 +40,7 @@ class Reasoner:
         self.variants = variants
         self.components = {c.name: c for c in components if c.gain is not None}
         self.pairs = pairs
-        sizes = [abs(v.delta or 0) for v in variants if v.kind in ("single", "pair", "baseline")]
-        self.small = self.data.margin or _SMALL_SHARE * max(sizes, default=0)
+        self.variant = {variant.name: variant for variant in variants}
 
     def reading(self, kind: str, names: Sequence[str], text: str, *supports: Support) -> Reading:
         return Reading(kind, tuple(names), "suggested" in supports, text, self.data.dataset)
@@ -53,5 +52,21 @@ class Reasoner:
         is_inside = judgement.outcome in ("negligible", "zero")
         if is_inside and self.data.is_noise_known and self.data.margin:
             return "shown"
+        ends = judgement.interval or judgement.bounds
+        if not ends or max(map(abs, ends)) >= abs(beside) / 2:
+            return None
         small = self.data.margin or _SMALL_SHARE * abs(beside)
         return "suggested" if abs(judgement.mean) <= small else None
+
+    def is_qualified(self, name: str) -> bool:
+        return bool(self.components[name].also_off or self.components[name].interacts_with)
+
+    def provisos(self, name: str) -> str:
+        component, text = self.components[name], ""
+        if component.also_off:
+            text += f" That is with {joined(component.also_off)} off on both sides."
+        if component.interacts_with:
+            text += f" That is with {joined(component.interacts_with)} in place."
+        if component.decided_at:
+            text += f" The verdict came at {component.decided_at} seeds."
+        return text

@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 from ablate.analysis.digits import Digits
 from ablate.analysis.stats.types import Interval
 from ablate.spec.model import Test
+from ablate.spec.units import show_duration
 from ablate.store.results import Hypothesis, Measure, Notice, Provenance, StoredVariant
 
 Undecided = Literal["inconclusive", "unmeasured"]
@@ -19,6 +20,7 @@ PairVerdict = Literal["redundant", "complementary", "independent", Undecided]
 
 UNDECIDED = ("inconclusive", "unmeasured")
 INTERACTING = ("redundant", "complementary")
+_TIME_WORTH_SAYING = 10.0  # seconds
 
 
 @dataclass
@@ -86,12 +88,30 @@ class ComponentResult:
     bounds: Interval | None  # corrected for the number of components
     p: float | None
     seeds_to_settle: int | None
+    seconds_to_settle: float | None  # what those further runs would take
     also_off: tuple[str, ...]  # its dependents, off on both sides
     amounts: tuple[float | None, float | None]
     costs: dict[str, float]  # with minus without, for seconds and each secondary metric
     examples: ExampleChanges | None
     gain_alone: float | None  # when added to the baseline
     interacts_with: list[str]
+
+    @property
+    def price_to_settle(self) -> str:
+        seconds = self.seconds_to_settle or 0
+        time = f", {show_duration(seconds)}" if seconds >= _TIME_WORTH_SAYING else ""
+        return f"{self.seeds_to_settle:,} seeds{time}" if self.seeds_to_settle else ""
+
+
+@dataclass
+class Together:
+    """All the negligible components removed at once, on the data set where that goes worst."""
+
+    components: tuple[str, ...]
+    dataset: str | None
+    verdict: RowVerdict
+    delta: float | None = None
+    interval: Interval | None = None
 
 
 @dataclass
@@ -224,6 +244,7 @@ class Report:
     pairs: list[PairResult] = field(default_factory=list)
     effects: list[Effect] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
+    together: Together | None = None
     readings: list[Reading] = field(default_factory=list)
     suggested_pairs: list[SuggestedPair] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)

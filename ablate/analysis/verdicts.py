@@ -95,6 +95,7 @@ def component_results(families: Families, pairs: list[PairResult]) -> Iterator[C
     for name, single in families.singles.items():
         gain, alone = families.latest(single).times(-data.sign), families.additions.get(name)
         kept, removed = (data.secondary[row] for row in single.rows)
+        per_seed = kept.get("seconds", 0) + removed.get("seconds", 0)
         gain_terms = {row: -data.sign * weight for row, weight in single.terms.items()}
         yield ComponentResult(
             name=name,
@@ -107,6 +108,7 @@ def component_results(families: Families, pairs: list[PairResult]) -> Iterator[C
             bounds=gain.bounds,
             p=gain.p,
             seeds_to_settle=gain.seeds_to_settle,
+            seconds_to_settle=gain.seeds_to_settle and (gain.seeds_to_settle - gain.n) * per_seed,
             also_off=data.variants[single.contrast.variants[0]].off or (),
             amounts=amounts[name],
             costs={key: mean - removed[key] for key, mean in kept.items() if key in removed},
@@ -122,9 +124,13 @@ def pair_results(families: Families) -> Iterator[PairResult]:
         if not (judged := families.pairs.get(pair.components)):
             continue
         interaction, verdict = families.latest(judged), pair_verdict(judged.judgement, data)
+        a, b = pair.components
+        if verdict == "independent" and "zero" in {
+            families.singles[n].judgement.outcome for n in (a, b) if n in families.singles
+        }:
+            verdict = "inconclusive"  # a switch that changes nothing interacts with nothing
         means = [] if interaction.mean is None else _cell_means(judged.rows, data)
         best = max(means, key=lambda mean: data.sign * mean, default=None)
-        a, b = pair.components
         cells = zip([(a, b), (b,), (a,), ()], means, strict=False)
         yield PairResult(
             **vars(pair),

@@ -91,6 +91,8 @@ def run(
     selection = Selection.parse(only, shard, max_runs, max_time, max_cost)
     options = RunOptions(job_count(jobs), backend, fail_fast, fresh_interpreters, scheduler)
     study = load_plan(spec, scale)
+    if shard:  # no shard knows which components are negligible
+        study = study.with_together(())
     if budget:
         show_forecast(study, selection, options)
         print(flush=True)

@@ -1,6 +1,7 @@
 """A plan: every variant on every data set, at one scale."""
 
 from collections.abc import Collection
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -65,6 +66,8 @@ class Plan:
         self.seeds = seeds or spec.seed_list
         is_adaptive = isinstance(spec.seeds, SeedRange) and seeds is None
         self.least_seeds = getattr(spec.seeds, "min", None) if is_adaptive else None
+        can_be_negligible = spec.metric.margin is not None and len(self.components) > 1
+        self.awaits_together = spec.together and can_be_negligible and not variants
         self.datasets: list[str | None] = [*spec.datasets] or [None]
         count = len(self.variants) * len(self.datasets) * len(self.first_seeds)
         if count > MOST_TRIALS:
@@ -89,17 +92,28 @@ class Plan:
 
     @cached_property
     def arms(self) -> list[Arm]:
+        return self.arms_of(self.variants)
+
+    def arms_of(self, variants: list[Variant]) -> list[Arm]:
         return [
             Arm(self.spec, variant, dataset, patched(full, self.patch_of(variant)))
             for dataset, full in self.full_configs.items()
-            for variant in self.variants
+            for variant in variants
         ]
+
+    def with_together(self, names: tuple[str, ...]) -> "Plan":
+        """With a further variant that lacks all of these, or with no such variant to come."""
+        added = [Variant("together", "together", "together", frozenset(names), names)] * bool(names)
+        plan = copy(self)
+        plan.variants, plan.awaits_together = self.variants + added, False
+        plan.arms = self.arms + self.arms_of(added)
+        return plan
 
     def first_round(self) -> list[PlannedRun]:
         """Seed by seed, so that a study which is cut short is balanced."""
         return [(arm, seed) for seed in self.first_seeds for arm in self.arms]
 
-    @cached_property
+    @property
     def tiers(self) -> list[str]:
         """In the order in which compute is spent."""
         return list(dict.fromkeys(variant.tier for variant in self.variants))

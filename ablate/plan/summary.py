@@ -45,6 +45,7 @@ class Forecast:
     variants: list[PlannedVariant]
     tiers: list[Spending]
     runs: Spending
+    together: Spending  # beyond `runs`, if two components should prove negligible
     all_pairs: Spending
     left_out: list[str]  # variants that the budget cuts short
     stale_reasons: dict[str, int]

@@ -80,18 +80,23 @@ def _stale(forecast: Forecast) -> list[Item]:
     ]
 
 
+def _priced(runs: Spending) -> str:
+    time = f", about {show_duration(runs.seconds)}" if runs.seconds else ""
+    money = f", costing {runs.money:,.2f}" if runs.money else ""
+    return counted(runs.total, "run") + time + money
+
+
 def _remarks(forecast: Forecast) -> Items:
     items, pairs = _stale(forecast), forecast.all_pairs
     if forecast.left_out:
         items.append(
             Item(f"The budget cuts runs of {listed(forecast.left_out, 12)}.", "warning", "!")
         )
+    if forecast.together.total:
+        words = "If two or more prove negligible, removing them together adds"
+        items.append(Item(f"{words} {_priced(forecast.together)}."))
     if pairs.total:
-        price = f", about {show_duration(pairs.seconds)}" if pairs.seconds else ""
-        price += f", costing {pairs.money:,.2f}" if pairs.money else ""
-        items.append(
-            Item(f"For comparison, all pairs would take {counted(pairs.total, 'run')}{price}.")
-        )
+        items.append(Item(f"For comparison, all pairs would take {_priced(pairs)}."))
     if forecast.detectable is not None:
         seeds = counted(forecast.most_seeds, "seed")
         words = f"find an effect of {forecast.detectable:.2g} four times in five"

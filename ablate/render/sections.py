@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 
 from ablate.analysis.digits import Digits
-from ablate.analysis.report import INTERACTING, PairResult, Report
+from ablate.analysis.report import INTERACTING, UNDECIDED, PairResult, Report
 from ablate.errors import listed, on
 from ablate.plan.designs import families_shown_as
 from ablate.render.blocks import Block, Cell, Column, Item, Items, Tabular
@@ -19,14 +19,9 @@ from ablate.render.variant_tables import (
 _MOST_FAILURES = 20
 _MOST_FINDINGS = 60
 _MOST_PAIR_TABLES = 10
+_FEW_PAIRS = 3
 _EXAMPLES_SHOWN = 5
 _LEAST_SECONDS = 0.05  # shorter trials are timed too roughly to compare
-# Suggestive readings of singles add little to the table, so each kind gets one line.
-_HINTS = {
-    "helps": "May help",
-    "harmful": "May do harm",
-    "not_earning_its_place": "May not earn a place",
-}
 
 
 def document(report: Report, *, ticks: bool = False) -> list[Block]:
@@ -49,14 +44,8 @@ def document(report: Report, *, ticks: bool = False) -> list[Block]:
 def findings(report: Report, title: str = "Findings") -> Items:
     items = [Item(report.ordering.text)] if report.ordering else []
     where: dict[tuple[bool, str], list[str | None]] = {}
-    hints: dict[tuple[str | None, str], list[str]] = {}
     for reading in sorted(report.readings, key=lambda reading: reading.suggestive):
-        if reading.suggestive and reading.kind in _HINTS:
-            hints.setdefault((reading.dataset, reading.kind), []).extend(reading.components)
-        else:
-            where.setdefault((reading.suggestive, reading.text), []).append(reading.dataset)
-    for (dataset, kind), names in hints.items():
-        where.setdefault((True, f"{_HINTS[kind]}: {listed(names, 20)}."), []).append(dataset)
+        where.setdefault((reading.suggestive, reading.text), []).append(reading.dataset)
     for (is_suggestive, text), datasets in where.items():
         lead = f"On {listed(datasets)}: " if len(report.datasets) > 1 else ""
         items.append(
@@ -76,21 +65,19 @@ def warnings(report: Report, title: str = "Warnings") -> Items:
 
 
 def interacting_pairs(report: Report) -> list[PairResult]:
-    """Those that are shown to interact come before those that only seem to."""
-    read = [
-        (reading.dataset, reading.components)
-        for reading in sorted(report.readings, key=lambda reading: reading.suggestive)
-        if reading.kind in INTERACTING
-    ]
-    pairs = {(pair.dataset, tuple(pair.components)): pair for pair in report.pairs}
-    return [pairs[key] for key in read[:_MOST_PAIR_TABLES]]
+    """Those that are shown to interact, and of just a few pairs the undecided ones too."""
+    wanted = INTERACTING + UNDECIDED * (len(report.pairs) <= _FEW_PAIRS)
+    pairs = [pair for pair in report.pairs if pair.cells and pair.verdict in wanted]
+    return sorted(pairs, key=lambda pair: pair.verdict in UNDECIDED)[:_MOST_PAIR_TABLES]
 
 
 def pair_tables(report: Report) -> Iterator[Tabular]:
     for pair in interacting_pairs(report):
         (a, b), digits = pair.components, report.digits_on(pair.dataset)
         both, no_a, no_b, neither = (
-            Cell("best: " * c.best + digits.value(c.mean), "strong" if c.best else "plain")
+            Cell(f"best: {digits.value(c.mean)}", "strong")
+            if c.best and pair.verdict in INTERACTING
+            else Cell(digits.value(c.mean))
             for c in pair.cells
         )
         note = f"Interaction {digits.with_interval(pair.interaction, pair.interval)}."

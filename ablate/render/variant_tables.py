@@ -22,7 +22,14 @@ _TONES: dict[str, Tone] = {
     "inconclusive": "muted",
     "unmeasured": "muted",
 }
-_GROUPS = {"full": 0, "single": 0, "other": 0, "baseline": 1, "add_one": 1}
+_GROUPS: dict[str, float] = {
+    "full": 0,
+    "single": 0,
+    "other": 0,
+    "together": 0.5,
+    "baseline": 1,
+    "add_one": 1,
+}
 _GROUPS |= {"substitute": 2, "level": 2, "pair": 3, "support": 4}
 _BAR_HALF = 10
 _LEGEND = {
@@ -52,10 +59,12 @@ def row_verdict(report: Report, variant: VariantResult) -> Cell:
     against_full, subject = verdict_cell(variant.verdict or ""), report.subject_of(variant)
     if subject is None:
         shared = Cell(f"same as {variant.same_as}", "muted", short="same trials")
-        return _if_measured(variant, shared if variant.same_as else against_full)
+        return _if_measured(
+            variant, shared if variant.same_as and variant.kind != "together" else against_full
+        )
     if isinstance(subject, ComponentResult):
         mark = " †" if subject.interacts_with else ""
-        cell = verdict_cell(subject.verdict, subject.seeds_to_settle, subject.name, mark)
+        cell = verdict_cell(subject.verdict, subject.price_to_settle, subject.name, mark)
         delta = None if subject.gain is None else -report.metric.sign * subject.gain
     else:
         cell, delta = verdict_cell(subject.verdict, subject.seeds_to_settle), subject.delta
@@ -72,8 +81,11 @@ def _if_measured(variant: VariantResult, verdict: Cell) -> Cell:
     return Cell(variant.losses, "bad") if variant.tried else Cell("not run", "muted")
 
 
-def verdict_cell(verdict: str, seeds: int | None = None, subject: str = "", mark: str = "") -> Cell:
-    advice = f" (≈{seeds:,} seeds)" if seeds and verdict == "inconclusive" else ""
+def verdict_cell(
+    verdict: str, needs: int | str | None = None, subject: str = "", mark: str = ""
+) -> Cell:
+    needs = f"{needs:,} seeds" if isinstance(needs, int) else needs
+    advice = f" (≈{needs})" if needs and verdict == "inconclusive" else ""
     words = f"{subject} {verdict}" if subject and verdict in ("helps", "hurts") else verdict
     return Cell(words + advice + mark, _TONES.get(verdict, "plain"), verdict + mark)
 
@@ -170,6 +182,8 @@ def _notes(report: Report, variants: list[VariantResult], cells: list[Cell]) -> 
     if any(variant.kind == "single" for variant in variants):
         notes.append("A removal's verdict is on the component removed.")
     notes += (words for mark, words in _LEGEND.items() if mark in marks)
+    if together := next((v.subject for v in variants if v.kind == "together"), None):
+        notes.append(f"together lacks all that are negligible alone: {listed(together)}.")
     steps = {step.name for step in report.steps}
     if hidden := len({v.name for v in report.variants if v.kind not in _GROUPS} - steps):
         notes.append(f"The JSON and CSV formats list {counted(hidden, 'further variant')}.")

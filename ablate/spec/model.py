@@ -168,6 +168,7 @@ class Spec(Section):
         "leave_one_out",
         "add_one",
     ]
+    together: bool = Field(True, description="Also remove all negligible components at once.")
     datasets: dict[Name, NamedPatch] = Field({}, description="A patch for each data set.")
     scales: dict[Name, NamedPatch] = Field({}, description="A patch for each, smallest first.")
     claims: list[Claim] = []

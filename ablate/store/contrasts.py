@@ -20,8 +20,12 @@ def contrasts_of(results: Results) -> list[Contrast[str]]:
         if all(off in usual for off in c.variants):
             names = tuple(own.get((c.family, off), usual[off]) for off in c.variants)
             found.append(Contrast(c.family, c.subject, names, c.weights))
-    reference, others = results.reference, (v for v in results.variants if v.off is None)
-    return found + [Contrast("alternative", v.subject, (reference, v.name)) for v in others]
+    reference = results.reference
+    return found + [
+        Contrast("together" if v.off else "alternative", v.subject, (reference, v.name))
+        for v in results.variants
+        if v.off is None or v.kind == "together"
+    ]
 
 
 def ablated(results: Results) -> set[str]:

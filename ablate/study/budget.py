@@ -61,7 +61,7 @@ class Budget:
 
     def take(self, planned: list[PlannedRun]) -> bool:
         runs, seconds = self._price(planned)
-        if runs > self._runs_left or seconds > self._seconds_left + 1e-6:
+        if runs and (runs > self._runs_left or seconds > self._seconds_left + 1e-6):
             return False
         self.spend(runs, seconds)
         self._needed -= {arm.trial(seed).id for arm, seed in planned}
@@ -85,11 +85,12 @@ def _groups(plan: Plan) -> Iterator[list[Arm]]:
     """Arms that answer a question only together, in the order in which compute is spent."""
     groups: dict[tuple[int, int], dict[tuple[str, ...], list[Arm]]] = defaultdict(dict)
     essential = {variant.name for variant in plan.singles_of(plan.components)}
+    tiers = plan.tiers
     for arm in plan.arms:
         variant, dataset = arm.variant, plan.datasets.index(arm.dataset)
         if variant.name in essential:  # a later tier may own the other side of a single
             groups[0, dataset].setdefault((), []).append(arm)
-        if tier := plan.tiers.index(variant.tier):
+        if tier := tiers.index(variant.tier):
             key = (variant.name,) if variant.alternative else variant.subject
             groups[tier, dataset].setdefault(key, []).append(arm)
     for (tier, dataset), by_subject in sorted(groups.items()):

@@ -48,7 +48,7 @@ class Executor:
             self.say(sentence)
 
     def complete(self, plan: Plan) -> Ledger:
-        return gather(plan, lambda planned: self._obtain(plan, planned))
+        return gather(plan, self._obtain)
 
     def say(self, message: str) -> None:
         self._tell(Message(message))

@@ -47,7 +47,7 @@ class _Prices:
 def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> Forecast:
     selection.check(plan)
     ledger, active = stored_ledger(store, plan), active_trials(store)
-    planned, lookups = list(ledger.planned), ledger.lookups
+    plan, planned, lookups = ledger.plan, list(ledger.planned), ledger.lookups
     prices = _Prices(Timing(plan, planned, lookups), jobs, plan.spec.cost.per_hour)
     wanted = selection.wanted(plan, planned, lookups)
     chosen = {trial.id for trial in selection.fitting(plan, planned, wanted, prices.timing, jobs)}
@@ -69,6 +69,8 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
     cut = {trial.id for trial in wanted} - chosen
     pairs = sum(plan.structure.can_pair(*pair) for pair in combinations(plan.components, 2))
     pair_runs = pairs * len(plan.datasets) * len(plan.first_seeds)
+    unknown = [arm for arm in plan.arms if arm.variant.kind == "full" and plan.awaits_together]
+    unknown *= len(plan.first_seeds)
     total = spending("total", plan.arms)
     if total.seconds and prices.timing.is_measured:
         total = replace(total, seconds=total.seconds + startup_seconds(store, plan.spec))
@@ -85,6 +87,7 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
         ],
         tiers=[spending(tier, arms) for tier, arms in by_tier.items() if arms],
         runs=total,
+        together=prices.spending("together", ["missing"] * len(unknown), unknown),
         all_pairs=prices.spending("all pairs", ["missing"] * pair_runs, plan.arms[:1] * pair_runs),
         left_out=list({owners[id_].label: None for id_ in owners if id_ in cut}),
         stale_reasons=dict(Counter(str(f.reason) for f in lookups.values() if f.state == "stale")),

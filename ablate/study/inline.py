@@ -24,7 +24,7 @@ def run_inline(spec: SpecSource, function: Callable[..., Any] | None = None) -> 
     with InlineCaller(loaded, function) as caller:
         done: dict[str, Lookup] = {}
 
-        def call(planned: list[PlannedRun]) -> dict[str, Lookup]:
+        def call(_: Plan, planned: list[PlannedRun]) -> dict[str, Lookup]:
             for trial in distinct_trials(planned):
                 if trial.id not in done:
                     record = caller.call(trial)

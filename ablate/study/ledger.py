@@ -1,7 +1,7 @@
 """The trials that a plan calls for, and what became of them.
 
-All work that depends on earlier results goes through `gather`: adaptive seeds in its rounds, and
-`confirm` and `prune` by gathering further plans. It doesn't mind where trials come from.
+All work that depends on earlier results goes through `gather`: adaptive seeds and `together` in its
+rounds, and `confirm` and `prune` by gathering further plans. Trials may come from anywhere.
 """
 
 from collections import Counter, defaultdict
@@ -17,7 +17,8 @@ from ablate.store.results import ExampleSet, Notice, Results, Run, Status
 from ablate.store.trials import Lookup
 from ablate.study.outline import outline_of
 
-Source = Callable[[list[PlannedRun]], Mapping[str, Lookup]]  # the runner, the store or a function
+# The runner, the store or a function.
+Source = Callable[[Plan, list[PlannedRun]], Mapping[str, Lookup]]
 
 _MOST_NOTICES_OF_A_KIND = 3
 
@@ -35,8 +36,10 @@ def gather(plan: Plan, source: Source) -> "Ledger":
     ledger, planned = Ledger(plan), plan.first_round()
     while planned:
         ledger.planned.update(dict.fromkeys(planned))
-        ledger.lookups.update(source(planned))
+        ledger.lookups.update(source(ledger.plan, planned))
         planned = ledger.next_round() if plan.least_seeds and ledger.records else []
+        if not planned and ledger.plan.awaits_together:
+            planned = ledger.add_together()
     return ledger
 
 
@@ -65,6 +68,19 @@ class Ledger:
             for arm, count in counts
             if index < count and (arm, seed) not in self.planned
         ]
+
+    def add_together(self) -> list[PlannedRun]:
+        """Once every single is in, the runs that remove all the negligible components at once."""
+        records, before = self.records, self.plan
+        singles = {variant.name for variant in before.singles_of(before.components)}
+        if any(a.variant.name in singles and a.trial(s).id not in records for a, s in self.planned):
+            return []
+        from ablate.analysis.together import to_remove_together
+
+        self.plan = before.with_together(to_remove_together(self.results()))
+        if added := self.plan.arms[len(before.arms) :]:
+            del self._outline
+        return [(arm, seed) for seed in before.first_seeds for arm in added]
 
     def results(self, left_out: Collection[str] = ()) -> Results:
         runs = [self._run(planned_run, left_out) for planned_run in self.planned]

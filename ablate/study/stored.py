@@ -23,7 +23,7 @@ _HOLD_CONFIG_VALUES = {"config", "components", "datasets", "scales"}
 
 def stored_ledger(store: TrialStore, plan: Plan) -> Ledger:
     """With adaptive seeds, this replays the rounds as far as stored trials reach."""
-    return gather(plan, lambda planned: store.look_up(distinct_trials(planned)))
+    return gather(plan, lambda _, planned: store.look_up(distinct_trials(planned)))
 
 
 def whole_results(store: TrialStore, plan: Plan, left_out: Collection[str] = ()) -> Results:

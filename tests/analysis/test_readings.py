@@ -24,8 +24,7 @@ def test_one_component_carries_the_result(study):
     assert readings(report) == {
         ("helps", "a"),
         ("carries_the_result", "a"),
-        ("not_earning_its_place", "b"),
-        ("not_earning_its_place", "c"),
+        ("not_earning_its_place", "b", "c"),
     }
 
 

@@ -86,7 +86,7 @@ def test_a_failed_row_gives_no_delta_to_itself_or_the_next():
     report = build_up(function=function)
     assert [step.delta is None for step in report.steps] == [False, True, True, False]
     lines = render(report, "table").splitlines()
-    assert next(line for line in lines if line.startswith("plus_b")).endswith("failed")
+    assert next(line for line in lines if line.startswith("plus_b")).endswith("failed 6 of 6")
 
 
 def test_each_data_set_has_its_own_table():

@@ -14,6 +14,7 @@ FAMILIES = {
     "add_one": Family(),
     "alternative": Family(steers_seeds=True),
     "pair": Family(steers_seeds=True),
+    "together": Family(steers_seeds=True),  # `gather` adds it once the singles are in
 }
 
 
