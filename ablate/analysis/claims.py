@@ -1,15 +1,17 @@
 """Hold results to claims, and to earlier results: the CI gate."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 from typing import Literal
 
+from ablate.analysis.analyse import analyse
 from ablate.analysis.judge import side_of
 from ablate.analysis.pruning import compare
 from ablate.analysis.report import UNDECIDED, Report, Subject
 from ablate.analysis.stats.types import Interval
-from ablate.errors import AblateError, ExitCode, on, suggest
+from ablate.errors import AblateError, ExitCode, on
 from ablate.spec.model import Claim
+from ablate.store.contrasts import ablated
 from ablate.store.merge import runs_among
 from ablate.store.results import ExampleSet, Results, StoredVariant
 
@@ -43,18 +45,32 @@ def completeness(report: Report) -> Check:
 
 def checks_on(claims: Sequence[Claim], report: Report) -> Iterator[Check]:
     for claim in claims:
-        if claim.dataset and claim.dataset not in report.datasets:
-            remedy = suggest(claim.dataset, filter(None, report.datasets))
-            raise AblateError(f'The results have no data set "{claim.dataset}". {remedy}')
         names = report.components_declared if claim.every_component else [claim.component]
         if not names:
             raise AblateError("The results name no components, so none can be checked.")
         for dataset in [claim.dataset] if claim.dataset else report.datasets:
-            for name in names:
-                yield _check(claim, name, dataset, report)
-                rerun = report.confirmation
-                if rerun and any(component.name == name for component in rerun.components):
-                    yield _check(claim, name, dataset, rerun)
+            yield from (_check(claim, name, dataset, report) for name in names)
+
+
+def checks_at_largest_scale(claims: Sequence[Claim], results: Results) -> Iterator[Check]:
+    """A claim must hold there too, once its components have been ablated there."""
+    for larger in results.at_largest_scale():
+        report, done = analyse(larger), ablated(larger)
+        pairs = [{*pair.components} for pair in report.pairs if pair.interaction is not None]
+        fitting = [c for c in claims if {*(c.pair or ())} in pairs]
+        yield from checks_on(fitting + _about(done, claims, results), report)
+    for claim in _about(results.lapsed, claims, results):
+        words = f"{claim.component} holds at the largest scale"
+        yield Check(words, "missing", "its runs there no longer hold: run ablate confirm")
+
+
+def _about(names: Collection[str], claims: Sequence[Claim], results: Results) -> list[Claim]:
+    return [
+        claim.model_copy(update={"component": component.name, "every_component": None})
+        for claim in claims
+        for component in results.components
+        if component.name in names and (claim.every_component or claim.component == component.name)
+    ]
 
 
 def _check(claim: Claim, name: str | None, dataset: str | None, report: Report) -> Check:
@@ -76,6 +92,8 @@ def _check(claim: Claim, name: str | None, dataset: str | None, report: Report) 
     evidence = f"{subject.verdict}: {noun} {digits.with_interval(effect, interval)}"
     if claim.at_least and interval and bounds != interval:
         evidence += f", corrected {digits.interval(bounds)}"
+    if subject.verdict == "identical":
+        evidence += ", which a switch that isn't wired up would give too"
     status = _status(claim, subject.verdict, bounds, sign, report.metric.margin or 0)
     return Check(words, status, evidence)
 
@@ -85,7 +103,7 @@ def _status(
 ) -> CheckStatus:
     """`sign` makes the claimed direction positive."""
     if claim.verdict in ("negligible", "independent"):
-        if verdict in (claim.verdict, "identical"):
+        if verdict == claim.verdict:
             return "holds"
         is_beyond = bounds != (0, 0) and 1 in (side_of(bounds, margin, s) for s in (1, -1))
         return "false" if is_beyond else "inconclusive"
@@ -94,7 +112,7 @@ def _status(
         return "false"
     if side == 0 or verdict in UNDECIDED:
         return "inconclusive"
-    return "holds" if side or verdict == claim.verdict else "false"
+    return "holds" if verdict == claim.verdict else "false"
 
 
 def regressions(new: Results, old: Results, report: Report) -> Iterator[Check]:
@@ -116,8 +134,10 @@ def regressions(new: Results, old: Results, report: Report) -> Iterator[Check]:
         (change,) = compare(both, [("new", "old")])
         evidence = f"gain {report.digits_on(dataset).with_interval(change.gain, change.interval)}"
         evidence += f", margin {new.metric.margin:g}" if new.metric.margin else ", no margin"
-        status: CheckStatus = "false" if change.standing == "worse" else "inconclusive"
-        yield Check(words, "holds" if change.loses_nothing else status, evidence)
+        evidence += ", but it lost more runs" * (change.standing == "unstable")
+        status: CheckStatus = "false" if change.is_refuted else "inconclusive"
+        holds = change.loses_nothing or change.standing == "tied"
+        yield Check(words, "holds" if holds else status, evidence)
 
 
 def _side_by_side(new: Results, old: Results, dataset: str | None) -> Results | None:
@@ -127,7 +147,7 @@ def _side_by_side(new: Results, old: Results, dataset: str | None) -> Results | 
     for name, results in (("new", new), ("old", old)):
         wanted = results.reference, dataset
         runs = [run for run in runs_among(sets, results) if (run.variant, run.dataset) == wanted]
-        if not runs or any(run.status != "ok" for run in runs):
+        if not runs or not all(run.has_result for run in runs):
             return None
         sides.append([replace(run, variant=name, trial=None) for run in runs])
     shared = {run.seed for run in sides[0]} & {run.seed for run in sides[1]}

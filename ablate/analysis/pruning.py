@@ -1,7 +1,9 @@
 """Judge a simpler method against a reference, and what `prune` ends with."""
 
+import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Literal, get_args
 
 from ablate.analysis.digits import Digits
@@ -9,9 +11,9 @@ from ablate.analysis.judge import judge, side_of
 from ablate.analysis.measurements import Measurements, difference, measurements_of
 from ablate.analysis.stats.types import Interval
 from ablate.spec.patch import Config
-from ablate.store.results import Results
+from ablate.store.results import ExampleSet, Results
 
-Standing = Literal["worse", "inconclusive", "as_good", "better"]
+Standing = Literal["worse", "unstable", "inconclusive", "tied", "as_good", "better"]
 _STANDINGS: dict[int, Standing] = {-1: "worse", 0: "inconclusive", 1: "as_good"}
 
 
@@ -27,6 +29,10 @@ class Comparison:
     def loses_nothing(self) -> bool:
         return self.standing in ("better", "as_good")
 
+    @property
+    def is_refuted(self) -> bool:
+        return self.standing in ("worse", "unstable")
+
 
 @dataclass(frozen=True)
 class Removal:
@@ -39,12 +45,15 @@ class Pruning:
     kept: list[str]
     dropped: list[str]
     steps: list[Removal]
-    verification: Comparison | None  # against full; where it is "worse", nothing is dropped
+    verification: Comparison | None  # against full; where it is refuted, nothing is dropped
     verification_seeds: list[int]
     scale: str | None
     margin: float | None
     config: Config
     failed: int
+    tied: list[str]  # kept, since a tie on every run can't be told from a switch that does nothing
+    held_out: int  # examples that only the verification saw
+    is_cut_short: bool  # by the budget
     digits: Digits
 
 
@@ -53,12 +62,17 @@ def _compare_on(data: Measurements, contests: list[tuple[str, str]]) -> Iterator
     sides = [(data.row[variant], data.row[reference]) for variant, reference in contests]
     for rows, found in zip(sides, judge(data, [difference(*two) for two in sides]), strict=True):
         gain = found.times(data.sign)
+        own, theirs = data.losses([*rows])
         is_complete = all(data.counts[row] == len(data.runs[row]) for row in rows)
         bounds = gain.bounds if is_complete else None
         standing = _STANDINGS[side_of(bounds, -(data.margin or 0))]
-        yield Comparison(
-            "better" if bounds and bounds[0] > 0 else standing, gain.mean, gain.interval
-        )
+        if own > theirs:
+            standing = "unstable"  # it diverged or failed more often
+        elif bounds and gain.outcome == "zero":
+            standing = "tied"
+        elif bounds and bounds[0] > 0:
+            standing = "better"
+        yield Comparison(standing, gain.mean, gain.interval)
 
 
 def compare(results: Results, contests: list[tuple[str, str]]) -> list[Comparison]:
@@ -71,3 +85,22 @@ def compare(results: Results, contests: list[tuple[str, str]]) -> list[Compariso
         min(each, key=lambda one: (get_args(Standing).index(one.standing), one.gain or 0))
         for each in zip(*by_dataset, strict=True)
     ]
+
+
+def on_half_the_examples(results: Results, *, held_out: bool) -> Results:
+    """One of two fixed halves, each of whole groups: one to choose on, and one to verify on."""
+    sets, masks = [], []
+    for examples in results.example_sets:
+        units = examples.groups or examples.ids
+        shuffled = sorted(set(units), key=lambda unit: (zlib.crc32(ascii(unit).encode()), unit))
+        half = set(shuffled[held_out::2])
+        masks.append(mask := [unit in half for unit in units])
+        groups = examples.groups and [*compress(examples.groups, mask)]
+        sets.append(ExampleSet([*compress(examples.ids, mask)], groups))
+    runs = [
+        replace(run, scores=[*compress(run.scores, masks[run.example_set or 0])])
+        if run.scores
+        else run
+        for run in results.runs
+    ]
+    return replace(results, runs=runs, example_sets=sets)

@@ -38,6 +38,9 @@ def study_warnings(results: Results, trials: list[Run]) -> Iterator[Notice]:
     if runs := [run for run in trials if run.status == "left_out"]:
         names = listed({run.variant: None for run in runs})
         yield Notice("left_out", f"{counted(len(runs), 'trial')} left out on purpose, of {names}.")
+    if results.lapsed:
+        words = "The runs at the largest scale no longer hold, so ablate confirm must redo"
+        yield Notice("lapsed", f"{words} {listed(results.lapsed)}.")
     if results.test == "two_std":
         words = (
             "The 2·std rule has no error control: at three seeds it often claims a false effect."

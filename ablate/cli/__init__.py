@@ -52,6 +52,9 @@ def _options(
 
 def main() -> None:
     gc.set_threshold(200_000)  # imports and plans make many objects, and few cycles
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed by the shell
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
     try:
         app(prog_name="ablate")
     except AblateError as error:

@@ -64,6 +64,7 @@ def report(
         Literal["moderated", "paired", "two_std"] | None, Option(help="How verdicts are reached.")
     ] = None,
     ticks: Annotated[bool, Option("--ticks", help="Add a tick column for each component.")] = False,
+    whole: Annotated[bool, Option("--all", help="Leave nothing out to fit a screen.")] = False,
     plot: Annotated[
         Literal["forest", "interactions", "levels", "datasets"],
         Option(help="Which plot the svg, pdf and png formats draw."),
@@ -82,7 +83,8 @@ def report(
     """Show the table and findings, for ablate's results or another tool's."""
     load_numerics()
     from ablate.analysis.analyse import analyse
-    from ablate.render import formats, sections, terminal
+    from ablate.render import formats, screen, terminal
+    from ablate.study.edits import edits_since
 
     files = files or [DEFAULT_RESULTS]
     chosen = output_format or (formats.format_of(out) if out else "table")
@@ -92,9 +94,12 @@ def report(
     choices = Choices(
         variant or (), seed or (), dataset or (), metric, full, goal, margin, mark, units
     )
-    analysed = analyse(_load(files, choices, scale), test)
+    results = _load(files, choices, scale)
+    if edits := edits_since(results, files[0]):
+        say(f"Since these results, {listed(edits, 3)}. Run the study again.")
+    analysed = analyse(results, test)
     if chosen == "table" and out is None:
-        terminal.show(sections.document(analysed, ticks=ticks), sys.stdout)
+        terminal.show(screen.document(analysed, ticks=ticks, whole=whole), sys.stdout)
         return
     if chosen == "html" and not formats.can_plot():
         say(f"The page has no plots. {formats.PLOT_REMEDY}")
@@ -143,13 +148,12 @@ def check(
     choices = Choices(
         variant or (), seed or (), dataset or (), metric, full, goal, margin, mark, units
     )
-    old = _load([against], choices, is_current=False) if against else None
+    old = _load([against], choices) if against else None
     analysed, findings = hold(
-        _load(files, choices), spec, old, choices, every_component=every_component
+        _load(files, choices), files[0], spec, old, choices, every_component=every_component
     )
     passes = inconclusive == "pass"
     table = gate.checks_table(analysed.name, findings)
-    terminal.show([table, sections.warnings(analysed)], sys.stdout)
     if junit:
         emit(gate.junit(analysed.name, findings, inconclusive_passes=passes), junit)
     if summary:
@@ -158,23 +162,17 @@ def check(
                 file.write(markdown.markdown([table, *sections.document(analysed)]) + "\n")
         except OSError as error:
             raise AblateError(f"{summary}: can't be written: {error.strerror}.") from None
+    terminal.show([table, sections.warnings(analysed)], sys.stdout)
     raise Exit(exit_code(findings, inconclusive_passes=passes))
 
 
-def _load(
-    files: list[Path], choices: Choices, scale: str | None = None, *, is_current: bool = True
-) -> "Results":
-    from ablate.store.sources import files_changed_since, load_results, rechosen
+def _load(files: list[Path], choices: Choices, scale: str | None = None) -> "Results":
+    from ablate.store.sources import load_results, rechosen
 
     if len(files) > 1 or files[0].suffix.lower() not in (".yaml", ".yml"):
         if scale:
             raise AblateError("--scale goes with a spec. A results file shows all its scales.")
-        results = load_results(files, choices) or _imported(files, choices)
-        if is_current and (changed := files_changed_since(results)):
-            say(
-                f"These results are from before a change to {listed(changed)}. Run the study again."
-            )
-        return results
+        return load_results(files, choices) or _imported(files, choices)
     from ablate.cli.running import load_plan
     from ablate.store.trials import TrialStore
     from ablate.study.stored import whole_results

@@ -81,6 +81,10 @@ def run(
     keep_stale: Annotated[
         bool, Option("--keep-stale", help="Accept results from before an edit, on the record.")
     ] = False,
+    rerun: Annotated[
+        list[str] | None,
+        Option(metavar="VARIANT[:SEED]", help="Run these again, or all that diverged. Repeatable."),
+    ] = None,
     fresh_interpreters: Annotated[
         bool, Option("--fresh-interpreters", help="Start Python anew for each trial.")
     ] = False,
@@ -97,9 +101,8 @@ def run(
         show_forecast(study, selection, options)
         print(flush=True)
     show = partial(show_forecast, study, selection, options) if pilot else None
-    _run_study(
-        study, options, replace(selection, pilot=pilot, keep_stale=keep_stale), out, None, show
-    )
+    selection = replace(selection, pilot=pilot, keep_stale=keep_stale, rerun=tuple(rerun or ()))
+    _run_study(study, options, selection, out, None, show)
 
 
 def confirm(
@@ -127,6 +130,9 @@ def prune(
     scale: Scale = None,
     backend: Backend = "local",
     scheduler: Scheduler = None,
+    max_runs: MaxRuns = None,
+    max_time: MaxTime = None,
+    max_cost: MaxCost = None,
 ) -> None:
     """Find and verify the simplest method that is as good."""
     from ablate.render.pruning import pruning_blocks
@@ -135,11 +141,13 @@ def prune(
     from ablate.spec.secrets import redactor_for
     from ablate.store.trials import TrialStore
     from ablate.study.prune import Pruner
+    from ablate.study.selection import Selection
 
     study = load_plan(spec, scale)
     options = RunOptions(job_count(jobs), backend, scheduler=scheduler)
-    with _executor(study, TrialStore(study.spec), options) as executor:
-        pruning = Pruner(study, executor.complete).prune()
+    selection = Selection.parse(None, None, max_runs, max_time, max_cost)
+    with _executor(study, TrialStore(study.spec), options, selection) as executor:
+        pruning = Pruner(study, executor.complete, executor.affords).prune()
     pruning = replace(pruning, config=redactor_for(study.spec).tree(pruning.config))
     if output_format == "json":
         emit(as_json(pruning))
@@ -233,9 +241,9 @@ def _run_study(
     elif any(run.has_result for run in results.runs):
         load_numerics()
         from ablate.analysis.analyse import analyse
-        from ablate.render import sections, terminal
+        from ablate.render import screen, terminal
 
-        terminal.show(sections.document(analyse(results)), sys.stdout)
+        terminal.show(screen.document(analyse(results)), sys.stdout)
     runs = results.runs + (results.confirmation.runs if then and results.confirmation else [])
     is_short = any(run.status in ("failed", "missing") for run in runs)
     raise Exit(ExitCode.TRIALS_FAILED if is_short else ExitCode.DONE)

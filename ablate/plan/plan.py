@@ -61,13 +61,14 @@ class Plan:
         self.components = {component.name: component for component in components_of(spec)}
         pairs, all_pairs = [pair.components for pair in spec.pairs], "all_pairs" in spec.design
         self.structure = Structure(prerequisites_of(spec), pairs, all_pairs=all_pairs)
+        self.is_whole = not variants  # the study itself
         self.design = [] if variants else spec.design
         self.variants = variants or variants_of(spec, self.structure)
         self.seeds = seeds or spec.seed_list
         is_adaptive = isinstance(spec.seeds, SeedRange) and seeds is None
         self.least_seeds = getattr(spec.seeds, "min", None) if is_adaptive else None
         can_be_negligible = spec.metric.margin is not None and len(self.components) > 1
-        self.awaits_together = spec.together and can_be_negligible and not variants
+        self.awaits_together = spec.together and can_be_negligible and self.is_whole
         self.datasets: list[str | None] = [*spec.datasets] or [None]
         count = len(self.variants) * len(self.datasets) * len(self.first_seeds)
         if count > MOST_TRIALS:

@@ -14,6 +14,8 @@ _VERIFIED = {
     "better": "Verified: it is better than full",
     "as_good": "Verified: it is as good as full",
     "inconclusive": "Not verified: a loss is not ruled out",
+    "tied": "Not verified: it ties with full on every run, which shows nothing",
+    "unstable": "Refuted, so nothing is dropped: it diverges or fails more often than full",
     "worse": "Refuted, so nothing is dropped: it is worse than full",
 }
 
@@ -51,10 +53,17 @@ def pruning_blocks(name: str, pruning: Pruning) -> list[Block]:
     if pruning.verification:
         seeds = pruning.verification_seeds
         on = f"{len(seeds):,} fresh seeds ({listed(seeds, 3)})" if seeds[1:] else "one seed"
+        on += f" and {counted(pruning.held_out, 'held-out example')}" if pruning.held_out else ""
         on += f" at scale {pruning.scale}" if pruning.scale else ""
         items.append(Item(f"{_VERIFIED[pruning.verification.standing]}, on {on}."))
     if pruning.margin is None:
-        items.append(Item("With no margin, only harmful or inert components can be dropped."))
+        items.append(Item("With no margin, only harmful components can be dropped."))
+    if pruning.tied:
+        words = "Removal changes no value at all, so check that the switch is wired up"
+        items.append(Item(f"{words}: {listed(pruning.tied)}.", "warning", "!"))
+    if pruning.is_cut_short:
+        words = "The search ended early, at the budget or a failure. Running it again goes on."
+        items.append(Item(words, "warning", "!"))
     if pruning.failed:
         failed = f"{counted(pruning.failed, 'trial')} failed; what they were to test is kept."
         items.append(Item(failed, "warning", "!"))

@@ -37,9 +37,15 @@ SPELL_OUT = "ablate-spell-out"  # an error handler for streams that can't encode
 codecs.register_error(SPELL_OUT, _spell_out)
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """The reader has seen enough, which must not change the exit code."""
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
 def console_on(stream: TextIO) -> Console:
     colours: Literal["auto"] | None = None if os.environ.get("NO_COLOR") else "auto"
-    return Console(file=stream, color_system=colours, markup=False, highlight=False, emoji=False)
+    return _Console(file=stream, color_system=colours, markup=False, highlight=False, emoji=False)
 
 
 def show(blocks: Iterable[Block], stream: TextIO) -> None:

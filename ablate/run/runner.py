@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from ablate.errors import AblateError
@@ -52,15 +52,20 @@ class Runner:
         with self._signals:
             return [*filter(None, [self._backend.close(), self.halted]), *self._adviser.sentences()]
 
-    def run(self, trials: Sequence[Trial], deadline: float | None = None) -> Iterator[Event]:
-        """Until all have ended and are stored, or until the deadline, a `time.monotonic()`."""
+    def run(
+        self, trials: Sequence[Trial], deadline: float | None = None, again: Collection[str] = ()
+    ) -> Iterator[Event]:
+        """Until all have ended and are stored, or until the deadline, a `time.monotonic()`.
+
+        Those in `again` run even if they have a result.
+        """
         has_waited = False
         try:
             self._store.layout.prepare()
             while not self.halted and not _has_passed(deadline):
                 with reserved(self._store.layout, (trial.id for trial in trials)) as rival:
                     if not rival:
-                        yield from self._drive(trials, deadline)
+                        yield from self._drive(trials, deadline, again)
                         return
                 if not has_waited:
                     yield Message(f"Waiting for another run of these trials ({rival.owner}).")
@@ -71,12 +76,17 @@ class Runner:
             self.halted = f"Stopped early: {reason.rstrip('.')}."
             self._backend.abandon()
 
-    def _drive(self, trials: Sequence[Trial], deadline: float | None) -> Iterator[Event]:
+    def _drive(
+        self, trials: Sequence[Trial], deadline: float | None, again: Collection[str]
+    ) -> Iterator[Event]:
         backend, known = self._backend, self._store.look_up(trials)
-        left = deque(trial for trial in trials if known[trial.id].state != "ok")
+        left: deque[Trial] = deque()
         for trial in trials:  # another run may have done some meanwhile
-            if known[trial.id].state == "ok" and (record := known[trial.id].record):
+            record = known[trial.id].record
+            if record and known[trial.id].state == "ok" and trial.id not in again:
                 yield Ended(trial, record)
+            else:
+                left.append(trial)
         submitted: dict[str, Trial] = {}
         retried: Counter[str] = Counter()
         self._next_edit_check = 0.0

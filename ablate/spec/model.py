@@ -20,6 +20,7 @@ Test = Literal["moderated", "paired", "two_std"]
 Interaction = Literal["redundant", "complementary", "independent"]
 Name = Annotated[str, Field(min_length=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32, strict=True)]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Size = Annotated[float, Field(gt=0, strict=True)]
 
 
@@ -40,9 +41,7 @@ class Metric(Section):
     goal: Goal = Field("maximize", description="May be left out for accuracy, loss and the like.")
     margin: Size | None = Field(None, description="The smallest difference that would matter.")
     per_example: bool = Field(False, description="The metric is returned example by example.")
-    diverged: float | None = Field(
-        None, strict=True, allow_inf_nan=False, description="What a run that gives NaN scores."
-    )
+    diverged: Number | None = Field(None, description="What a run that gives NaN scores.")
 
     @model_validator(mode="after")
     def _scores_whole_runs(self) -> Self:
@@ -100,13 +99,25 @@ class Claim(Section):
     pair: tuple[Name, Name] | None = None
     every_component: Literal["helps"] | None = None
     verdict: Literal["helps", "hurts", "negligible", Interaction] = "helps"
-    at_least: Size | None = Field(None, description="The corrected bounds must clear this.")
+    metric: Name | None = Field(None, description="Limits its mean, or what component adds to it.")
+    at_least: Number | None = Field(None, description="The corrected bounds must clear this.")
+    at_most: Number | None = None
     dataset: Name | None = Field(None, description="By default, it must hold on every data set.")
 
     @model_validator(mode="after")
     def _fits_its_subject(self) -> Self:
+        if self.metric:
+            if self.pair or self.every_component or "verdict" in self.model_fields_set:
+                raise ValueError("a limit on a metric has no verdict, pair or every_component.")
+            if self.at_least is None and self.at_most is None:
+                raise ValueError("a limit on a metric needs at_most or at_least.")
+            return self
         if [self.component, self.pair, self.every_component].count(None) != 2:
             raise ValueError("needs exactly one of component, pair and every_component.")
+        if self.at_most is not None:
+            raise ValueError("at_most limits a metric. Name one, as in metric: latency.")
+        if self.at_least is not None and self.at_least <= 0:
+            raise ValueError("at_least must be above 0. The verdict gives the direction.")
         if self.pair and self.verdict in ("helps", "hurts", "negligible"):
             raise ValueError("a pair's verdict is redundant, complementary or independent.")
         if not self.pair and self.verdict not in ("helps", "hurts", "negligible"):

@@ -161,10 +161,17 @@ class Results:
     other_scales: "list[Results]" = field(default_factory=list)
     earlier: "list[Results]" = field(default_factory=list)  # ablations of earlier code versions
     latest_for: list[str] | None = None  # of an earlier one: the components not ablated since
+    lapsed: list[str] = field(default_factory=list)  # ablated at the largest scale, but now stale
 
     @property
     def reference(self) -> str:
         return next(variant.name for variant in self.variants if variant.is_reference)
+
+    def at_largest_scale(self) -> "list[Results]":
+        """The confirmation and the study at that scale, if this one is at a smaller scale."""
+        largest = [*self.spec.get("scales", ())][-1:]
+        whole = (other for other in self.other_scales if other.scale in largest)
+        return [*filter(None, [self.confirmation]), *whole]
 
     def structure(self) -> Structure:
         prerequisites = {component.name: component.requires for component in self.components}

@@ -10,7 +10,6 @@ from ablate.store.choices import Choices
 from ablate.store.merge import merged
 from ablate.store.results import Measure, Results, Run
 from ablate.store.results_file import read_results
-from ablate.store.trials.digests import Digests
 
 
 def load_results(paths: Sequence[Path], choices: Choices) -> Results | None:
@@ -23,16 +22,6 @@ def load_results(paths: Sequence[Path], choices: Choices) -> Results | None:
     if other := next((path for path in found if path not in ours), None):
         raise AblateError(f"{other}: is not ablate's, so it can't be merged with {first}.")
     return rechosen(merged(ours) if len(ours) > 1 else ours[first], choices)
-
-
-def files_changed_since(results: Results) -> list[str]:
-    """The Python files that trials used and that have been edited, if the study is here."""
-    spec = Path(results.spec_path or "")
-    if not spec.is_file():
-        return []
-    digests = Digests(str(spec.parent.resolve()))
-    recorded = results.provenance.files.items()
-    return [key for key, digest in recorded if key.endswith(".py") and digests.of(key) != digest]
 
 
 def rechosen(results: Results, choices: Choices) -> Results:
@@ -49,7 +38,10 @@ def rechosen(results: Results, choices: Choices) -> Results:
             raise AblateError(f'The results have no metric "{choices.metric}". {remedy}')
         if not (goal := choices.goal or known_goal(choices.metric)):
             raise AblateError(f'"{choices.metric}" needs --goal maximize or --goal minimize.')
-        metric, runs = Measure(choices.metric, goal), [_on(run, choices.metric) for run in runs]
+        metric, runs = (
+            Measure(choices.metric, goal),
+            [read_for(run, choices.metric) for run in runs],
+        )
         results = replace(results, secondary=None)
     metric = replace(
         metric, goal=choices.goal or metric.goal, margin=choices.margin or metric.margin
@@ -78,7 +70,7 @@ def rechosen(results: Results, choices: Choices) -> Results:
     )
 
 
-def _on(run: Run, metric: str) -> Run:
+def read_for(run: Run, metric: str) -> Run:
     if run.has_result and metric in run.not_finite:
         run = replace(run, status="diverged", error=f"{metric} is not finite")
     elif run.has_result and metric not in run.metrics:

@@ -12,8 +12,10 @@ from ablate.run.events import Ended, Event, Expected, LeftOut, Listener, Message
 from ablate.run.options import RunOptions
 from ablate.spec.model import Spec
 from ablate.store.trials import Lookup, TrialStore
+from ablate.study.budget import Budget
 from ablate.study.history import record_criteria
 from ablate.study.ledger import Ledger, distinct_trials, gather
+from ablate.study.seed_history import record_seeds
 from ablate.study.selection import Selection
 from ablate.study.timing import Timing
 
@@ -37,7 +39,8 @@ class Executor:
         self._listeners = listeners
         self._jobs = options.backend_class.jobs_for(spec, options)
         self._runner: Runner | None = None
-        self._ran = 0
+        self._ran: set[str] = set()
+        self._again: set[str] = set()  # have a result, and run once more on purpose
         self._began = 0.0
 
     def __enter__(self) -> Self:
@@ -48,7 +51,23 @@ class Executor:
             self.say(sentence)
 
     def complete(self, plan: Plan) -> Ledger:
+        if plan.is_whole:
+            record_seeds(self.store, plan)
         return gather(plan, self._obtain)
+
+    def affords(self, plans: list[Plan]) -> bool:
+        """Whether what is left of the budget covers all that these plans lack."""
+        if not (caps := self._selection.caps):
+            return True
+        planned = [run for plan in plans for run in plan.first_round()]
+        lookups = self.store.look_up(distinct_trials(planned))
+        needed = {id_ for id_, lookup in lookups.items() if lookup.state != "ok"}
+        budget = Budget(caps, plans[0], Timing(plans[0], planned, lookups), self._jobs, needed)
+        budget.spend(len(self._ran), self._seconds_spent())
+        return budget.take(planned)
+
+    def _seconds_spent(self) -> float:
+        return (time.monotonic() - self._began) * self._jobs if self._ran else 0.0
 
     def say(self, message: str) -> None:
         self._tell(Message(message))
@@ -64,6 +83,9 @@ class Executor:
         lookups = self.store.look_up(trials)
         needed = {id_ for id_, lookup in lookups.items() if lookup.state != "ok"}
         wanted = self._selection.wanted(plan, planned, lookups)
+        wanted = [trial for trial in wanted if trial.id in needed or trial.id not in self._ran]
+        self._again |= {trial.id for trial in wanted} - needed
+        needed |= self._again.intersection(lookups) - self._ran
         self._explain_stale(wanted, lookups, "{} will run again", "stale trial")
         chosen, deadline = self._within_budget(plan, planned, wanted)
         self._tell(LeftOut(needed - {trial.id for trial in chosen}))
@@ -91,9 +113,8 @@ class Executor:
             self.say("Timing one trial to fit the budget.")
             self._run(wanted[:1], 0, deadline)
             timing, wanted = self._timing(plan, planned), wanted[1:]
-        seconds = (time.monotonic() - self._began) * self._jobs if self._ran else 0.0
         chosen = self._selection.fitting(
-            plan, planned, wanted, timing, self._jobs, self._ran, seconds
+            plan, planned, wanted, timing, self._jobs, len(self._ran), self._seconds_spent()
         )
         ids = {trial.id for trial in chosen}
         if cut := [trial.label for trial in wanted if trial.id not in ids]:
@@ -116,9 +137,9 @@ class Executor:
             record_criteria(self.store, self._spec, after_results=cached > 0)
             self._runner = Runner(self._spec, self.store, self._options, has_results=cached > 0)
         self._tell(Expected(len(trials), cached, self._jobs))
-        for event in self._runner.run(trials, deadline):
+        for event in self._runner.run(trials, deadline, self._again):
             if isinstance(event, Ended):
-                self._ran += 1
+                self._ran.add(event.trial.id)
                 ended.append(event.trial)
             self._tell(event)
         return ended

@@ -5,26 +5,36 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from ablate.analysis.analyse import analyse
-from ablate.analysis.claims import Check, checks_on, completeness, regressions
+from ablate.analysis.claims import (
+    Check,
+    checks_at_largest_scale,
+    checks_on,
+    completeness,
+    regressions,
+)
+from ablate.analysis.limits import limit_checks
 from ablate.analysis.report import Report
-from ablate.errors import AblateError
+from ablate.errors import AblateError, listed, suggest
 from ablate.spec.load import load_spec
 from ablate.spec.model import Claim
 from ablate.store.choices import Choices
 from ablate.store.results import Results
 from ablate.store.sources import rechosen
+from ablate.study.edits import edits_since
 
 
 def hold(
     results: Results,
+    file: Path,
     spec_path: Path | None,
     old: Results | None,
     choices: Choices,
     *,
     every_component: bool,
 ) -> tuple[Report, list[Check]]:
-    if spec_path:
-        spec = load_spec(spec_path, needs_entry=False)
+    spec = load_spec(spec_path, needs_entry=False) if spec_path else None
+    edits = edits_since(results, file, spec)
+    if spec:
         claims, metric = list(spec.claims), spec.metric
         if choices.metric in (None, metric.name):  # options win over the spec
             goal, margin = choices.goal or metric.goal, choices.margin or metric.margin
@@ -37,11 +47,21 @@ def hold(
     if every_component:
         claims.append(Claim(every_component="helps"))
     report = analyse(results)
-    checks = [completeness(report), *checks_on(claims, report)]
+    for claim in claims:
+        if claim.dataset and claim.dataset not in report.datasets:
+            remedy = suggest(claim.dataset, filter(None, report.datasets))
+            raise AblateError(f'The results have no data set "{claim.dataset}". {remedy}')
+    verdicts = [claim for claim in claims if not claim.metric]
+    checks = [completeness(report), *checks_on(verdicts, report)]
+    checks += checks_at_largest_scale(verdicts, results)
+    checks += (check for claim in claims if claim.metric for check in limit_checks(claim, results))
     if old:
         checks += regressions(results, old, report)
     if len(checks) == 1 and checks[0].status == "holds":
         raise AblateError(
             "Nothing to check. Add claims to the spec, or use --against or --every-component."
         )
+    if edits:
+        evidence = f"{listed(edits, 3)}: run the study again"
+        checks.insert(0, Check("the results are up to date", "missing", evidence))
     return report, checks

@@ -45,13 +45,16 @@ def record_startup(store: TrialStore, spec: Spec, seconds: float) -> None:
     store.write_note(note_name("startup", spec.name), round(seconds, 3))
 
 
+def remembered_ablations(store: TrialStore, study: str, scale: str | None) -> list[Results]:
+    snapshots = store.read_note(note_name("ablations", study, scale)) or []
+    return [from_json_types(fields, store.root) for fields in snapshots]
+
+
 def earlier_ablations(store: TrialStore, results: Results) -> list[Results]:
     """The latest stored ablation of each component that `results` lacks, newest first."""
     wanted = {part.name for part in results.components} - ablated(results)
-    name = note_name("ablations", results.name, results.scale)
     earlier = []
-    for fields in (store.read_note(name) or []) if wanted else []:
-        old = from_json_types(fields, store.root)
+    for old in remembered_ablations(store, results.name, results.scale) if wanted else []:
         if names := wanted & ablated(old):
             earlier.append(replace(old, latest_for=sorted(names)))
             wanted -= names

@@ -1,10 +1,10 @@
 """Find the simplest method that is as good, one removal at a time, and verify it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import chain
 
 from ablate.analysis.digits import Digits
-from ablate.analysis.pruning import Comparison, Pruning, Removal, compare
+from ablate.analysis.pruning import Comparison, Pruning, Removal, compare, on_half_the_examples
 from ablate.plan.design import Variant
 from ablate.plan.plan import Plan
 from ablate.plan.structure import FULL, Off
@@ -19,14 +19,23 @@ class Pruner:
     """Each removal is measured on the method as it then stands, so that of two components which
     cover for each other, the second is seen to help once the first is gone."""
 
-    def __init__(self, plan: Plan, complete: Callable[[Plan], Ledger]) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        complete: Callable[[Plan], Ledger],
+        affords: Callable[[list[Plan]], bool] = lambda _: True,
+    ) -> None:
         self._plan = plan
-        self._complete = complete
+        self._complete, self._affords = complete, affords
         self._seeds = plan.seeds[:_SEEDS_IF_ADAPTIVE] if plan.least_seeds else plan.seeds
         self._off = FULL
         self._best = FULL  # held to as well, so that small losses can't add up
         self._steps: list[Removal] = []
+        self._fresh = plan.fresh_seeds(len(self._seeds))
         self._failed: set[str] = set()
+        self._tied: dict[str, bool] = {}
+        self._held_out = 0
+        self._is_cut_short = False
 
     def prune(self) -> Pruning:
         structure = self._plan.structure
@@ -37,9 +46,9 @@ class Pruner:
                     self._drop(name, *found[name])
             if not any(name in self._off for name in candidates):
                 break
-        fresh = self._plan.fresh_seeds(len(self._seeds)) if self._off else []
-        verification = self._compare([(self._off, FULL)], fresh)[0] if self._off else None
-        off = FULL if verification and verification.standing == "worse" else self._off
+        fresh = self._fresh if self._off else []
+        verification = self._compare([(self._off, FULL)], verifies=True)[0] if fresh else None
+        off = FULL if verification and verification.is_refuted else self._off
         figures = [step.against_previous for step in self._steps] + [*filter(None, [verification])]
         widths = [(f.interval[1] - f.interval[0]) / 2 for f in figures if f.interval]
         spec, datasets = self._plan.spec, [*self._plan.spec.datasets.values()]
@@ -55,6 +64,9 @@ class Pruner:
             margin=self._plan.spec.metric.margin,
             config=patched(full, self._plan.patch_of(self._variant(off))),
             failed=len(self._failed),
+            tied=[name for name, is_tied in self._tied.items() if is_tied and name not in off],
+            held_out=self._held_out,
+            is_cut_short=self._is_cut_short,
             digits=Digits.fitting([figure.gain for figure in figures], [], widths),
         )
 
@@ -62,13 +74,18 @@ class Pruner:
         """Those that can go, the best first, each against the current and the best method."""
         removing = self._plan.structure.removing
         simpler = {name: removing(self._off | {name}) for name in names if name not in self._off}
-        if not simpler:
+        if not simpler or self._is_cut_short:
+            return {}
+        step = self._plan_for([self._off, self._best, *simpler.values()], self._seeds)
+        if not self._affords([step, self._plan_for([next(iter(simpler.values()))], self._fresh)]):
+            self._is_cut_short = True  # what is left is for the verification
             return {}
         current, best = (
-            self._compare([(off, reference) for off in simpler.values()], self._seeds)
+            self._compare([(off, reference) for off in simpler.values()])
             for reference in (self._off, self._best)
         )
         found = sorted(zip(simpler, current, best, strict=True), key=lambda f: -(f[1].gain or 0))
+        self._tied |= {name: a.standing == "tied" for name, a, _ in found}
         return {name: (a, b) for name, a, b in found if a.loses_nothing and b.loses_nothing}
 
     def _drop(self, name: str, against_current: Comparison, against_best: Comparison) -> None:
@@ -79,12 +96,22 @@ class Pruner:
         if (against_best.gain or 0) > 0:
             self._best = off
 
-    def _compare(self, contests: list[tuple[Off, Off]], seeds: list[int]) -> list[Comparison]:
-        variants = {off: self._variant(off) for off in (FULL, *chain(*contests))}
-        plan = Plan(self._plan.spec, self._plan.scale, [*variants.values()], seeds)
+    def _plan_for(self, methods: Iterable[Off], seeds: list[int]) -> Plan:
+        variants = [*map(self._variant, dict.fromkeys([FULL, *methods]))]
+        return Plan(self._plan.spec, self._plan.scale, variants, seeds)
+
+    def _compare(
+        self, contests: list[tuple[Off, Off]], *, verifies: bool = False
+    ) -> list[Comparison]:
+        plan = self._plan_for(chain(*contests), self._fresh if verifies else self._seeds)
         results = self._complete(plan).results()
-        self._failed |= {str(run.trial) for run in results.runs if run.status != "ok"}
-        return compare(results, [(variants[a].name, variants[b].name) for a, b in contests])
+        self._failed |= {str(run.trial) for run in results.runs if run.status == "failed"}
+        self._is_cut_short |= any(run.status == "missing" for run in results.runs)
+        if results.example_sets:
+            results = on_half_the_examples(results, held_out=verifies)
+            self._held_out = verifies * sum(len(half.ids) for half in results.example_sets)
+        name_of = self._plan.structure.name_of
+        return compare(results, [(name_of(a), name_of(b)) for a, b in contests])
 
     def _variant(self, off: Off) -> Variant:
         name = self._plan.structure.name_of(off)

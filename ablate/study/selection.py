@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ablate.errors import AblateError, suggest
-from ablate.plan.plan import Plan, PlannedRun
+from ablate.plan.plan import Arm, Plan, PlannedRun
 from ablate.plan.trial import Trial
 from ablate.store.trials import Lookup
 from ablate.study.budget import Budget, Caps
 from ablate.study.ledger import distinct_trials
 from ablate.study.timing import Timing
+
+DIVERGED = "diverged"
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Selection:
     pilot: bool = False
     caps: Caps = field(default_factory=Caps)
     keep_stale: bool = False
+    rerun: tuple[str, ...] = ()  # each is VARIANT, VARIANT:SEED or diverged
 
     @classmethod
     def parse(
@@ -52,6 +55,15 @@ class Selection:
                 raise AblateError(
                     f'--only names no component "{name}". {suggest(name, plan.components)}'
                 )
+        names = [*(variant.name for variant in plan.variants), "together", DIVERGED]
+        for choice in self.rerun:
+            name, _, seed = (choice, "", "") if choice in names else choice.rpartition(":")
+            if name not in names:
+                raise AblateError(
+                    f'--rerun names no variant "{name or choice}". {suggest(name or choice, names)}'
+                )
+            if choice not in names and seed not in map(str, plan.seeds):
+                raise AblateError(f'--rerun {choice}: the study has no seed "{seed}".')
         if self.shard and plan.least_seeds:
             raise AblateError(
                 "--shard can't be used with adaptive seeds, since each round depends on every "
@@ -69,7 +81,17 @@ class Selection:
             names = {variant.name for variant in plan.singles_of(plan.components)}
             planned = [(a, s) for a, s in planned if a.variant.name in names and s == plan.seeds[0]]
         own = distinct_trials(_dealt(plan, planned, self.shard) if self.shard else planned)
-        return [trial for trial in own if lookups[trial.id].state != "ok"]
+        again = {
+            arm.trial(seed).id
+            for arm, seed in planned
+            if self.rerun and self._reruns(arm, seed, lookups)
+        }
+        return [trial for trial in own if lookups[trial.id].state != "ok" or trial.id in again]
+
+    def _reruns(self, arm: Arm, seed: int, lookups: Mapping[str, Lookup]) -> bool:
+        record = lookups[arm.trial(seed).id].record
+        names = [arm.variant.name, *([DIVERGED] if record and record.divergence else [])]
+        return any(name in self.rerun or f"{name}:{seed}" in self.rerun for name in names)
 
     def fitting(
         self,
@@ -88,7 +110,9 @@ class Selection:
         budget = Budget(self.caps, plan, timing, jobs, ids)
         budget.spend(runs_spent, seconds_spent)
         later = [(arm, seed) for arm, seed in planned if seed not in first_seeds]
-        if len(later) < len(planned):
+        if not plan.is_whole:
+            later = planned
+        elif len(later) < len(planned):
             budget.take_first_round()
         budget.take(later)  # part of an adaptive round would decide nothing
         taken = {trial.id: trial for trial in distinct_trials(budget.taken) if trial.id in ids}

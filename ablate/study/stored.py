@@ -13,10 +13,18 @@ from ablate.plan.plan import Plan
 from ablate.spec.model import Spec
 from ablate.spec.patch import tagged
 from ablate.spec.secrets import redactor_for
+from ablate.store.contrasts import ablated
 from ablate.store.results import Provenance, Results, code_version
 from ablate.store.trials import TrialStore
-from ablate.study.history import earlier_ablations, note_name, now, recorded_criteria
+from ablate.study.history import (
+    earlier_ablations,
+    note_name,
+    now,
+    recorded_criteria,
+    remembered_ablations,
+)
 from ablate.study.ledger import Ledger, distinct_trials, gather
+from ablate.study.seed_history import seed_notices
 
 _HOLD_CONFIG_VALUES = {"config", "components", "datasets", "scales"}
 
@@ -31,15 +39,19 @@ def whole_results(store: TrialStore, plan: Plan, left_out: Collection[str] = ())
     ledger = stored_ledger(store, plan)
     spec, results = plan.spec, _with_provenance(store, ledger, left_out)
     others = [Plan(spec, scale) for scale in spec.scales if scale != ledger.plan.scale]
-    confirming = _stored_confirmation(store, ledger.plan)
-    return replace(
+    names = confirmed(store, plan)
+    results = replace(
         results,
-        spec=redactor_for(spec).tree(_spec_as_json(spec)),
+        spec=spec_as_json(spec),
+        notices=[*results.notices, *seed_notices(store, plan)],
         criteria=recorded_criteria(store, spec),
-        confirmation=_if_any_ran(store, confirming) if confirming else None,
+        confirmation=_if_any_ran(store, confirmation_plan(plan, names)) if names else None,
         other_scales=[found for plan in others if (found := _if_any_ran(store, plan))],
         earlier=earlier_ablations(store, results),
     )
+    holding = set().union(*map(ablated, results.at_largest_scale()))
+    lapsed = [name for name in tried_at_largest_scale(store, plan) if name not in holding]
+    return replace(results, lapsed=lapsed)
 
 
 def confirmation_plan(explored: Plan, components: list[str]) -> Plan:
@@ -53,12 +65,19 @@ def remember_confirmation(store: TrialStore, explored: Plan, components: list[st
     store.write_note(note_name("confirmed", explored.spec.name, explored.scale), components)
 
 
-def _stored_confirmation(store: TrialStore, explored: Plan) -> Plan | None:
+def confirmed(store: TrialStore, explored: Plan) -> list[str]:
+    """Every component that `confirm` has picked so far, so that no refutation is forgotten."""
     if len(explored.spec.scales) < 2:
-        return None
+        return []
     names = store.read_note(note_name("confirmed", explored.spec.name, explored.scale)) or []
-    names = [name for name in names if name in explored.components]
-    return confirmation_plan(explored, names) if names else None
+    return [name for name in names if name in explored.components]
+
+
+def tried_at_largest_scale(store: TrialStore, explored: Plan) -> list[str]:
+    names, spec = set(confirmed(store, explored)), explored.spec
+    if spec.scales and (largest := [*spec.scales][-1]) != explored.scale:
+        names = names.union(*map(ablated, remembered_ablations(store, spec.name, largest)))
+    return [name for name in explored.components if name in names]
 
 
 def _if_any_ran(store: TrialStore, plan: Plan) -> Results | None:
@@ -96,7 +115,10 @@ def _git_commit(folder: Path) -> str | None:
     return described.stdout.strip() or None
 
 
-def _spec_as_json(spec: Spec) -> dict[str, Any]:
+def spec_as_json(spec: Spec) -> dict[str, Any]:
     settings = spec.model_dump(by_alias=True, exclude_unset=True, include=_HOLD_CONFIG_VALUES)
     rest = spec.model_dump(mode="json", exclude_unset=True, exclude=_HOLD_CONFIG_VALUES)
-    return rest | {key: tagged(value) for key, value in settings.items()}
+    fields: dict[str, Any] = redactor_for(spec).tree(
+        rest | {key: tagged(value) for key, value in settings.items()}
+    )
+    return fields

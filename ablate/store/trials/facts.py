@@ -56,6 +56,11 @@ def change_in(question: str, now: str) -> str:
     return _CHANGES[kind].format("the spec's folder" if subject == "." else subject)
 
 
+def is_about_files(question: str) -> bool:
+    kind, subject, *_ = question.split("\0")
+    return kind in ("entry", "settings", "names", "contents", "everything") and subject != "."
+
+
 def text_of(path: str) -> str:
     """A file as its digest sees it."""
     try:

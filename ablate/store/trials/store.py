@@ -87,6 +87,9 @@ class TrialStore:
     def change_since(self, code: str) -> str | None:
         return Present(self._versions).change_since(code)
 
+    def edits_since(self, code: str) -> str | None:
+        return Present(self._versions).edits_since(code)
+
     def log_of(self, trial: Trial) -> Path | None:
         """The latest attempt's output. A trial that ended without printing anything has none."""
         bucket = self.layout.bucket(trial.id)

@@ -1,6 +1,6 @@
 """Versions of all that trials used, and how they differ from what is there now."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ablate.errors import listed
@@ -8,7 +8,7 @@ from ablate.spec.model import Spec
 from ablate.store.trials import packages
 from ablate.store.trials.digests import MISSING, UNSETTLED, Digests
 from ablate.store.trials.environment import Environment, present_environment
-from ablate.store.trials.facts import Facts, change_in
+from ablate.store.trials.facts import Facts, change_in, is_about_files
 from ablate.store.trials.layout import Layout, read_json
 
 
@@ -59,6 +59,13 @@ class Present:
             changes = self._differences(version) if version else ["its version's record is lost"]
             self._changes[code] = listed(dict.fromkeys(changes), 3) or None
         return self._changes[code]
+
+    def edits_since(self, code: str) -> str | None:
+        """Only the changes that don't depend on the shell, or on reports put beside the spec."""
+        if not (version := self._versions.load(code)):
+            return None
+        facts = {question: a for question, a in version.facts.items() if is_about_files(question)}
+        return listed(dict.fromkeys(self._differences(replace(version, facts=facts))), 3) or None
 
     def counterpart(self, old: CodeVersion) -> CodeVersion:
         """The same files, packages and facts, as they are now."""

@@ -1,0 +1,55 @@
+"""Claims that put a limit on any metric, such as latency or cost."""
+
+from dataclasses import replace
+
+from ablate.analysis.claims import Check, CheckStatus
+from ablate.analysis.digits import Digits
+from ablate.analysis.families import families_of
+from ablate.analysis.judge import judge, side_of
+from ablate.errors import AblateError, on, suggest
+from ablate.spec.model import Claim
+from ablate.store.results import Measure, Results
+from ablate.store.sources import read_for
+
+
+def limit_checks(claim: Claim, results: Results) -> list[Check]:
+    """On the full method's mean, or on what a component adds to it."""
+    name = claim.metric or ""
+    timed = [(run, {"seconds": run.seconds} if run.seconds else {}) for run in results.runs]
+    runs = [replace(run, metrics=seconds | run.metrics) for run, seconds in timed]
+    if name not in (known := {m: None for run in runs for m in (*run.metrics, *run.not_finite)}):
+        raise AblateError(f'A claim names no metric "{name}". {suggest(name, known)}')
+    reread = replace(
+        results,
+        metric=Measure(name, "maximize"),
+        runs=[read_for(run, name) for run in runs],
+        test="paired",
+        least_seeds=None,
+        deterministic=results.deterministic and name != "seconds",
+    )
+    limits = {"at least": (claim.at_least, 1), "at most": (claim.at_most, -1)}
+    limits = {words: limit for words, limit in limits.items() if limit[0] is not None}
+    words = f"{claim.component} changes {name} by " if claim.component else f"{name} is "
+    words += " and ".join(f"{words} {limit:g}" for words, (limit, _) in limits.items())
+    checks = []
+    for families in families_of(reread):
+        data, terms = families.data, {families.data.full: 1.0}
+        if claim.dataset not in (None, data.dataset):
+            continue
+        if claim.component:
+            single = families.singles.get(claim.component)
+            terms = {row: -weight for row, weight in single.terms.items()} if single else {}
+        if not terms or any(data.counts[row] < len(data.runs[row]) for row in terms):
+            checks.append(Check(words + on(data.dataset), "missing", f"some runs have no {name}"))
+            continue
+        (found,) = judge(data, [terms])
+        is_fixed = found.n > 1 and not any(data.stds[row] for row in terms)
+        mean = found.mean or 0.0
+        bounds = (mean, mean) if is_fixed or data.is_exact else found.interval and found.bounds
+        side = min(side_of(bounds, sign * (limit or 0), sign) for limit, sign in limits.values())
+        status: CheckStatus = "holds" if side > 0 else "false" if side < 0 else "inconclusive"
+        digits = Digits.fitting([mean], [], [bounds[1] - bounds[0]] if bounds else [])
+        evidence = digits.with_interval(mean, found.interval and bounds).replace("+", "")
+        evidence += "" if bounds else ", with no estimate of noise"
+        checks.append(Check(words + on(data.dataset), status, evidence))
+    return checks
