@@ -38,6 +38,7 @@ def _coverage(report: Report, spec: str) -> Answer:
     if not declared:
         return "The variants' names don't say which components they lack.", "ablate init"
     now = {c.name for c in report.components if c.gain is not None}
+    now |= {v.subject[0] for v in report.variants if v.kind == "single" and v.diverged}
     before = {c.name for old in report.earlier for c in old.components if c.gain is not None} - now
     answer = f"{len(now | before)} of {len(declared)}"
     answer += f", {len(before)} of them on earlier code" if before else ""

@@ -7,6 +7,7 @@ from functools import cached_property
 from statistics import fmean
 
 import numpy as np
+from scipy import special
 
 from ablate.analysis.per_example import ExampleScores
 from ablate.analysis.stats.types import ALPHA, Floats
@@ -97,17 +98,31 @@ class Measurements:
             for runs in self.runs
         ]
 
+    @cached_property
+    def replaced_losses(self) -> list[int]:
+        """Each row's attempts that failed or diverged before another took their place."""
+        return [sum(run.replaced_losses for run in runs.values()) for runs in self.runs]
+
     def losses(self, rows: list[int]) -> list[float]:
-        """The share of its runs that each row lost, on the seeds that all of them have tried."""
-        if not any(self._lost[row] for row in rows):
+        """The share of its runs that each row lost, on the seeds that all of them have tried.
+
+        Attempts that were replaced count only beyond what a flaky machine would deal to any row.
+        """
+        if not any(self._lost[row] or self.replaced_losses[row] for row in rows):
             return [0.0] * len(rows)
-        tried = [
-            {s for s, run in self.runs[r].items() if run.has_result or run.error} for r in rows
-        ]
+        tried = [{s for s, r in self.runs[row].items() if r.has_result or r.error} for row in rows]
         if self.results.paired:
             tried = [set.intersection(*tried)] * len(rows)
+        again = [
+            sum(self.runs[r][s].replaced_losses for s in own)
+            for r, own in zip(rows, tried, strict=True)
+        ]
+        again = [
+            n * bool(n and special.bdtr(min(again), n + min(again), 0.5) < ALPHA) for n in again
+        ]
+        lost = (len(self._lost[row] & own) for row, own in zip(rows, tried, strict=True))
         return [
-            len(self._lost[r] & own) / (len(own) or 1) for r, own in zip(rows, tried, strict=True)
+            (n + more) / (len(own) or 1) for n, more, own in zip(lost, again, tried, strict=True)
         ]
 
     @cached_property

@@ -8,6 +8,7 @@ from pydantic_core import to_jsonable_python
 
 from ablate.analysis.digits import Digits
 from ablate.analysis.stats.types import Interval
+from ablate.errors import counted
 from ablate.spec.model import Test
 from ablate.spec.units import show_duration
 from ablate.store.results import Hypothesis, Measure, Notice, Provenance, StoredVariant
@@ -41,6 +42,7 @@ class VariantResult(StoredVariant):
     n: int
     failed: int
     diverged: int
+    replaced: int  # attempts that failed or diverged before another took their place
     tried: int  # the trials that ended, in whatever way
     mean: float | None
     std: float | None
@@ -58,7 +60,9 @@ class VariantResult(StoredVariant):
     @property
     def losses(self) -> str:
         counts = {"diverged": self.diverged, "failed": self.failed}
-        return ", ".join(f"{how} {n} of {self.tried}" for how, n in counts.items() if n)
+        parts = [f"{how} {n} of {self.tried}" for how, n in counts.items() if n]
+        parts += [f"{counted(self.replaced, 'bad attempt')} replaced"] if self.replaced else []
+        return ", ".join(parts)
 
     def mean_of(self, secondary: str) -> float | None:
         return self.seconds if secondary == "seconds" else self.secondary.get(secondary)

@@ -63,6 +63,7 @@ def variant_results(families: Families) -> Iterator[VariantResult]:
             n=data.counts[row],
             failed=tally["failed"],
             diverged=tally["diverged"],
+            replaced=data.replaced_losses[row],
             tried=tally["ok"] + tally["failed"] + tally["diverged"],
             mean=data.means[row],
             std=data.stds[row],

@@ -62,7 +62,7 @@ def pruning_blocks(name: str, pruning: Pruning) -> list[Block]:
         words = "Removal changes no value at all, so check that the switch is wired up"
         items.append(Item(f"{words}: {listed(pruning.tied)}.", "warning", "!"))
     if pruning.is_cut_short:
-        words = "The search ended early, at the budget or a failure. Running it again goes on."
+        words = "The search stopped early. With enough budget, it goes on from these trials."
         items.append(Item(words, "warning", "!"))
     if pruning.failed:
         failed = f"{counted(pruning.failed, 'trial')} failed; what they were to test is kept."

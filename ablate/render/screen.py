@@ -1,11 +1,12 @@
 """The report for a terminal: about a screen, with the rest behind `--all`."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ablate.analysis.report import Report
 from ablate.errors import listed
 from ablate.render import sections
-from ablate.render.blocks import Block, Item, Items
+from ablate.render.blocks import Block, Item, Items, Tabular
 from ablate.render.terminal import as_text
 
 _LINES, _COLUMNS = 45, 120
@@ -14,21 +15,29 @@ _SURELY_LONG = 100  # variants, so that a huge table isn't typeset only to be me
 
 def document(report: Report, *, ticks: bool = False, whole: bool = False) -> list[Block]:
     """Parts go, the least important first, until it fits. No finding or warning ever does."""
-    left_out: list[str] = []
-    alone = [v for v in report.variants if v.kind == "add_one" and not v.losses]
-    blocks = sections.document(report, ticks=ticks)
-    if not whole and _is_long(report, blocks):
-        report = replace(report, checklist=[])
-        blocks = sections.document(report, ticks=ticks)
-        left_out.append("a reviewer's questions")
-    if not whole and alone and _is_long(report, blocks):
-        shown = [v for v in report.variants if v.kind != "add_one" or v.losses]
-        blocks = sections.document(replace(report, variants=shown), ticks=ticks)
-        left_out.append("the rows of each component alone")
+    blocks, left_out = sections.document(report, ticks=ticks), []
+    for part, shorter, costs in () if whole else _shorter(report):
+        if _is_long(report, blocks):
+            fewer = sections.document(shorter, ticks=ticks, costs=costs)
+            left_out += [part] * (_size(fewer) < _size(blocks))
+            blocks = fewer
     if left_out:
         words = f"ablate report --all also shows {listed(left_out)}."
         blocks.append(Items("", [Item(words, "muted", mark="")]))
     return blocks
+
+
+def _shorter(report: Report) -> Iterator[tuple[str, Report, bool]]:
+    report = replace(report, checklist=[])
+    yield "a reviewer's questions", report, True
+    shown = [v for v in report.variants if v.kind != "add_one" or v.losses]
+    yield "each component alone", replace(report, variants=shown), True
+    yield "gain against cost", replace(report, variants=shown), report.metric.per_example
+
+
+def _size(blocks: list[Block]) -> int:
+    tables = (len(block.columns[0].cells) for block in blocks if isinstance(block, Tabular))
+    return sum(tables) + sum(map(bool, blocks))
 
 
 def _is_long(report: Report, blocks: list[Block]) -> bool:

@@ -24,7 +24,7 @@ _EXAMPLES_SHOWN = 5
 _LEAST_SECONDS = 0.05  # shorter trials are timed too roughly to compare
 
 
-def document(report: Report, *, ticks: bool = False) -> list[Block]:
+def document(report: Report, *, ticks: bool = False, costs: bool = True) -> list[Block]:
     """The whole report in reading order, for the terminal and Markdown."""
     return [
         *main_tables(report, title_of(report), ticks=ticks),
@@ -33,7 +33,7 @@ def document(report: Report, *, ticks: bool = False) -> list[Block]:
         warnings(report),
         *pair_tables(report),
         *effect_tables(report),
-        *trade_offs(report),
+        *(trade_offs(report) if costs else []),
         *related(report),
         failures(report),
         checklist(report),

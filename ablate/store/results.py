@@ -87,6 +87,10 @@ class Run:
     def has_result(self) -> bool:
         return self.status in ("ok", "diverged")
 
+    @property
+    def replaced_losses(self) -> int:
+        return sum(ending.startswith(("failed", "diverged")) for ending in self.replaced)
+
 
 @dataclass(frozen=True)
 class ExampleSet:

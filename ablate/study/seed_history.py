@@ -34,7 +34,7 @@ def _could_be_tested(store: TrialStore, plan: Plan, seeds: list[int]) -> bool:
 
 def seed_notices(store: TrialStore, plan: Plan) -> Iterator[Notice]:
     first, most = store.read_note(_note(plan)) or ([], 0)
-    is_changed = first and (set(first), most) != (set(plan.first_seeds), len(plan.seeds))
+    is_changed = bool(first) and (set(first), most) != (set(plan.first_seeds), len(plan.seeds))
     if is_changed and _could_be_tested(store, plan, first):
         yield Notice(
             "seeds_changed",

@@ -1,3 +1,4 @@
+import math
 import random
 
 import pytest
@@ -5,6 +6,7 @@ from planted import noisy, report_of, results_of
 
 from ablate.analysis.analyse import analyse
 from ablate.analysis.claims import checks_on, regressions
+from ablate.analysis.limits import limit_checks
 from ablate.errors import AblateError
 from ablate.spec.model import Claim
 
@@ -85,3 +87,36 @@ def test_a_deterministic_claim_is_exact(at_least, status):
     report = report_of(["good", "bad", "x", "y"], truth, deterministic=True, design=[])
     (check,) = checks_on([Claim(component="good", at_least=at_least)], report)
     assert check.status == status
+
+
+@pytest.mark.parametrize(
+    ("limit", "status"),
+    [
+        ({"metric": "latency", "at_most": 31}, "holds"),
+        ({"metric": "latency", "at_most": 30}, "inconclusive"),
+        ({"metric": "latency", "at_most": 29}, "false"),
+        ({"metric": "latency", "component": "a", "at_least": 19, "at_most": 21}, "holds"),
+        ({"metric": "latency", "component": "b", "at_least": 1}, "false"),
+        ({"metric": "params", "component": "a", "at_most": 500}, "holds"),
+        ({"metric": "params", "at_most": 499}, "false"),
+        ({"metric": "norm", "component": "a", "at_most": 9}, "missing"),
+    ],
+)
+def test_limits_on_other_metrics(limit, status):
+    latency = noisy(lambda cfg: 10 + 20 * cfg["a"], noise=0.2)
+
+    def function(cfg, seed):
+        norm = 1 if cfg["a"] or seed else math.nan
+        return {"score": 1, "latency": latency(cfg, seed), "params": 500 * cfg["a"], "norm": norm}
+
+    (check,) = limit_checks(Claim(**limit), results_of(["a", "b"], function))
+    assert check.status == status
+
+
+def test_an_unwired_switch_is_neither_negligible_nor_independent():
+    results = results_of(["a", "b"], lambda cfg, seed: seed + cfg["b"], pairs=[["a", "b"]])
+    claims = [
+        Claim(component="a", verdict="negligible"),
+        Claim(pair=["a", "b"], verdict="independent"),
+    ]
+    assert [check.status for check in checks_on(claims, analyse(results))] == ["inconclusive"] * 2

@@ -1,10 +1,12 @@
 """Planted effects must yield their readings, whichever way the metric points."""
 
 import re
+from dataclasses import replace
 
 import pytest
-from planted import noisy, readings, report_of, verdicts
+from planted import noisy, readings, report_of, results_of, verdicts
 
+from ablate.analysis.analyse import analyse
 from ablate.render.formats import render
 
 
@@ -129,3 +131,24 @@ def test_an_established_lead_over_a_substitute_wins_over_a_hint(study):
     components = {"a": {"with": 0.2, "without": 0, "substitutes": {"cheap": 0.175}}}
     report = study(components, lambda cfg: cfg["a"], margin=None)
     assert [r.kind for r in report.readings if "substitute" in r.kind] == ["beats_its_substitute"]
+
+
+def test_like_findings_share_a_sentence(study):
+    report = study(list("abcde"), lambda cfg: 0.1 * sum(cfg.values()), design=[])
+    (reading,) = report.readings
+    assert (reading.kind, sorted(reading.components)) == ("helps", list("abcde"))
+
+
+def test_one_seed_is_described_and_not_read():
+    function = noisy(lambda cfg: 0.2 * (cfg["a"] or cfg["b"]), noise=1e-6)
+    (reading,) = report_of(["a", "b"], function, seeds=1, pairs=[["a", "b"]]).readings
+    assert (reading.kind, reading.suggestive) == ("unmeasured", False)
+    assert "Both a and b: -0.1999" in reading.text
+
+
+def test_advice_on_seeds_gives_its_cost_in_time():
+    results = results_of(["a"], noisy(lambda cfg: 0.01 * cfg["a"], noise=0.02), seeds=3, design=[])
+    report = analyse(replace(results, runs=[replace(run, seconds=1800) for run in results.runs]))
+    hours = report.components[0].seeds_to_settle - 3
+    assert f"seeds, {hours}h 00m)" in report.readings[-1].text
+    assert re.search(r"max: \d+} \(up to \d+h 00m of further runs\)", report.readings[-1].text)

@@ -60,3 +60,22 @@ def test_a_single_gets_both_sides_where_a_later_tier_owns_one(workspace, study):
     workspace.ablate("run", "--max-runs", 10)
     assert seeds_run(workspace) == dict.fromkeys(both_sides, 3)
     assert workspace.json("report")["components"][0]["verdict"] == "helps"
+
+
+def test_prune_keeps_enough_of_its_budget_to_verify(workspace, study):
+    study(components="[a, x, y]")
+    assert workspace.json("prune", "--max-runs", 17)["steps"] == []
+    capped = workspace.json("prune", "--max-runs", 18)
+    assert (len(capped["dropped"]), capped["is_cut_short"]) == (1, True)
+    assert capped["verification"]["standing"] == "as_good"
+    assert len([*workspace.folder.glob(".ablate/trials/*/*.json")]) == 18
+    assert workspace.json("prune", "--max-runs", 12)["dropped"] == ["x", "y"]
+
+
+def test_together_is_priced_and_obeys_the_budget(workspace, study):
+    study("design: []", "cost: {per_run: 1m}", components="[a, x, y]")
+    assert "together adds 3 runs, about 3m" in workspace.ablate("plan").stdout
+    assert "has not been tried" in workspace.ablate("run", "--max-runs", 12).stdout
+    tier = workspace.json("plan")["tiers"][-1]
+    assert (tier["name"], tier["to_run"]) == ("together", 3)
+    assert "x and y are not earning their place" in workspace.ablate("run").stdout

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 
@@ -33,7 +35,7 @@ def test_a_regression_with_junit_and_a_summary(workspace, study):
     workspace.ablate("check", "old.json", "--against", "old.json")
     train = workspace.folder / "train.py"
     train.write_text(train.read_text().replace("0.5 +", "0.4 +"))
-    assert "before a change to train.py" in workspace.ablate("report", "old.json").stderr
+    assert "Since these results, train.py changed" in workspace.ablate("report", "old.json").stderr
     workspace.ablate("run")
     summary = workspace.write("summary.md", "An earlier step.\n")
     options = ["--against", "old.json", "--junit", "junit.xml", "--github-summary"]
@@ -52,3 +54,39 @@ def test_a_claim_must_survive_its_confirmation(workspace, study):
     workspace.ablate("confirm")
     assert "b helps at scale big" in workspace.ablate("check", code=1).stdout
     assert ",big," in workspace.ablate("report", "--format", "csv", "--margin", 0.5).stdout
+    workspace.ablate("confirm", "--top", 1)
+    workspace.ablate("check", code=1)
+    workspace.write("train.py", f"{code}\nUNUSED = 1")
+    workspace.ablate("run")
+    assert "run ablate confirm" in workspace.ablate("check", code=3).stdout
+    workspace.ablate("confirm", "--top", 1)
+    workspace.ablate("check", code=1)
+
+
+def test_results_from_before_an_edit_pass_nothing(workspace, study):
+    claims, train = "claims: [{component: a}]", workspace.folder / "train.py"
+    study(claims, "config: {epochs: 1}", components="[a]")
+    workspace.ablate("run")
+    study(claims, "config: {epochs: 1}", "jobs: 2 # harmless", components="[a]", margin=0.02)
+    workspace.ablate("check", "--spec", "study.yaml")
+    for edit in (["config: {epochs: 2}"], ["config: {epochs: 1}", "seeds: 4"]):
+        study(claims, *edit, components="[a]")
+        assert "in study.yaml changed" in workspace.ablate("check", code=3).stdout
+    study(claims, "config: {epochs: 1}", components="[a]")
+    workspace.write("claims.yaml", f"metric: accuracy\ncomponents: [a]\nconfig: {{e: 1}}\n{claims}")
+    workspace.ablate("check", "--spec", "claims.yaml", code=3)
+    train.write_text(train.read_text().replace("0.2", "-0.2"))
+    assert "train.py changed" in workspace.ablate("check", code=3).stdout
+    (workspace.folder / ".ablate").rename(workspace.folder / "elsewhere")
+    assert "train.py changed" in workspace.ablate("check", code=3).stdout
+
+
+def test_a_closed_output_changes_neither_the_exit_code_nor_junit(workspace, study):
+    study("claims: [{component: a}]", components="[a]")
+    workspace.ablate("run")
+    for number, closing in enumerate(["| true; exit ${PIPESTATUS[0]}", ">&-"]):
+        command = f'"$0" -m ablate check --junit {number}.xml {closing}'
+        subprocess.run(["bash", "-c", command, sys.executable], cwd=workspace.folder, check=True)
+        assert (
+            ElementTree.parse(workspace.folder / f"{number}.xml").getroot()[0].get("tests") == "2"
+        )

@@ -1,6 +1,9 @@
-import pytest
-from planted import completer, noisy, plan_of
+import math
 
+import pytest
+from planted import completer, noisy, plan_of, results_of
+
+from ablate.analysis.pruning import on_half_the_examples
 from ablate.study.prune import Pruner
 
 
@@ -40,3 +43,28 @@ def test_a_removal_that_fails_on_a_seed_is_not_made():
 def test_the_config_is_the_one_that_was_verified():
     pruning = pruned(["a"], noisy(len), config={"epochs": 7}, scales={"small": {"epochs": 2}})
     assert pruning.config == {"epochs": 2, "a": False}
+
+
+def test_a_tie_drops_nothing():
+    pruning = pruned(["a"], lambda cfg, seed: seed)
+    assert (pruning.dropped, pruning.tied, pruning.verification) == ([], ["a"], None)
+
+
+def test_a_result_that_diverges_on_fresh_seeds_drops_nothing():
+    function = noisy(lambda cfg: 0)
+    pruning = pruned(["a"], lambda c, seed: function(c, seed) if c["a"] or seed < 10 else math.nan)
+    assert (pruning.verification.standing, pruning.dropped) == ("unstable", [])
+
+
+def test_examples_that_chose_do_not_verify():
+    metric = {"name": "score", "goal": "maximize", "margin": 0.05, "per_example": True}
+    ids, fields = [f"q{index}" for index in range(200)], {"metric": metric, "seeds": 1}
+    results = results_of(["a"], lambda cfg: dict.fromkeys(ids, 0), **fields)
+    (choosing,) = on_half_the_examples(results, held_out=False).example_sets
+
+    def function(cfg):
+        return {id_: (id_ in choosing.ids) != cfg["a"] and int(id_[1:]) % 5 > 0 for id_ in ids}
+
+    pruning = pruned(["a"], function, **fields)
+    assert [step.dropped for step in pruning.steps] == [("a",)]
+    assert (pruning.verification.standing, pruning.held_out, pruning.dropped) == ("worse", 100, [])
