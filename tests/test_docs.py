@@ -77,8 +77,8 @@ def test_the_tutorial(workspace):
         outputs += (workspace.ablate(*arguments) for arguments in commands(code))
     _, first, second, pruned, *_ = outputs
     assert "[attention, convolution] (looks redundant)" in first.stdout
-    assert first.stdout.count("is not earning its place") == 2
-    assert "Running 3 trials" in second.stderr
+    assert "Each of attention and convolution can go alone, but not all" in first.stdout
+    assert "Running" not in second.stderr
     assert "(both mix positions) held" in second.stdout
     assert re.search("Dropped: (attention|convolution), label_noise", pruned.stdout)
     subprocess.run([sys.executable, "notebook.py"], cwd=workspace.folder, check=True)

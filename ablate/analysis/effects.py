@@ -71,7 +71,7 @@ def suggested_pairs(families: Families) -> list[SuggestedPair]:
         if gap.mean and gap.outcome in ("positive", "negative")
     }
     largest = sorted(clear, key=lambda name: -abs(clear[name]))[:_CANDIDATES]
-    examined = {contrast.subject for contrast in families.contrasts}
+    examined = {c.subject for c in families.contrasts if c.family != "together"}
     candidates = [
         (a, b)
         for a, b in combinations(structure.ordered(largest), 2)
