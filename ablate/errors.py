@@ -41,3 +41,7 @@ def counted(count: int, noun: str) -> str:
 
 def on(dataset: str | None) -> str:
     return f" on {dataset}" if dataset else ""
+
+
+def at_scale(scale: str | None) -> str:
+    return f" at scale {scale}" if scale else ""

@@ -9,7 +9,7 @@ from ablate.analysis.judge import side_of
 from ablate.analysis.pruning import compare
 from ablate.analysis.report import UNDECIDED, Report, Subject
 from ablate.analysis.stats.types import Interval
-from ablate.errors import AblateError, ExitCode, on
+from ablate.errors import AblateError, ExitCode, at_scale, listed, on
 from ablate.spec.model import Claim
 from ablate.store.contrasts import ablated
 from ablate.store.merge import runs_among
@@ -58,18 +58,23 @@ def checks_at_largest_scale(claims: Sequence[Claim], results: Results) -> Iterat
         report, done = analyse(larger), ablated(larger)
         pairs = [{*pair.components} for pair in report.pairs if pair.interaction is not None]
         fitting = [c for c in claims if {*(c.pair or ())} in pairs]
-        yield from checks_on(fitting + _about(done, claims, results), report)
-    for claim in _about(results.lapsed, claims, results):
-        words = f"{claim.component} holds at the largest scale"
-        yield Check(words, "missing", "its runs there no longer hold: run ablate confirm")
+        yield from checks_on(fitting + claims_about(done, claims), report)
 
 
-def _about(names: Collection[str], claims: Sequence[Claim], results: Results) -> list[Claim]:
+def lapsed_checks(claims: Sequence[Claim], results: Results, *, on_full: bool) -> Iterator[Check]:
+    """`on_full` says whether any check is about the full method itself."""
+    paired = any({*results.lapsed} >= {*claim.pair} for claim in claims if claim.pair)
+    if claims_about(results.lapsed, claims) or paired or (on_full and results.lapsed):
+        evidence = f"the runs of {listed(results.lapsed)} no longer hold: run ablate confirm"
+        yield Check("the largest scale is up to date", "missing", evidence)
+
+
+def claims_about(names: Collection[str], claims: Sequence[Claim]) -> list[Claim]:
     return [
-        claim.model_copy(update={"component": component.name, "every_component": None})
+        claim.model_copy(update={"component": name, "every_component": None})
         for claim in claims
-        for component in results.components
-        if component.name in names and (claim.every_component or claim.component == component.name)
+        for name in sorted(names)
+        if claim.every_component or name == claim.component
     ]
 
 
@@ -77,7 +82,7 @@ def _check(claim: Claim, name: str | None, dataset: str | None, report: Report) 
     words = f"{' and '.join(claim.pair)} are" if claim.pair else str(name)
     words += f" {'is ' if claim.verdict == 'negligible' else ''}{claim.verdict}"
     words += f", by at least {claim.at_least:g}" if claim.at_least else ""
-    words += on(dataset) + (f" at scale {report.scale}" if report.scale else "")
+    words += on(dataset) + at_scale(report.scale)
     sign = -1 if claim.verdict in ("hurts", "redundant") else 1
     found: list[tuple[Subject, float | None]]
     if claim.pair:
@@ -86,6 +91,9 @@ def _check(claim: Claim, name: str | None, dataset: str | None, report: Report) 
     else:
         found, noun = [(c, c.gain) for c in report.components if c.name == name], "gain"
     subject, effect = next((one for one in found if one[0].dataset == dataset), (None, None))
+    rows = (v for v in report.variants if v.dataset == dataset and not v.n and v.diverged)
+    if subject and effect is None and (lost := [f"{v.name} {v.losses}" for v in rows]):
+        return Check(words, "inconclusive", f"{listed(lost, 3)}; metric.diverged would score them")
     if subject is None or effect is None:
         return Check(words, "missing", "the results don't have it")
     digits, interval, bounds = report.digits_on(dataset), subject.interval, subject.bounds
@@ -126,7 +134,7 @@ def regressions(new: Results, old: Results, report: Report) -> Iterator[Check]:
     if not set(report.datasets) & {run.dataset for run in old.runs}:
         raise AblateError("--against: the results have no data set in common.")
     for dataset in dict.fromkeys(run.dataset for run in old.runs):
-        words = f"{new.metric.name} has not regressed{on(dataset)}"
+        words = f"{new.metric.name} has not regressed{on(dataset)}{at_scale(new.scale)}"
         both = _side_by_side(new, old, dataset)
         if both is None:
             yield Check(words, "missing", "the full method has failed or missing trials")

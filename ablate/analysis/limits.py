@@ -6,7 +6,7 @@ from ablate.analysis.claims import Check, CheckStatus
 from ablate.analysis.digits import Digits
 from ablate.analysis.families import families_of
 from ablate.analysis.judge import judge, side_of
-from ablate.errors import AblateError, on, suggest
+from ablate.errors import AblateError, at_scale, on, suggest
 from ablate.spec.model import Claim
 from ablate.store.results import Measure, Results
 from ablate.store.sources import read_for
@@ -19,10 +19,14 @@ def limit_checks(claim: Claim, results: Results) -> list[Check]:
     runs = [replace(run, metrics=seconds | run.metrics) for run, seconds in timed]
     if name not in (known := {m: None for run in runs for m in (*run.metrics, *run.not_finite)}):
         raise AblateError(f'A claim names no metric "{name}". {suggest(name, known)}')
+    score = results.metric.diverged if name == results.metric.name else None
     reread = replace(
         results,
-        metric=Measure(name, "maximize"),
-        runs=[read_for(run, name) for run in runs],
+        metric=Measure(name, "maximize", diverged=score),
+        runs=[
+            replace(run, status="ok", error=None) if name in run.metrics else read_for(run, name)
+            for run in runs
+        ],
         test="paired",
         least_seeds=None,
         deterministic=results.deterministic and name != "seconds",
@@ -40,7 +44,13 @@ def limit_checks(claim: Claim, results: Results) -> list[Check]:
             single = families.singles.get(claim.component)
             terms = {row: -weight for row, weight in single.terms.items()} if single else {}
         if not terms or any(data.counts[row] < len(data.runs[row]) for row in terms):
-            checks.append(Check(words + on(data.dataset), "missing", f"some runs have no {name}"))
+            checks.append(
+                Check(
+                    words + on(data.dataset) + at_scale(results.scale),
+                    "missing",
+                    f"some runs have no {name}",
+                )
+            )
             continue
         (found,) = judge(data, [terms])
         is_fixed = found.n > 1 and not any(data.stds[row] for row in terms)
@@ -51,5 +61,5 @@ def limit_checks(claim: Claim, results: Results) -> list[Check]:
         digits = Digits.fitting([mean], [], [bounds[1] - bounds[0]] if bounds else [])
         evidence = digits.with_interval(mean, found.interval and bounds).replace("+", "")
         evidence += "" if bounds else ", with no estimate of noise"
-        checks.append(Check(words + on(data.dataset), status, evidence))
+        checks.append(Check(words + on(data.dataset) + at_scale(results.scale), status, evidence))
     return checks

@@ -147,7 +147,7 @@ class Measurements:
             values = defaultdict(list)
             for run in runs.values():
                 for name, value in ({"seconds": run.seconds} | run.metrics).items():
-                    if run.status == "ok" and value is not None:
+                    if self._is_scored(run) and value is not None:
                         values[name].append(value)
             values.pop(self.results.metric.name, None)
             means.append({name: fmean(v) for name, v in values.items() if name not in not_finite})
@@ -155,9 +155,14 @@ class Measurements:
 
     @cached_property
     def not_finite(self) -> list[Counter[str]]:
-        """In how many of each row's sound runs a secondary metric was NaN or infinite."""
+        """In how many of each row's scored runs a secondary metric was NaN or infinite."""
         return [
-            Counter(name for run in runs.values() if run.status == "ok" for name in run.not_finite)
+            Counter(
+                n
+                for run in filter(self._is_scored, runs.values())
+                for n in run.not_finite
+                if n != self.results.metric.name
+            )
             for runs in self.runs
         ]
 

@@ -51,7 +51,7 @@ class Pruning:
     margin: float | None
     config: Config
     failed: int
-    tied: list[str]  # kept, since a tie on every run can't be told from a switch that does nothing
+    kept_as: dict[str, Standing]  # how the last try at removing each of the kept went
     held_out: int  # examples that only the verification saw
     is_cut_short: bool  # by the budget
     digits: Digits
@@ -63,7 +63,7 @@ def _compare_on(data: Measurements, contests: list[tuple[str, str]]) -> Iterator
     for rows, found in zip(sides, judge(data, [difference(*two) for two in sides]), strict=True):
         gain = found.times(data.sign)
         own, theirs = data.losses([*rows])
-        is_complete = all(data.counts[row] == len(data.runs[row]) for row in rows)
+        is_complete = all(r.has_result or r.error for row in rows for r in data.runs[row].values())
         bounds = gain.bounds if is_complete else None
         standing = _STANDINGS[side_of(bounds, -(data.margin or 0))]
         if own > theirs:

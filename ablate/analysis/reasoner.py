@@ -47,13 +47,12 @@ class Reasoner:
 
     def alike(self, judgement: Judgement, beside: float) -> Support:
         """Support for "≈", where `beside` is the effect that the difference is small against."""
-        if judgement.mean is None:
+        if judgement.mean is None or judgement.bounds is None:
             return None
         is_inside = judgement.outcome in ("negligible", "zero")
         if is_inside and self.data.is_noise_known and self.data.margin:
             return "shown"
-        ends = judgement.interval or judgement.bounds
-        if not ends or max(map(abs, ends)) >= abs(beside) / 2:
+        if max(map(abs, judgement.interval or judgement.bounds)) >= abs(beside) / 2:
             return None
         small = self.data.margin or _SMALL_SHARE * abs(beside)
         return "suggested" if abs(judgement.mean) <= small else None

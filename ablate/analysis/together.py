@@ -52,7 +52,7 @@ def idle_readings(reasoner: Reasoner) -> Iterator[Reading]:
         return
     tried = [v.subject for v in reasoner.variants if v.kind == "together"]
     rows = (_without(names, reasoner.variants) for names in [idle, *tried] if {*names} <= {*idle})
-    row = next((found[0] for found in rows if found and found[0].delta is not None), None)
+    row = next((found[0] for found in rows if found and found[0].tried), None)
     if row:
         yield _outcome(reasoner, row)
     if rest := [name for name in idle if not row or name not in (row.off or ())]:

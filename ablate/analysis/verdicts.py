@@ -55,7 +55,8 @@ def variant_results(families: Families) -> Iterator[VariantResult]:
     for name, variant in data.variants.items():
         row = data.row[name]
         secondary = dict(data.secondary[row])
-        tally = Counter(run.status for run in data.runs[row].values())
+        ended = (run for run in data.runs[row].values() if run.has_result or run.error)
+        tally = Counter(run.status if run.has_result else "failed" for run in ended)
         result = VariantResult(
             **vars(variant),
             dataset=data.dataset,
@@ -64,7 +65,7 @@ def variant_results(families: Families) -> Iterator[VariantResult]:
             failed=tally["failed"],
             diverged=tally["diverged"],
             replaced=data.replaced_losses[row],
-            tried=tally["ok"] + tally["failed"] + tally["diverged"],
+            tried=tally.total(),
             mean=data.means[row],
             std=data.stds[row],
             seconds=secondary.pop("seconds", None),

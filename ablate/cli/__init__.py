@@ -1,5 +1,6 @@
 """The command line. It parses, calls and prints; each command imports only what it needs."""
 
+import errno
 import gc
 import os
 import sys
@@ -62,5 +63,11 @@ def main() -> None:
         sys.exit(ExitCode.BAD_INPUT)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        say("The output can't be written, since its disk is full.")
+        sys.exit(ExitCode.BAD_INPUT)
     finally:
         gc.freeze()  # spares the collection at exit

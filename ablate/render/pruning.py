@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from ablate.analysis.pruning import Comparison, Pruning
-from ablate.errors import counted, listed
+from ablate.errors import at_scale, counted, listed
 from ablate.render.blocks import Block, Cell, Column, Item, Items, Tabular, Verbatim
 from ablate.render.variant_tables import interval_column
 
@@ -17,6 +17,11 @@ _VERIFIED = {
     "tied": "Not verified: it ties with full on every run, which shows nothing",
     "unstable": "Refuted, so nothing is dropped: it diverges or fails more often than full",
     "worse": "Refuted, so nothing is dropped: it is worse than full",
+}
+_DOUBTS = {
+    "inconclusive": "Kept, since a loss from removal is not ruled out",
+    "unstable": "Kept, since removal diverges or fails more often",
+    "tied": "Kept, since removal changes no value at all, as if the switch weren't wired up",
 }
 
 
@@ -54,13 +59,13 @@ def pruning_blocks(name: str, pruning: Pruning) -> list[Block]:
         seeds = pruning.verification_seeds
         on = f"{len(seeds):,} fresh seeds ({listed(seeds, 3)})" if seeds[1:] else "one seed"
         on += f" and {counted(pruning.held_out, 'held-out example')}" if pruning.held_out else ""
-        on += f" at scale {pruning.scale}" if pruning.scale else ""
+        on += at_scale(pruning.scale)
         items.append(Item(f"{_VERIFIED[pruning.verification.standing]}, on {on}."))
     if pruning.margin is None:
         items.append(Item("With no margin, only harmful components can be dropped."))
-    if pruning.tied:
-        words = "Removal changes no value at all, so check that the switch is wired up"
-        items.append(Item(f"{words}: {listed(pruning.tied)}.", "warning", "!"))
+    for standing, words in _DOUBTS.items():
+        if names := [name for name, why in pruning.kept_as.items() if why == standing]:
+            items.append(Item(f"{words}: {listed(names)}.", "warning", "!"))
     if pruning.is_cut_short:
         words = "The search stopped early. With enough budget, it goes on from these trials."
         items.append(Item(words, "warning", "!"))

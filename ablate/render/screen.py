@@ -1,6 +1,5 @@
 """The report for a terminal: about a screen, with the rest behind `--all`."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from ablate.analysis.report import Report
@@ -9,30 +8,28 @@ from ablate.render import sections
 from ablate.render.blocks import Block, Item, Items, Tabular
 from ablate.render.terminal import as_text
 
+_ALONE = "each component alone"
 _LINES, _COLUMNS = 45, 120
 _SURELY_LONG = 100  # variants, so that a huge table isn't typeset only to be measured
 
 
 def document(report: Report, *, ticks: bool = False, whole: bool = False) -> list[Block]:
     """Parts go, the least important first, until it fits. No finding or warning ever does."""
-    blocks, left_out = sections.document(report, ticks=ticks), []
-    for part, shorter, costs in () if whole else _shorter(report):
-        if _is_long(report, blocks):
-            fewer = sections.document(shorter, ticks=ticks, costs=costs)
-            left_out += [part] * (_size(fewer) < _size(blocks))
-            blocks = fewer
+    blocks, left_out = sections.document(report, ticks=ticks), list[str]()
+    costs = [] if report.metric.per_example else [sections.COSTS]  # there, it has the examples
+    for part in [] if whole else [sections.QUESTIONS, _ALONE, *costs, sections.EACH_DATASET]:
+        if not _is_long(report, blocks):
+            break
+        if part == _ALONE:
+            shown = [v for v in report.variants if v.kind != "add_one" or v.losses]
+            report = replace(report, variants=shown)
+        fewer = sections.document(report, ticks=ticks, without=[*left_out, part])
+        left_out += [part] * (_size(fewer) < _size(blocks))
+        blocks = fewer
     if left_out:
         words = f"ablate report --all also shows {listed(left_out)}."
         blocks.append(Items("", [Item(words, "muted", mark="")]))
     return blocks
-
-
-def _shorter(report: Report) -> Iterator[tuple[str, Report, bool]]:
-    report = replace(report, checklist=[])
-    yield "a reviewer's questions", report, True
-    shown = [v for v in report.variants if v.kind != "add_one" or v.losses]
-    yield "each component alone", replace(report, variants=shown), True
-    yield "gain against cost", replace(report, variants=shown), report.metric.per_example
 
 
 def _size(blocks: list[Block]) -> int:

@@ -1,6 +1,6 @@
 """The parts of a report around the ablation table."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import product
 
 from ablate.analysis.digits import Digits
@@ -16,6 +16,10 @@ from ablate.render.variant_tables import (
     verdict_cell,
 )
 
+# Parts that a screen can do without.
+QUESTIONS, COSTS = "a reviewer's questions", "gain against cost"
+EACH_DATASET = "a table for each data set"
+
 _MOST_FAILURES = 20
 _MOST_FINDINGS = 60
 _MOST_PAIR_TABLES = 10
@@ -24,19 +28,21 @@ _EXAMPLES_SHOWN = 5
 _LEAST_SECONDS = 0.05  # shorter trials are timed too roughly to compare
 
 
-def document(report: Report, *, ticks: bool = False, costs: bool = True) -> list[Block]:
+def document(report: Report, *, ticks: bool = False, without: Collection[str] = ()) -> list[Block]:
     """The whole report in reading order, for the terminal and Markdown."""
     return [
-        *main_tables(report, title_of(report), ticks=ticks),
+        *main_tables(report, title_of(report), ticks=ticks)[
+            : 1 if EACH_DATASET in without else None
+        ],
         *step_tables(report),
         findings(report),
         warnings(report),
         *pair_tables(report),
         *effect_tables(report),
-        *(trade_offs(report) if costs else []),
+        *([] if COSTS in without else trade_offs(report)),
         *related(report),
         failures(report),
-        checklist(report),
+        *([] if QUESTIONS in without else [checklist(report)]),
         Items("", [Item(report.method, "muted", mark="")]),
     ]
 

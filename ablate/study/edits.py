@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from ablate.errors import AblateError
 from ablate.plan.plan import Plan
@@ -11,8 +12,6 @@ from ablate.store.results import Results
 from ablate.store.trials import TrialStore
 from ablate.store.trials.digests import MISSING, Digests
 from ablate.study.stored import spec_as_json
-
-_CHOSEN_AFTERWARDS = ("name", "goal", "margin")  # of the metric: they change no value
 
 
 def edits_since(results: Results, file: Path, given: Spec | None = None) -> list[str]:
@@ -30,8 +29,15 @@ def edits_since(results: Results, file: Path, given: Spec | None = None) -> list
             spec = load_spec(path, needs_entry=False)
         except AblateError:
             return [*edits, f"{path} can't be read now"]
-        edits += _edits(results, spec) if spec.name == results.name else []
-    return edits
+        if spec.name == results.name:
+            now, criteria = spec_as_json(spec), () if given else ("claims", "metric", "test")
+            edits += (
+                f"{key} in {path} changed"
+                for key in criteria
+                if now.get(key) != results.spec.get(key)
+            )
+            edits += _edits(results, spec)
+    return [*dict.fromkeys(edits)]
 
 
 def _edits(results: Results, spec: Spec) -> list[str]:
@@ -42,15 +48,16 @@ def _edits(results: Results, spec: Spec) -> list[str]:
 
 
 def _settings(results: Results, spec: Spec) -> Iterator[str]:
-    then, now = dict(results.spec), spec_as_json(spec)
-    for fields in (then, now):
-        metric = fields.get("metric", {})
-        fields["metric"] = {k: v for k, v in metric.items() if v and k not in _CHOSEN_AFTERWARDS}
-    changed = [key for key in ("metric", "output") if then.get(key) != now.get(key)]
+    then, now = results.spec, spec_as_json(spec)
+    changed = [key for key in ("output", "deterministic") if then.get(key) != now.get(key)]
+    changed += ["metric"] * (_how_values_are_read(then) != _how_values_are_read(now))
     changed += ["seeds"] * (spec.seed_list != results.seeds)
-    changed += ["metric"] * (spec.metric.diverged != results.metric.diverged)
-    changed += ["deterministic"] * (spec.deterministic != results.deterministic)
     return (f"{key} in {spec.path} changed" for key in changed)
+
+
+def _how_values_are_read(spec: dict[str, Any]) -> dict[str, Any]:
+    settings = spec.get("metric", {}).items()
+    return {key: value for key, value in settings if key not in ("name", "goal", "margin")}
 
 
 def _trials(results: Results, spec: Spec, *, is_whole: bool) -> Iterator[str]:

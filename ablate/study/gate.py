@@ -9,7 +9,9 @@ from ablate.analysis.claims import (
     Check,
     checks_at_largest_scale,
     checks_on,
+    claims_about,
     completeness,
+    lapsed_checks,
     regressions,
 )
 from ablate.analysis.limits import limit_checks
@@ -18,6 +20,7 @@ from ablate.errors import AblateError, listed, suggest
 from ablate.spec.load import load_spec
 from ablate.spec.model import Claim
 from ablate.store.choices import Choices
+from ablate.store.contrasts import ablated
 from ablate.store.results import Results
 from ablate.store.sources import rechosen
 from ablate.study.edits import edits_since
@@ -54,9 +57,17 @@ def hold(
     verdicts = [claim for claim in claims if not claim.metric]
     checks = [completeness(report), *checks_on(verdicts, report)]
     checks += checks_at_largest_scale(verdicts, results)
-    checks += (check for claim in claims if claim.metric for check in limit_checks(claim, results))
-    if old:
-        checks += regressions(results, old, report)
+    limits = [claim for claim in claims if claim.metric]
+    checks += (check for claim in limits for check in limit_checks(claim, results))
+    checks += regressions(results, old, report) if old else []
+    on_full = [claim for claim in limits if not claim.component]
+    earlier = old.at_largest_scale() if old else []
+    for larger in (part for part in results.at_largest_scale() if ablated(part)):
+        for claim in on_full + claims_about(ablated(larger), limits):
+            checks += limit_checks(claim, larger)
+        if before := next((p for p in earlier if p.scale == larger.scale and ablated(p)), None):
+            checks += regressions(larger, before, analyse(larger))
+    checks += lapsed_checks(claims, results, on_full=bool(on_full or earlier))
     if len(checks) == 1 and checks[0].status == "holds":
         raise AblateError(
             "Nothing to check. Add claims to the spec, or use --against or --every-component."

@@ -4,7 +4,14 @@ from collections.abc import Callable, Iterable
 from itertools import chain
 
 from ablate.analysis.digits import Digits
-from ablate.analysis.pruning import Comparison, Pruning, Removal, compare, on_half_the_examples
+from ablate.analysis.pruning import (
+    Comparison,
+    Pruning,
+    Removal,
+    Standing,
+    compare,
+    on_half_the_examples,
+)
 from ablate.plan.design import Variant
 from ablate.plan.plan import Plan
 from ablate.plan.structure import FULL, Off
@@ -33,7 +40,7 @@ class Pruner:
         self._steps: list[Removal] = []
         self._fresh = plan.fresh_seeds(len(self._seeds))
         self._failed: set[str] = set()
-        self._tied: dict[str, bool] = {}
+        self._standings: dict[str, Standing] = {}
         self._held_out = 0
         self._is_cut_short = False
 
@@ -64,7 +71,7 @@ class Pruner:
             margin=self._plan.spec.metric.margin,
             config=patched(full, self._plan.patch_of(self._variant(off))),
             failed=len(self._failed),
-            tied=[name for name, is_tied in self._tied.items() if is_tied and name not in off],
+            kept_as={name: how for name, how in self._standings.items() if name not in off},
             held_out=self._held_out,
             is_cut_short=self._is_cut_short,
             digits=Digits.fitting([figure.gain for figure in figures], [], widths),
@@ -85,7 +92,7 @@ class Pruner:
             for reference in (self._off, self._best)
         )
         found = sorted(zip(simpler, current, best, strict=True), key=lambda f: -(f[1].gain or 0))
-        self._tied |= {name: a.standing == "tied" for name, a, _ in found}
+        self._standings |= {name: (b if a.loses_nothing else a).standing for name, a, b in found}
         return {name: (a, b) for name, a, b in found if a.loses_nothing and b.loses_nothing}
 
     def _drop(self, name: str, against_current: Comparison, against_best: Comparison) -> None:

@@ -70,3 +70,28 @@ def test_trying_until_it_passes_is_no_evidence(attempts, verdict):
     results.runs[1] = replace(results.runs[1], replaced=("failed: loss is NaN",) * attempts)
     report = analyse(results)
     assert (verdicts(report)["a"], row(report, "without_a").replaced) == (verdict, attempts)
+
+
+def test_no_reading_rests_on_survivors():
+    components = {"a": {"with": 1, "without": 0, "substitutes": {"cheap": 2}}}
+    function = noisy(lambda cfg: 0.2 * bool(cfg["a"]))
+    report = report_of(
+        components, lambda c, seed: math.nan if c["a"] == 2 and seed % 2 else function(c, seed)
+    )
+    assert not [reading for reading in report.readings if "substitute" in reading.kind]
+
+
+def test_together_that_always_diverges_has_been_tried():
+    function = noisy(lambda cfg: 0)
+    report = report_of(
+        ["a", "b"], lambda c, seed: function(c, seed) if c["a"] or c["b"] else math.nan, design=[]
+    )
+    assert report.readings[0].text.endswith("is not settled: diverged 6 of 6.")
+
+
+def test_a_scored_divergence_brings_its_other_metrics():
+    metric = {"name": "score", "goal": "maximize", "diverged": 0}
+    report = report_of(
+        ["a"], lambda c, seed: {"score": 1 if seed else math.nan, "lat": seed}, metric=metric
+    )
+    assert row(report, "full").secondary == {"lat": 2.5}

@@ -90,3 +90,28 @@ def test_a_closed_output_changes_neither_the_exit_code_nor_junit(workspace, stud
         assert (
             ElementTree.parse(workspace.folder / f"{number}.xml").getroot()[0].get("tests") == "2"
         )
+
+
+def test_limits_and_regressions_hold_at_the_largest_scale_too(workspace, study):
+    scales = "scales: {small: {n: 1}, big: {n: 2}}"
+    study(scales, "claims: [{metric: accuracy, at_least: 0.5}]", "design: []", components="[a]")
+    code = "def evaluate(cfg, seed): return seed / 1e4 + cfg['a'] - LOSS * (cfg['n'] == 2)"
+    workspace.write("train.py", f"LOSS = 0\n{code}")
+    workspace.ablate("confirm", "--out", "old.json")
+    workspace.write("train.py", f"LOSS = 0.6\n{code}")
+    workspace.ablate("run")
+    workspace.ablate("check", code=3)
+    workspace.ablate("confirm")
+    lines = workspace.ablate("check", "--against", "old.json", code=1).stdout.splitlines()
+    assert ["false" in line for line in lines if "at scale big" in line] == [True, True]
+
+
+def test_variables_and_claims_count_as_edits(workspace, study):
+    study("claims: [{component: a}]", components="[a]")
+    code = "import os\ndef evaluate(cfg, seed): return seed + cfg['a'] * int(os.environ['GAIN'])"
+    workspace.write("train.py", code)
+    workspace.ablate("run", env={"GAIN": "9"})
+    workspace.ablate("check")
+    assert "GAIN changed" in workspace.ablate("check", code=3, env={"GAIN": "-9"}).stdout
+    study("claims: [{component: a, verdict: hurts}]", components="[a]")
+    assert "claims in study.yaml changed" in workspace.ablate("check", code=3).stdout

@@ -47,7 +47,7 @@ def test_the_config_is_the_one_that_was_verified():
 
 def test_a_tie_drops_nothing():
     pruning = pruned(["a"], lambda cfg, seed: seed)
-    assert (pruning.dropped, pruning.tied, pruning.verification) == ([], ["a"], None)
+    assert (pruning.dropped, pruning.kept_as, pruning.verification) == ([], {"a": "tied"}, None)
 
 
 def test_a_result_that_diverges_on_fresh_seeds_drops_nothing():
@@ -68,3 +68,8 @@ def test_examples_that_chose_do_not_verify():
     pruning = pruned(["a"], function, **fields)
     assert [step.dropped for step in pruning.steps] == [("a",)]
     assert (pruning.verification.standing, pruning.held_out, pruning.dropped) == ("worse", 100, [])
+
+
+def test_a_seed_that_diverges_in_every_variant_stops_no_removal():
+    function = noisy(lambda cfg: -0.1 * cfg["a"])
+    assert pruned(["a"], lambda c, seed: function(c, seed) if seed else math.nan).dropped == ["a"]

@@ -56,9 +56,13 @@ def change_in(question: str, now: str) -> str:
     return _CHANGES[kind].format("the spec's folder" if subject == "." else subject)
 
 
-def is_about_files(question: str) -> bool:
-    kind, subject, *_ = question.split("\0")
-    return kind in ("entry", "settings", "names", "contents", "everything") and subject != "."
+def is_an_edit(question: str, now: Callable[[str], str]) -> bool:
+    """Whether a change in its answer is on purpose, as opposed to being asked from elsewhere."""
+    kind, _, subjects = question.partition("\0")
+    if kind == "variable":
+        return now(question) != MISSING  # it may have been set for the run alone
+    is_about_files = kind in ("entry", "settings", "names", "contents", "everything")
+    return is_about_files and subjects.partition("\0")[0] != "."  # reports are put there
 
 
 def text_of(path: str) -> str:

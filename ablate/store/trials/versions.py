@@ -8,7 +8,7 @@ from ablate.spec.model import Spec
 from ablate.store.trials import packages
 from ablate.store.trials.digests import MISSING, UNSETTLED, Digests
 from ablate.store.trials.environment import Environment, present_environment
-from ablate.store.trials.facts import Facts, change_in, is_about_files
+from ablate.store.trials.facts import Facts, change_in, is_an_edit
 from ablate.store.trials.layout import Layout, read_json
 
 
@@ -61,10 +61,12 @@ class Present:
         return self._changes[code]
 
     def edits_since(self, code: str) -> str | None:
-        """Only the changes that don't depend on the shell, or on reports put beside the spec."""
+        """As `change_since`, for a command that may run in another shell than the trials did."""
         if not (version := self._versions.load(code)):
             return None
-        facts = {question: a for question, a in version.facts.items() if is_about_files(question)}
+        facts = {
+            question: a for question, a in version.facts.items() if is_an_edit(question, self._ask)
+        }
         return listed(dict.fromkeys(self._differences(replace(version, facts=facts))), 3) or None
 
     def counterpart(self, old: CodeVersion) -> CodeVersion:
