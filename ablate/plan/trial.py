@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from ablate.errors import AblateError
 from ablate.plan.command_line import command_of
 from ablate.spec.command import Command
 from ablate.spec.model import Spec
@@ -18,6 +19,8 @@ class Trial:
     config: Config  # shared between trials: copy it before user code sees it
     seed: int
     form: str = ""  # a hash of what the id overlooks: the order of keys, or the command's words
+    former_ids: tuple[str, ...] = ()  # under which the store may also have it
+    output_file: str | None = None  # where its metrics are, which is no part of what it is
 
 
 class TrialMaker:
@@ -26,8 +29,13 @@ class TrialMaker:
     def __init__(self, spec: Spec, label: str, config: Config) -> None:
         words = Command.parse(spec.command).words if spec.command else None
         output = spec.output and [spec.output.pattern, spec.output.file]
-        called = [spec.entry, spec.call, words, output, sorted(spec.seed_key), config]
-        self._digest = hashlib.sha256(canonical(called).encode())
+        # Release 0.1 stored a command's values as its `output` read them, so that was in the id.
+        called = [spec.entry, spec.call, words]
+        self._digests = [
+            hashlib.sha256(canonical([*called, read, sorted(spec.seed_key), config]).encode())
+            for read in (["unread", output] if words else [None])
+        ]
+        self._output = Command((path,)) if spec.output and (path := spec.output.path) else None
         self._seed_paths = [key_path(key, config) for key in spec.seed_key]
         self._label = label
         command, arguments = command_of(spec), []
@@ -40,12 +48,19 @@ class TrialMaker:
         self._config = config
 
     def trial(self, seed: int) -> Trial:
-        digest = self._digest.copy()
-        digest.update(b"%d" % seed)
-        config = self._config
+        ids, config, file = [], self._config, None
+        for digest in self._digests:
+            digest = digest.copy()
+            digest.update(b"%d" % seed)
+            ids.append(digest.hexdigest()[:20])
         if self._seed_paths:
             config = patched(config, dict.fromkeys(self._seed_paths, seed))
-        return Trial(digest.hexdigest()[:20], self._label, config, seed, self._form)
+        if self._output:
+            try:
+                file = "".join(self._output.render(config, seed))
+            except KeyError as error:
+                raise AblateError(f"{self._label} has no config key {error} to fill in.") from None
+        return Trial(ids[0], self._label, config, seed, self._form, tuple(ids[1:]), file)
 
 
 def _key_order(value: Any) -> Any:

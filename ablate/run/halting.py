@@ -2,13 +2,54 @@
 
 import re
 from collections import deque
+from collections.abc import Sized
 
 from ablate.plan.trial import Trial
 from ablate.spec.command import Command
 from ablate.spec.model import Spec
+from ablate.store.record import Record
+from ablate.store.trials import Lookup
 
 SUSPICIOUS = 2  # failures alike, after which the most different trials are tried first
 CONVINCING = 5
+
+
+class MisreadWatch:
+    """Until some trial has had the metric, one that lacks it means that the spec is wrong.
+
+    Nothing more starts, and the trials that are running get to end, so that all will count.
+    """
+
+    def __init__(self, has_results: bool) -> None:
+        self.is_proven = has_results
+        self._error: str | None = None
+        self._running: set[str] = set()
+
+    def allows(self, lookup: Lookup, submitted: Sized) -> bool:
+        """Whether to start a trial. One that was misread would only be misread again."""
+        if lookup.is_misread and not submitted:
+            self._error = self._error or lookup.reason
+        return self.is_proven or not (self._error or lookup.is_misread)
+
+    def started(self, trial: Trial) -> None:
+        if self.is_proven or not self._error:
+            self._running.add(trial.id)
+
+    def ended(self, trial: Trial, record: Record) -> bool:
+        """Whether this is such a trial."""
+        self._running.discard(trial.id)
+        self.is_proven |= not record.error
+        if record.is_misread:
+            self._error = self._error or record.error
+        return record.is_misread and not self.is_proven
+
+    def reason_to_stop(self, *, is_idle: bool) -> str | None:
+        if self.is_proven or not self._error or (self._running and not is_idle):
+            return None
+        return (
+            f"{self._error.rstrip('.')}. Correct the spec's metric or output, "
+            "and the trials that have run will count"
+        )
 
 
 class FailureWatch:

@@ -3,7 +3,6 @@
 import os
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from contextlib import ExitStack, chdir
 from pathlib import Path
@@ -14,7 +13,6 @@ from ablate.plan.trial import Trial
 from ablate.run.worker import seeding
 from ablate.run.worker.entry import BrokenEntryError, Entry, import_entry
 from ablate.run.worker.messages import TRIAL_DIR, filled
-from ablate.run.worker.values import values_of
 from ablate.spec.model import Spec
 from ablate.store.record import Record
 from ablate.store.trials.records import record_of
@@ -52,11 +50,8 @@ class InlineCaller:
             self._use_folder(f"{self._scratch}/{self._calls}")
         config = filled(trial.config, self._folder)
         seeding.seed_everything(trial.seed)
-        began = time.perf_counter()
-        returned = self._entry.call(config, trial.seed)
-        seconds = time.perf_counter() - began
-        attempt = values_of(returned, self._examples_of)
-        attempt.seconds = attempt.wall_seconds = seconds
+        attempt = self._entry.values(config, trial.seed, self._examples_of)
+        attempt.wall_seconds = attempt.seconds
         return record_of(attempt, self._spec.metric)
 
     def _use_folder(self, folder: str) -> None:

@@ -1,13 +1,14 @@
 """A spec and its trials in the worker's terms, which are plain JSON."""
 
 import os
+from importlib.util import find_spec
 
 from ablate.errors import AblateError
 from ablate.plan.command_line import command_of
 from ablate.plan.trial import Trial
 from ablate.run.expectations import Expectations
 from ablate.run.worker.messages import Request, Setup
-from ablate.spec.command import Command
+from ablate.spec.execution import TENSORBOARD_REMEDY
 from ablate.spec.model import Spec
 from ablate.spec.patch import tagged
 from ablate.store.trials.versions import environment_of
@@ -20,7 +21,6 @@ def setup_for(spec: Spec, fresh_interpreters: bool) -> Setup:
         spec_file=spec.path.name if spec.path else None,
         entry=spec.entry,
         keywords=spec.call == "keywords",
-        pattern=spec.output.pattern if spec.output else None,
         examples_of=spec.metric.name if spec.metric.per_example else None,
         inputs=spec.inputs,
         cache=spec.cache,
@@ -34,9 +34,10 @@ def setup_for(spec: Spec, fresh_interpreters: bool) -> Setup:
 
 class Requests:
     def __init__(self, spec: Spec) -> None:
+        if spec.output and spec.output.tensorboard and not find_spec("tensorboard"):
+            raise AblateError(TENSORBOARD_REMEDY)
         self._command = command_of(spec)
         self._expectations = self._command and Expectations(spec, self._command)
-        self._output = Command((spec.output.file,)) if spec.output and spec.output.file else None
 
     def of(self, trial: Trial) -> Request:
         request = Request(
@@ -52,8 +53,8 @@ class Requests:
                 request["overrides"] = self._command.overrides(trial.config, trial.seed)
             if self._expectations:
                 request["expected"] = self._expectations.of(trial.config)
-            if self._output:
-                request["output_file"] = "".join(self._output.render(trial.config, trial.seed))
+            if trial.output_file:
+                request["output_file"] = trial.output_file
         except KeyError as error:
             raise AblateError(f"{trial.label} has no config key {error} to fill in.") from None
         return request

@@ -13,7 +13,7 @@ from ablate.plan.trial import Trial
 from ablate.run.advice import Adviser
 from ablate.run.backend import Backend, Began
 from ablate.run.events import Ended, Event, Message, Started
-from ablate.run.halting import FailureWatch
+from ablate.run.halting import FailureWatch, MisreadWatch
 from ablate.run.options import RunOptions
 from ablate.run.pool import HaltError
 from ablate.run.requests import Requests
@@ -40,6 +40,7 @@ class Runner:
         self._has_results = has_results
         self._requests = Requests(spec)
         self._failures = FailureWatch(spec)
+        self._misreads = MisreadWatch(has_results)
         self._backend: Backend = options.backend_class(spec, store, options)
         self._adviser = Adviser(self._backend)
         self._signals = ExitStack()
@@ -81,9 +82,11 @@ class Runner:
     ) -> Iterator[Event]:
         backend, known = self._backend, self._store.look_up(trials)
         left: deque[Trial] = deque()
-        for trial in trials:  # another run may have done some meanwhile
+        # Another run may have done some meanwhile.
+        for trial in sorted(trials, key=lambda trial: known[trial.id].is_misread):
             record = known[trial.id].record
             if record and known[trial.id].state == "ok" and trial.id not in again:
+                self._misreads.ended(trial, record)
                 yield Ended(trial, record)
             else:
                 left.append(trial)
@@ -95,16 +98,25 @@ class Runner:
                 backend.abandon()
                 return
             yield from self._notice_edits()
-            while left and backend.has_room():
+            while (
+                left and backend.has_room() and self._misreads.allows(known[left[0].id], submitted)
+            ):
                 trial = left.popleft()
                 submitted[trial.id] = trial
                 backend.submit(self._requests.of(trial))
+            self._halt_if_misread(submitted)
             for news in backend.wait(deadline and max(0.0, deadline - time.monotonic())):
+                if isinstance(news, Began):
+                    self._misreads.started(submitted[news.trial])
                 if not isinstance(news, Finished):
                     yield Started(submitted[news.trial]) if isinstance(news, Began) else news
                     continue
-                trial, record = submitted.pop(news.attempt.trial), self._store.take(news.attempt)
+                trial = submitted.pop(news.attempt.trial)
+                record = self._store.take(news.attempt, trial.output_file)
                 yield from map(Message, self._adviser.observe(news))
+                if self._misreads.ended(trial, record):
+                    yield Ended(trial, record)
+                    continue
                 if record.error and not news.broken and retried[trial.id] < self._spec.retries:
                     retried[trial.id] += 1
                     yield Message(f"Retrying {_named(trial)}: {record.error}")
@@ -119,6 +131,11 @@ class Runner:
                 else:
                     self._failures.succeeded()
                     self._code = record.code
+        self._halt_if_misread(submitted)
+
+    def _halt_if_misread(self, submitted: dict[str, Trial]) -> None:
+        if reason := self._misreads.reason_to_stop(is_idle=not submitted):
+            raise HaltError(reason)
 
     def _halt_if_due(
         self, trial: Trial, error: str, broken: str | None, left: deque[Trial], is_new: bool

@@ -14,6 +14,8 @@ from pydantic import (
 
 from ablate.spec.units import parse_duration
 
+TENSORBOARD_REMEDY = "output.tensorboard needs the tensorboard extra: pip install tensorboard"
+
 Duration = Annotated[
     float, Field(gt=0), BeforeValidator(parse_duration, json_schema_input_type=str | float)
 ]
@@ -33,8 +35,20 @@ class Section(BaseModel):
 class Output(Section):
     """Where a command leaves its metrics, if not as JSON on standard output."""
 
-    pattern: str | None = Field(None, description="A regular expression; the last match counts.")
-    file: str | None = Field(None, description="A JSON file, such as {trial_dir}/metrics.json.")
+    pattern: str | None = Field(None, description="A regular expression; each match is a point.")
+    file: str | None = Field(
+        None, min_length=1, description="JSON, JSON Lines or CSV, as {trial_dir}/**/metrics.csv."
+    )
+    tensorboard: str | None = Field(
+        None, min_length=1, description="A folder of event files, as {trial_dir}/runs."
+    )
+
+    @property
+    def path(self) -> str | None:
+        """The files to read, which may be named with fields, * and **."""
+        if self.tensorboard and "tfevents" not in self.tensorboard:
+            return f"{self.tensorboard}/**/*tfevents*"
+        return self.file or self.tensorboard
 
     @field_validator("pattern")
     @classmethod
@@ -48,8 +62,8 @@ class Output(Section):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if (self.pattern is None) == (self.file is None):
-            raise ValueError("needs either pattern or file.")
+        if [self.pattern, self.file, self.tensorboard].count(None) != 2:
+            raise ValueError("needs either pattern, file or tensorboard.")
         return self
 
 

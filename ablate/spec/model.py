@@ -12,6 +12,7 @@ from ablate.spec.command import Command
 from ablate.spec.execution import Cost, Count, Dask, Duration, Output, Section, Slurm
 from ablate.spec.goals import Goal, known_goal
 from ablate.spec.patch import Config
+from ablate.spec.points import At, BestOf, MeanOfLast
 
 MOST_SEEDS = 100_000
 
@@ -42,6 +43,38 @@ class Metric(Section):
     margin: Size | None = Field(None, description="The smallest difference that would matter.")
     per_example: bool = Field(False, description="The metric is returned example by example.")
     diverged: Number | None = Field(None, description="What a run that gives NaN scores.")
+    at: At = Field(None, description="The point of a curve that counts; by default, the last.")
+
+    @property
+    def best_by(self) -> str | None:
+        """The metric whose best step is taken."""
+        return self.name if self.at == "best" else getattr(self.at, "best", None)
+
+    @property
+    def best_goal(self) -> Goal | None:
+        if isinstance(self.at, BestOf) and (self.at.goal or self.at.best != self.name):
+            return self.at.goal or known_goal(self.at.best)
+        return self.goal
+
+    @property
+    def point(self) -> str | None:
+        """`at` in words, unless it is the last."""
+        if isinstance(self.at, MeanOfLast):
+            return f"mean of the last {self.at.mean_of_last}"
+        if self.best_by:
+            return f"at the best {self.best_by}"
+        return "mean of the curve" if self.at == "mean" else None
+
+    @model_validator(mode="after")
+    def _knows_its_point(self) -> Self:
+        if self.per_example and self.at:
+            raise ValueError("at chooses from a curve, and per_example scores have none.")
+        if not self.best_goal:
+            raise ValueError(
+                f'"{self.best_by}" needs a goal, since a wrong guess would take the worst step. '
+                f"Write at: {{best: {self.best_by}, goal: maximize}}, or minimize."
+            )
+        return self
 
     @model_validator(mode="after")
     def _scores_whole_runs(self) -> Self:

@@ -13,6 +13,15 @@ class Examples:
 
 
 @dataclass(frozen=True, slots=True)
+class Sketch:
+    """A curve in few enough points to plot. A value is None where it was not finite."""
+
+    axis: str  # what `steps` counts
+    steps: list[float]
+    values: list[float | None]
+
+
+@dataclass(frozen=True, slots=True)
 class Caution:
     """Something that a trial did which may make its value wrong."""
 
@@ -35,3 +44,6 @@ class Record:
     cautions: tuple[Caution, ...] = ()
     not_finite: tuple[str, ...] = ()  # the metrics that were NaN or infinite
     divergence: str | None = None  # if the spec's is among them: which it was
+    curve: Sketch | None = None  # of the spec's metric
+    is_misread: bool = False  # it ran well, and the error is in finding the spec's metric
+    is_unkept: bool = False  # it ran well, and the error says why it can't be read as asked

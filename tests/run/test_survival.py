@@ -132,7 +132,7 @@ def test_a_killed_worker_costs_one_trial_and_the_exit_code_says_so(study):
         ("def run(lr, depth): pass", "call: keywords", 1),
         ("def run(cfg:", "SyntaxError", 1),
         ("def run(cfg): open('nowhere')", "all failed alike", 5),
-        ("def run(cfg): return {'acuracy': 1}", 'Did you mean "acuracy"', 5),
+        ("def run(cfg): return {'acuracy': 1}", 'Did you mean "acuracy"', 1),
         ("def run(cfg, seed): return 1 / seed", None, 24),
         ("def run(cfg): return 1 / cfg['v']", None, 24),
     ],

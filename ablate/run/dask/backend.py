@@ -19,7 +19,7 @@ from ablate.spec.command import Command
 from ablate.spec.execution import Dask
 from ablate.spec.model import Spec
 from ablate.store.trials import TrialStore
-from ablate.store.trials.layout import stamp
+from ablate.store.trials.layout import stamp, write_atomically
 
 
 class DaskBackend(Backend):
@@ -145,6 +145,8 @@ class DaskBackend(Backend):
             raise HaltError(f"on a Dask worker, {result.reason}")
         attempt = result.finished.attempt
         self._copy_log(attempt.name, result.log_start, result.log)
+        for name, content in result.kept.items():
+            write_atomically(f"{self.store.layout.kept(attempt.name)}/{name}", content)
         if result.version:
             code = self.store.layout.save_version(result.version)
             if not attempt.error and (change := self.store.change_since(code)):

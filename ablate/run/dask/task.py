@@ -26,6 +26,7 @@ class Result(NamedTuple):
     version: dict[str, Any] | None = None
     log_start: int = 0
     log: bytes = b""  # the part that has not been sent yet
+    kept: dict[str, bytes] = {}  # the copies from which a command's values are read
 
 
 def describe(folder: str, files: list[str]) -> dict[str, str]:
@@ -72,7 +73,8 @@ def run_trial(setup: Setup, request: Request, session: str, topic: str) -> Resul
     attempt = ended.attempt
     sent *= attempt.name == name  # a worker may start an attempt again under another
     code = read_json(layout.version(attempt.code))
-    return Result(ended, code, sent, _log(layout, attempt.name, sent, -1))
+    kept = {path.name: path.read_bytes() for path in Path(layout.kept(attempt.name)).glob("*")}
+    return Result(ended, code, sent, _log(layout, attempt.name, sent, -1), kept)
 
 
 def _warm(session: str) -> Pool | None:

@@ -189,7 +189,7 @@ class SlurmBackend(Backend):
             elif trial in job.trials and attempt:
                 request = job.trials.pop(trial)
                 if is_history and (
-                    attempt.error
+                    self.store.take(attempt, request.get("output_file")).error
                     or self.store.change_since(attempt.code)
                     or attempt.form != request["form"]
                 ):

@@ -9,6 +9,8 @@ from contextlib import suppress
 from typing import Any
 
 from ablate.run.worker import arguments
+from ablate.run.worker.failure import cause_in
+from ablate.run.worker.keeping import Keeper
 from ablate.run.worker.log import Log, hide_credentials_in
 from ablate.run.worker.messages import (
     OUTCOME,
@@ -20,11 +22,9 @@ from ablate.run.worker.messages import (
     filled,
     untagged,
 )
-from ablate.run.worker.output import NoMetricsError, returned_by
 from ablate.run.worker.processes import describe_exit
 from ablate.run.worker.station import Station, StoppingError, Warmth
 from ablate.run.worker.trace import Notes
-from ablate.run.worker.values import values_of
 from ablate.run.worker.warming import can_fork, import_limit
 from ablate.run.worker.watch.inputs import Inputs
 from ablate.run.worker.watch.observation import Observation
@@ -35,6 +35,7 @@ from ablate.store.trials.attempt import Attempt
 from ablate.store.trials.digests import within
 from ablate.store.trials.layout import names_in, write_atomically
 
+_SEARCHED_FOR_A_CAUSE = 2**15  # bytes at the end of the log
 _EARLIER_OUTPUT = (
     "read {}, which no trial wrote but which lies among their outputs. If a run by hand left it, "
     "move it away and run again"
@@ -47,6 +48,7 @@ class Attempting:
     ) -> None:
         self.folder = around.layout.attempt(name)
         self.notes: Notes = {}
+        self._kept = around.layout.kept(name)
         self._around, self._inputs, self._station = around, inputs, station
         self._name, self._request, self._setup = name, request, around.setup
         self._key = around.facts.digests.key_of
@@ -58,7 +60,7 @@ class Attempting:
     def run(self, warmth: Warmth, sharing: Sharing) -> Reply | None:
         """None if it must be made again."""
         began = time.monotonic()
-        with Log(f"{self.folder}.log", self._around.redact) as log:
+        with Log(f"{self.folder}.log", self._around.redact, f"{self._kept}/stdout") as log:
             try:
                 os.rename(self._station.spare_folder, self.folder)
             except OSError:
@@ -72,6 +74,7 @@ class Attempting:
                 self._around.layout.save_attempt(reply.attempt, log.give_up_if_empty())
             else:
                 log.discard()
+                shutil.rmtree(self._kept, ignore_errors=True)
         return reply
 
     def _observe(self, log: Log, warmth: Warmth, sharing: Sharing) -> Reply | None:
@@ -89,7 +92,9 @@ class Attempting:
                     self._await_end(order, seen)
             if seen.fault:
                 raise seen.fault
-            attempt = self._result(seen, log)
+            attempt, keeper = self._result(seen, log), Keeper(around, seen, self._name, self._began)
+            if attempt.stdout:
+                keeper.keep(attempt, self._request.get("output_file"))
         except BaseException:
             seen.finish(warmth.read, has_failed=False)
             raise
@@ -97,7 +102,7 @@ class Attempting:
             survey.account_for_new_files(seen)
         if sharing == "private":
             self._keep_downloads(seen)
-        seen.finish(warmth.read, has_failed=bool(attempt.error))
+        seen.finish(warmth.read | keeper.continued, has_failed=bool(attempt.error))
         self.notes = seen.notes
         if "no view" in self.notes:
             return Crowded(None)
@@ -168,28 +173,16 @@ class Attempting:
         if code is None:
             attempt.error = f"timed out after {timeout or 0:g}s"
         elif "command" in self._request and code == 0:
-            try:
-                attempt = values_of(self._returned(seen, log), self._setup["examples_of"])
-            except NoMetricsError as error:
-                attempt.error = str(error)
-            attempt.seconds = self._seconds
+            attempt.stdout, attempt.is_silent = log.share_of_stdout(), not log.end(1)
         else:
             lacks_result = code >= 0 and "command" not in self._request
             attempt.error = describe_exit(code) + " without a result" * lacks_result
         if attempt.error and (lines := log.last_lines()):
             attempt.traceback = "\n".join(lines)
-            attempt.error += f": {lines[-1].strip()[:200]}" if code and code > 0 else ""
+            if code and code > 0:
+                ending = log.end(_SEARCHED_FOR_A_CAUSE).decode(errors="replace")
+                attempt.error += f": {cause_in(ending)[:300]}"
         return attempt
-
-    def _returned(self, seen: Observation, log: Log) -> Any:
-        file: str | None = filled(self._request.get("output_file"), self.folder)
-        if file:
-            file = self._around.facts.digests.path_of(file)
-            if not within(file, self.folder):
-                file = seen.own_copy(file, f"{self.folder}/files", self._began)
-            if not os.path.exists(file):
-                raise NoMetricsError(f"the command did not write {self._request['output_file']}")
-        return returned_by(bytes(log.printed), log.end, self._setup["pattern"], file)
 
     def _finished(self, attempt: Attempt, own: Ownership, warmth: Warmth) -> Finished:
         redact, remarks = self._around.redact, self._remarks
@@ -212,6 +205,10 @@ class Attempting:
         for _, kept, _ in own.moved:
             self._hide_credentials(kept)
         attempt.unusable = redact.tree(attempt.unusable)
+        attempt.curves = {n: (*c[:3], redact(c[3])) for n, c in attempt.curves.items()}
+        if attempt.stdout:
+            attempt.kept, attempt.unkept = redact.tree([attempt.kept, attempt.unkept])
+            hide_credentials_in(self._kept, redact)
         attempt.name, attempt.form = self._name, self._request["form"]
         attempt.cpu_seconds = round(self._cpu_seconds, 6)
         remarks |= {"unguarded": ""} if warmth.is_unguarded else {}

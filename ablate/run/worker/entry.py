@@ -6,13 +6,17 @@ import importlib.util
 import inspect
 import os
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from types import CoroutineType, ModuleType
+from types import AsyncGeneratorType, CoroutineType, GeneratorType, ModuleType
 from typing import Any
 
 from ablate.errors import suggest
+from ablate.run.worker.epochs import Epochs
+from ablate.store.trials.attempt import Attempt
+from ablate.store.trials.values import sorting_for, values_of
 
 MOST_WRAPPERS = 8
 
@@ -36,6 +40,18 @@ class Entry:
 
             return asyncio.run(returned)
         return returned
+
+    def values(
+        self, config: Any, seed: int, examples_of: str | None, *, shows_progress: bool = False
+    ) -> Attempt:
+        began = time.perf_counter()
+        returned = self.call(config, seed)
+        yields = type(returned) in (GeneratorType, AsyncGeneratorType)
+        epochs = Epochs(returned, shows_progress) if yields else None
+        seconds = time.perf_counter() - began
+        found = epochs.values(examples_of) if epochs else values_of(returned, examples_of)
+        found.seconds, found.sorted_as = seconds, sorting_for(examples_of)
+        return found
 
     def mismatch(self, config: dict[Any, Any], seed: int) -> str | None:
         """Why the function can't take these arguments, if it can't."""

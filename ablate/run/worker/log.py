@@ -1,6 +1,7 @@
 """What an attempt leaves in the store as text, with credentials hidden."""
 
 import os
+import shutil
 from contextlib import suppress
 from typing import Self
 
@@ -8,7 +9,6 @@ from ablate.credentials import Redactor
 from ablate.run.worker.channel import write_all
 from ablate.store.trials.layout import create, lock
 
-MOST_OUTPUT_KEPT = 2**26
 TAIL_BYTES, TAIL_LINES = 4000, 20
 _LARGEST_TEXT = 2**24
 
@@ -16,8 +16,10 @@ _LARGEST_TEXT = 2**24
 class Log:
     """The attempt counts as running for as long as this is open."""
 
-    def __init__(self, path: str, redact: Redactor) -> None:
-        self.printed = bytearray()  # a command's standard output, as it was
+    def __init__(self, path: str, redact: Redactor, stdout: str | None = None) -> None:
+        """Once both streams have been used, standard output also goes to the file `stdout`."""
+        self._stdout, self._apart = stdout, -1
+        self._streams: set[bool] = set()
         self._path, self._redact = path, redact
         self._descriptor = create(path)
         self._held = {True: "", False: ""}  # of each stream, what may be the start of a secret
@@ -33,20 +35,24 @@ class Log:
             if not self._size:
                 os.unlink(self._path)
         os.close(self._descriptor)
+        if self._apart >= 0:
+            os.close(self._apart)
 
     def write(self, chunk: bytes, *, is_stdout: bool) -> None:
-        if is_stdout:
-            self.printed += chunk
-            if len(self.printed) > 2 * MOST_OUTPUT_KEPT:
-                del self.printed[:-MOST_OUTPUT_KEPT]
         text = self._redact(self._held[is_stdout] + os.fsdecode(chunk))
         end = len(text) - self._redact.unfinished(text)
         self._held[is_stdout] = text[end:]
-        self._append(text[:end])
+        self._append(text[:end], is_stdout)
 
     def flush(self) -> None:
-        self._append("".join(self._held.values()))
+        for is_stdout, text in self._held.items():
+            self._append(text, is_stdout)
         self._held = {True: "", False: ""}
+
+    def share_of_stdout(self) -> str:
+        """See Attempt.stdout."""
+        self.flush()
+        return "none" if True not in self._streams else "some" if self._apart >= 0 else "all"
 
     def give_up_if_empty(self) -> str | None:
         """A name for the file, for the record to use: a new one costs as much as a fork."""
@@ -60,7 +66,7 @@ class Log:
     def discard(self) -> None:
         self._held, self._size = {True: "", False: ""}, 0
 
-    def end(self, size: int = MOST_OUTPUT_KEPT) -> bytes:
+    def end(self, size: int) -> bytes:
         self.flush()
         return os.pread(self._descriptor, min(size, self._size), max(0, self._size - size))
 
@@ -70,8 +76,16 @@ class Log:
         lines = [line.rstrip("\r").rpartition("\r")[2] for line in tail.strip().split("\n")]
         return list(filter(None, lines))[-TAIL_LINES:]
 
-    def _append(self, text: str) -> None:
-        content = os.fsencode(text)
+    def _append(self, text: str, is_stdout: bool) -> None:
+        if not (content := os.fsencode(text)):
+            return
+        self._streams.add(is_stdout)
+        if self._stdout and self._apart < 0 and len(self._streams) > 1:
+            self._apart = create(self._stdout)
+            if not is_stdout:  # so all that came before was
+                shutil.copyfile(self._path, self._stdout)
+        if self._apart >= 0 and is_stdout:
+            write_all(self._apart, content)
         self._size += len(content)
         write_all(self._descriptor, content)
 

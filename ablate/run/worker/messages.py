@@ -5,14 +5,14 @@ import json
 import sys
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NotRequired, TypedDict
 
-from ablate.store.trials.attempt import Attempt
+from ablate.store.trials.attempt import VALUES, Attempt
 
 if TYPE_CHECKING:
     from ablate.run.worker.probe._ablate_options import Expectation
 
 TRIAL_DIR = "ABLATE_TRIAL_DIR"
 # The fields of an attempt that the trial's own process knows.
-OUTCOME = ("metrics", "examples", "means", "unusable", "error", "traceback", "seconds")
+OUTCOME = (*VALUES, "sorted_as", "seconds")
 
 # What to do about files that trials running at once all write.
 # shared: they may, until one reads such a file. wary: give way at once. private: see `view`.
@@ -26,7 +26,6 @@ class Setup(TypedDict):
     spec_file: str | None
     entry: str | None
     keywords: bool
-    pattern: str | None
     examples_of: str | None  # the metric that is returned example by example
     inputs: list[str]
     cache: list[str]

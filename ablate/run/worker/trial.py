@@ -16,7 +16,6 @@ from ablate.run.worker.entry import BrokenEntryError
 from ablate.run.worker.exiting import exit_quickly
 from ablate.run.worker.messages import OUTCOME, TRIAL_DIR, launcher
 from ablate.run.worker.probe._ablate_probe import callers, module_of
-from ablate.run.worker.values import values_of
 from ablate.run.worker.view import enter_view
 from ablate.run.worker.warming import PRELOADABLE, Parent
 from ablate.store.trials.attempt import Attempt
@@ -142,14 +141,12 @@ def _result(parent: Parent, config: Any, seed: int) -> Attempt:
     seeding.seed_everything(seed)
     began = time.perf_counter()
     try:
-        returned = entry.call(config, seed)
-        seconds = time.perf_counter() - began
-        result = values_of(returned, parent.setup["examples_of"])
+        result = entry.values(config, seed, parent.setup["examples_of"], shows_progress=True)
     except BaseException as error:
         if isinstance(error, TypeError) and (mismatch := entry.mismatch(config, seed)):
             return _broken(parent, "signature", Attempt(error=mismatch))
         seconds, result = time.perf_counter() - began, _raised(error)
-    result.seconds = seconds
+        result.seconds = seconds
     return result
 
 

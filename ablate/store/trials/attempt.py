@@ -7,6 +7,8 @@ BARE = ""  # the name of a value that was returned on its own
 IS_NAN, IS_INFINITE = "is NaN", "is infinite"  # how `unusable` says that a value diverged
 
 Columns = tuple[list[str], list[float], list[str] | None]  # examples' ids, scores and groups
+StoredCurve = tuple[str, str, str, str]  # see Curve
+VALUES = ("metrics", "examples", "means", "unusable", "curves", "error", "traceback")
 
 
 @dataclass(slots=True)
@@ -18,6 +20,8 @@ class Attempt:
     examples: dict[str, Columns] = field(default_factory=dict)
     means: dict[str, float] = field(default_factory=dict)  # over examples
     unusable: dict[str, str] = field(default_factory=dict)  # why each is no number
+    curves: dict[str, StoredCurve] = field(default_factory=dict)  # `metrics` has their last values
+    sorted_as: str = ""  # how a function's values were told apart: see `sorting_for`
     error: str | None = None  # one line
     traceback: str | None = None  # the user's own frames, or the end of the log
     seconds: float = 0.0  # inside the user's function or command
@@ -27,6 +31,12 @@ class Attempt:
     form: str = ""  # see Trial.form
     cautions: list[tuple[str, str]] = field(default_factory=list)  # a kind and a message
     kept_from: str | None = None  # the stale attempt that --keep-stale accepted
+    # A command has no values here. They are read from its log, and from copies of its files.
+    stdout: str = ""  # how much of the log is standard output: all, some (kept apart) or none
+    is_silent: bool = False  # it has no log
+    kept: list[str] = field(default_factory=list)  # the files that were copied, in their order
+    unkept: list[str] = field(default_factory=list)  # the others that it wrote
+    sought: str = ""  # a hash of the path that `output` named when it ran
 
     @property
     def trial(self) -> str:

@@ -129,6 +129,10 @@ class Layout:
         """The attempt's own folder. Its record and its log add `.json` and `.log`."""
         return f"{self.bucket(name.split('.')[1])}/{name}"
 
+    def kept(self, name: str) -> str:
+        """The folder of copies from which a command's values are read."""
+        return f"{self.attempt(name)}.kept"
+
     def attempts(self, bucket: str, suffix: str) -> dict[str, list[str]]:
         """The names of the attempts that have such a file, by trial, newest first."""
         found: dict[str, list[str]] = {}

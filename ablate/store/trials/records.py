@@ -1,12 +1,18 @@
 """From what an attempt stored, which suits any metric, to a Record for the spec's metric."""
 
-from ablate.errors import suggest
+from ablate.errors import listed, suggest
 from ablate.spec.model import Metric
+from ablate.store.reading.points import at_chosen_point
 from ablate.store.record import Caution, Examples, Record
 from ablate.store.trials.attempt import BARE, Attempt
+from ablate.store.trials.values import IS_NONE
 
 
-def record_of(attempt: Attempt, metric: Metric) -> Record:
+def record_of(attempt: Attempt, metric: Metric, *, has_run_well: bool = False) -> Record:
+    """`has_run_well` says that any error of the attempt's came from reading its output."""
+    has_run_well, curve = has_run_well or not attempt.error, None
+    if attempt.curves or metric.at:
+        attempt, curve = at_chosen_point(attempt, metric)
     metrics = attempt.means | attempt.metrics
     if BARE in metrics:
         metrics[metric.name] = metrics.pop(BARE)
@@ -17,8 +23,7 @@ def record_of(attempt: Attempt, metric: Metric) -> Record:
     if error or divergence:
         metrics.pop(metric.name, None)
     elif metric.per_example:
-        (columns,) = attempt.examples.values()
-        examples = Examples(*columns)
+        examples = Examples(*attempt.examples.get(metric.name) or attempt.examples[BARE])
     return Record(
         metrics,
         examples,
@@ -31,6 +36,8 @@ def record_of(attempt: Attempt, metric: Metric) -> Record:
         tuple(Caution(*caution) for caution in attempt.cautions),
         not_finite,
         divergence,
+        None if error else curve,
+        is_misread=bool(error and has_run_well and not error.endswith(IS_NONE)),
     )
 
 
@@ -50,5 +57,7 @@ def _fault(attempt: Attempt, metric: Metric) -> str | None:
         return f"{name} was stored only as a mean over examples"
     if any(key.startswith(f"{name}.") for key in numbers):
         return f"{name} is a mapping, not a number. If it scores examples, set per_example: true"
-    others = [*numbers, *attempt.means]
-    return f'the result has no "{name}". {suggest(name, others) if others else ""}'.strip()
+    others = list(numbers | attempt.means | dict.fromkeys([*attempt.curves, *attempt.not_finite]))
+    near = [words for words in [suggest(name, others)] if words.endswith("?")]
+    found = f"It has {listed(others, 30) or 'no numbers'}"
+    return " ".join([f'the result has no "{name}".', *near, found])

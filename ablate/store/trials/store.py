@@ -9,6 +9,7 @@ from typing import Any, Literal
 from ablate.errors import AblateError
 from ablate.plan.trial import Trial
 from ablate.spec.model import Spec
+from ablate.store.reading.reader import Reader
 from ablate.store.record import Record
 from ablate.store.trials.attempt import Attempt
 from ablate.store.trials.layout import (
@@ -20,7 +21,6 @@ from ablate.store.trials.layout import (
     stamp_of,
     write_atomically,
 )
-from ablate.store.trials.records import record_of
 from ablate.store.trials.versions import CodeVersion, Present, Versions
 
 
@@ -30,6 +30,7 @@ class Lookup:
     record: Record | None = None  # if stale, the newest success
     reason: str | None = None  # what changed, or why it failed
     replaced: tuple[Record, ...] = ()  # beside a result: other attempts with the same code
+    is_misread: bool = False  # the present code ran well, and the spec's metric wasn't found
 
 
 _MISSING = Lookup("missing")
@@ -40,7 +41,7 @@ class TrialStore:
         self.root = spec.folder / FOLDER
         self.layout = Layout(str(self.root))
         self.study = spec.name
-        self._metric = spec.metric
+        self._reader = Reader(spec, self.layout)
         self._versions = Versions(spec, self.layout)
         self._records: dict[str, Record] = {}  # by attempt; their files never change
         found = (read_json(self.layout.format_file) or {}).get("format", FORMAT)
@@ -51,19 +52,22 @@ class TrialStore:
             )
 
     def look_up(self, trials: Iterable[Trial]) -> dict[str, Lookup]:
-        present, by_id = Present(self._versions), {trial.id: trial for trial in trials}
-        attempts = self.attempts_at(by_id)
-        return {id_: self._judge(by_id[id_], names, present)[0] for id_, names in attempts}
+        present = Present(self._versions)
+        return {t.id: self._judge(t, names, present)[0] for t, names in self.attempts_of(trials)}
 
     def keep(self, trials: Iterable[Trial]) -> int:
         """Accept stale results as valid for the present code. Returns how many there were."""
-        present, by_id = Present(self._versions), {trial.id: trial for trial in trials}
+        present = Present(self._versions)
         renewed: dict[str, str] = {}
         kept = 0
-        for id_, names in self.attempts_at(by_id):
-            trial = by_id[id_]
+        for trial, names in self.attempts_of(trials):
             lookup, name = self._judge(trial, names, present)
-            if lookup.state != "stale" or not (old := self.layout.read_attempt(name)):
+            is_readable = lookup.record and not lookup.record.is_unkept
+            if (
+                lookup.state != "stale"
+                or not is_readable
+                or not (old := self.layout.read_attempt(name))
+            ):
                 continue
             reason = lookup.reason
             while old.kept_from and (first := self.layout.read_attempt(old.kept_from)):
@@ -74,7 +78,7 @@ class TrialStore:
                 renewed[old.code] = self.layout.save_version(asdict(version))
             caution = "kept_stale", f"was kept from an earlier version, though {reason}"
             new = replace(old, code=renewed[old.code], form=trial.form, kept_from=name)
-            new.name = attempt_name(trial.label, trial.seed, id_)
+            new.name = attempt_name(trial.label, trial.seed, old.trial)
             new.cautions = [*old.cautions, caution]
             self.layout.save_attempt(new)
             kept += 1
@@ -92,9 +96,7 @@ class TrialStore:
 
     def log_of(self, trial: Trial) -> Path | None:
         """The latest attempt's output. A trial that ended without printing anything has none."""
-        bucket = self.layout.bucket(trial.id)
-        logs = self.layout.attempts(bucket, "log").get(trial.id, [])
-        ended = self.layout.attempts(bucket, "json").get(trial.id, [])
+        logs, ended = (next(self.attempts_of([trial], suffix))[1] for suffix in ("log", "json"))
         name = max(logs + ended, key=stamp_of, default=None)
         while name and name not in logs:
             name = (self.layout.read_attempt(name) or Attempt()).kept_from
@@ -110,10 +112,22 @@ class TrialStore:
         except OSError as error:
             raise AblateError(f"{self.root}: can't be written to: {error.strerror}.") from None
 
-    def take(self, attempt: Attempt) -> Record:
+    def take(self, attempt: Attempt, output_file: str | None) -> Record:
         """The record of an attempt that has been saved, which now needn't be read back."""
-        record = self._records[attempt.name] = record_of(attempt, self._metric)
+        record = self._records[attempt.name] = self._reader.record(attempt, output_file)
         return record
+
+    def attempts_of(
+        self, trials: Iterable[Trial], suffix: str = "json"
+    ) -> Iterator[tuple[Trial, list[str]]]:
+        """As `attempts_at`, with those that are stored under former ids."""
+        distinct = {trial.id: trial for trial in trials}.values()
+        found = self.attempts_at((id_ for t in distinct for id_ in (t.id, *t.former_ids)), suffix)
+        for trial in distinct:
+            names = next(found)[1]
+            for _ in trial.former_ids:
+                names = sorted([*names, *next(found)[1]], key=stamp_of, reverse=True)
+            yield trial, names
 
     def attempts_at(
         self, trials: Iterable[str], suffix: str = "json"
@@ -128,26 +142,29 @@ class TrialStore:
 
     def _judge(self, trial: Trial, names: list[str], present: Present) -> tuple[Lookup, str]:
         """The newest valid result, or else the newest attempt; with that attempt's name."""
-        records = {name: r for name in names if (r := self._records.get(name) or self._read(name))}
+        records = {n: r for n in names if (r := self._records.get(n) or self._read(n, trial))}
         changes = {
             name: present.change_since(record.code) if record.code or not record.error else None
             for name, record in records.items()
         }
         newest = None
         for name, record in records.items():
-            if record.error:
-                newest = newest or (Lookup("failed", record, record.error), name)
+            if record.is_unkept:
+                newest = newest or (Lookup("stale", record, changes[name] or record.error), name)
+            elif record.error:
+                is_misread = record.is_misread and not (changes[name] or _reformed(trial, record))
+                newest = newest or (Lookup("failed", record, record.error, (), is_misread), name)
             elif not (change := changes[name] or _reformed(trial, record)):
                 others = (r for other, r in records.items() if other != name and not changes[other])
-                replaced = tuple(r for r in others if not _reformed(trial, r))
+                replaced = tuple(r for r in others if not _reformed(trial, r) and not r.is_unkept)
                 return Lookup("ok", record, replaced=replaced), name
             elif self._versions.load(record.code):
                 newest = newest or (Lookup("stale", record, change), name)
         return newest or (_MISSING, "")
 
-    def _read(self, name: str) -> Record | None:
+    def _read(self, name: str, trial: Trial) -> Record | None:
         attempt = self.layout.read_attempt(name)
-        return self.take(attempt) if attempt else None
+        return self.take(attempt, trial.output_file) if attempt else None
 
 
 def _reformed(trial: Trial, record: Record) -> str | None:

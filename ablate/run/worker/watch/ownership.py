@@ -85,6 +85,15 @@ class Ownership:
             self._cross("telling", path)
         return True
 
+    def is_alone_in(self, path: str) -> bool:
+        """Whether all that is in a file which it wrote is its own work."""
+        if self.written.get(path, "") is not None or path in self._contested | self._continued:
+            return False
+        owner = self._owners.entered(path)
+        return self.is_private(path) or bool(
+            owner and owner.attempt == self._attempt and not owner.rivals
+        )
+
     def admit(self, path: str, status: os.stat_result, *, reads: bool) -> bool:
         """Clear the way for a look at something that is there. False if it now counts as absent."""
         owner = self._owners.of(path)

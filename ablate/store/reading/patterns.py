@@ -1,23 +1,12 @@
-"""The values that a command ended on, from what it printed or wrote."""
+"""Values from the matches of `output.pattern`."""
 
-import json
-import os
 import re
 from collections.abc import Callable
-from typing import Any
 
-from ablate.store.trials.attempt import BARE
-
-_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
-_NOT_FINITE = r"(?i:[-+]?(?<!\w)(?:nan|inf(?:inity)?)\b)"
-
-_OPENING = re.compile(r'\{\s*(?:"|\Z)')
-# A line break, unless an object that is spread over several lines may go on after it.
-_ENTRY_END = re.compile(r'(?<!\[)(?<!\},)\n(?![\s"}\],])|\Z')
-_STRING_OR_NOT_FINITE = re.compile(rf'"[^"\\]*(?:\\.[^"\\]*)*"?|({_NOT_FINITE})')
-_NAME = r"(?<![\w./@-])([\w./@-]++)\\?['\"]?"
-_NAMED_IN_BRACES = re.compile(rf"([{{,])\s*+\\?['\":]?{_NAME} *+[:=] *|(\n(?! ))")
-_NAMED_NOT_FINITE = re.compile(rf"{_NAME}[ :=>]++(?:is |[\w.]++\()?({_NOT_FINITE})")
+from ablate.credentials import MASK
+from ablate.store.reading.text import CONTEXT, NOT_FINITE, NoMetricsError, may_hold_nan, quoted
+from ablate.store.trials.attempt import BARE, Attempt
+from ablate.store.trials.values import Rows
 
 _EXPONENT = r"[eE][-+]?\d+"
 _REST_OF_NUMBER = re.compile(rf"(?:(?<=\d)\.\d+)?(?:(?<=[\d.]){_EXPONENT})?")
@@ -28,7 +17,7 @@ _WRITTEN_NUMBER = re.compile(
     r"|\d+(?:\.\d+)?|(?<![\w.])\.\d+)"
     r"(?:[eEdD][-+]?\d+|[kKMGB]\b)?"
 )
-_NO_NUMBER = rf"{_NOT_FINITE}|\b(?:None|null|NA|N/A)\b"
+_NO_NUMBER = rf"{NOT_FINITE}|\b(?:None|null|NA|N/A)\b|{re.escape(MASK)}"
 _ANY_NUMBER = rf"(?<![\w.])[-+−]?\.?\d[\d,.]*+(?:{_EXPONENT})?(?![\w/])"
 _WRAPPER = r"[\w.]{0,20}+[(\[]{1,4}"  # tensor([
 _NOT_FINITE_WORD = r"(?i:\b(?:nan|inf(?:inity)?)(?:\d+|f|m?s)?\b)"  # also NaN32, and nanms
@@ -36,105 +25,81 @@ _HOLDING_NOT_FINITE = rf".{{0,200}}?{_NOT_FINITE_WORD}.{{0,200}}?"
 # The parts of a pattern that open and close its groups, or only look as if they did.
 _SYNTAX = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?(?!P<)|[()]", re.DOTALL)
 _COMMA_BETWEEN_VALUES = re.compile(r",\((?!\?:)|\),(?:[(\[]|\\[dS])")
-_CONTEXT = 60  # characters
+# A number with nothing around it that could belong to it.
+_PLAINLY_WHOLE = re.compile(
+    rf"(?:(?<=[ \t\n:=(\[])(?<![\d.] )|\A)-?\d+(?:\.\d+)?(?:{_EXPONENT})?(?=[,.]?(?:[ \t\n]|\Z))"
+)
 
 
-class NoMetricsError(Exception):
-    """Why the trial has no values."""
-
-
-def returned_by(
-    printed: bytes, logged: Callable[[], bytes], pattern: str | None, file: str | None
-) -> Any:
+def matched_values(pattern: str, printed: str, logged: Callable[[], str]) -> Attempt:
     """`printed` is standard output, and `logged` gives it together with standard error."""
-    if file:
-        return _json_in(file)
-    if not pattern:
-        return _last_object(_plain(printed))
     # Tried from every character, a leading .* would take quadratic time on a long line.
     compiled = re.compile(re.sub(r"^\.\*(?![?+])", "^.*", pattern), re.MULTILINE)
-    text = _plain(printed)
-    if not any(match.lastindex for match in compiled.finditer(text)):
-        text = _plain(logged())
-    if found := _last_values(compiled, text):
-        return found
-    raise NoMetricsError(f"nothing in the command's output matches {pattern}")
+    text = printed if any(match.lastindex for match in compiled.finditer(printed)) else logged()
+    if not (last := _last_values(compiled, text)):
+        ending = text.rstrip().rpartition("\n")[2].strip()[-200:]
+        found = f"It ends: {ending}" if ending else "It printed nothing"
+        raise NoMetricsError(f"nothing in the command's output matches {pattern}. {found}")
+    groups = {name: group for name, group in _groups(compiled).items() if name in last}
+    numeric = {name: group for name, group in groups.items() if type(last[name]) is not str}
+    return _every_match(compiled, numeric, text).ending_on(last, None)
 
 
-def _plain(output: bytes) -> str:
-    text = _COLOUR.sub("", output.decode(errors="replace"))
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def _groups(pattern: re.Pattern[str]) -> dict[str, int]:
+    """Named groups are metrics of those names. Without any, the first group is the metric."""
+    return dict(pattern.groupindex) or {BARE: 1}
 
 
-def _quoted(text: str, start: int, end: int) -> str:
-    """The part of a line around a span."""
-    before = text[max(0, start - _CONTEXT) : start].rpartition("\n")[2]
-    after = text[end : end + _CONTEXT].partition("\n")[0]
-    return " ".join(f"{before}{text[start:end][: 2 * _CONTEXT]}{after}".split())
+def _every_match(pattern: re.Pattern[str], groups: dict[str, int], text: str) -> Rows:
+    """A row for each match. A value that the pattern misses between them spoils its curve."""
+    rows, end, has_nan = Rows(), 0, may_hold_nan(text)
+    loose = _open_to_any_value(pattern, set(groups.values()))
+    holding = _open_to_nan(pattern, set(groups.values()))
+
+    def look_between(start: int, stop: int) -> None:
+        missed = list(loose.finditer(text, start, stop))
+        for match in missed:
+            found = {name: match[group].strip() for name, group in groups.items() if match[group]}
+            for name, value in found.items():
+                if not re.fullmatch(NOT_FINITE, value):
+                    rows.doubt(name, f"has a value that output.pattern misses: {value}")
+            rows.add({n: float(v) for n, v in found.items() if re.fullmatch(NOT_FINITE, v)})
+        between = text[start:stop]
+        if has_nan and not missed and re.search(_NOT_FINITE_WORD, between):
+            held = [m for m in holding.finditer(between) if re.search(_NOT_FINITE_WORD, m[0])]
+            for name, group in groups.items():
+                if any(m[group] for m in held) or _is_hidden_by_nan(loose, group, between, "0.5"):
+                    rows.doubt(name, "has a value that output.pattern misses, beside a nan")
+
+    for match in pattern.finditer(text):
+        if match.start() - end > 1:
+            look_between(end, match.start())
+        row, end = {}, match.end()
+        for name, group in groups.items():
+            if match[group] is not None:
+                whole = _PLAINLY_WHOLE.match(text, match.start(group))
+                is_plain = whole and whole[0] == match[group] and not may_hold_nan(match[0])
+                try:
+                    row[name] = float(match[group]) if is_plain else _whole_value(match, group)
+                except NoMetricsError as error:
+                    rows.doubt(name, f"can't be read whole: {error}")
+        rows.add(row)
+    look_between(end, len(text))
+    return rows
 
 
-def _json_in(path: str) -> Any:
-    name = os.path.basename(path)
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            return json.loads(_respelled(file.read()))
-    except FileNotFoundError:
-        raise NoMetricsError(f"the command did not write {name}") from None
-    except (OSError, ValueError, RecursionError) as error:
-        raise NoMetricsError(f"{name} is not JSON: {error}") from None
+def _open_to_any_value(pattern: re.Pattern[str], groups: set[int]) -> re.Pattern[str]:
+    loose = _loosened(pattern, groups, f"{_NO_NUMBER}|(?:{_WRAPPER})?{_ANY_NUMBER}")
+    # With no text of its own, a pattern knows its number by shape alone.
+    return _loosened(pattern, groups, NOT_FINITE) if loose.search("0") else loose
 
 
-def _respelled(text: str) -> str:
-    """With each nan and inf as `json` spells it."""
-    return _STRING_OR_NOT_FINITE.sub(lambda m: json.dumps(float(m[1])) if m[1] else m[0], text)
-
-
-def _last_object(text: str) -> dict[str, Any]:
-    entry, end = "", 0
-    while opening := _OPENING.search(text, end):
-        ending = _ENTRY_END.search(text, opening.end())
-        assert ending
-        entry, end = text[opening.start() : ending.start()], ending.start()
-    if not entry:
-        raise NoMetricsError(
-            'the command printed no JSON object, such as {"accuracy": 0.9}. '
-            "Print one, or set output.pattern or output.file"
-        )
-    decode, entry, position = json.JSONDecoder().raw_decode, _respelled(entry), 0
-    found: dict[str, Any] = {}
-    while opening := _OPENING.search(entry, position):
-        try:
-            found, position = decode(entry, opening.start())
-        except (ValueError, RecursionError):
-            raise _not_json(entry, opening.start()) from None
-    return _as_updated(found, entry[position:] + text[end:])
-
-
-def _as_updated(found: dict[str, Any], later: str) -> dict[str, Any]:
-    """Heed what is said of an object's keys after it, though not in JSON."""
-    for name, value in _NAMED_NOT_FINITE.findall(later):
-        if name in found:
-            found[name] = float(value)
-    in_braces = False
-    for match in _NAMED_IN_BRACES.finditer(later):
-        in_braces = match[1] == "{" or (in_braces and not match[3])
-        if in_braces and match[2] in found:
-            restated = repr(found[match[2]])
-            if not later.startswith((f"{restated},", f"{restated}}}"), match.end()):
-                raise _not_json(later, match.start())
-    if (unclosed := later.rfind("{'")) > later.rfind("}"):
-        raise _not_json(later, unclosed)
-    return found
-
-
-def _not_json(text: str, position: int) -> NoMetricsError:
-    quoted = _quoted(text, position, position)
-    return NoMetricsError(f"the last object that the command printed is not valid JSON: {quoted}")
+def _open_to_nan(pattern: re.Pattern[str], groups: set[int]) -> re.Pattern[str]:
+    return _loosened(pattern, groups, f"{_HOLDING_NOT_FINITE}|{_ANY_NUMBER}")
 
 
 def _last_values(pattern: re.Pattern[str], text: str) -> dict[str, float | str]:
-    """Named groups are metrics of those names. Without any, the first group is the metric."""
-    groups = dict(pattern.groupindex) or {BARE: 1}
+    groups = _groups(pattern)
     last = {
         name: match
         for match in pattern.finditer(text)
@@ -144,21 +109,19 @@ def _last_values(pattern: re.Pattern[str], text: str) -> dict[str, float | str]:
     found = {name: _whole_value(match, groups[name]) for name, match in last.items()}
     numeric = {name: group for name, group in groups.items() if type(found.get(name)) is not str}
     opened = set(numeric.values())
-    loose = _loosened(pattern, opened, f"{_NO_NUMBER}|(?:{_WRAPPER})?{_ANY_NUMBER}")
-    if loose.search("0"):  # with no text of its own, a pattern knows its number by shape alone
-        loose = _loosened(pattern, opened, _NOT_FINITE)
+    loose = _open_to_any_value(pattern, opened)
     for name, group in numeric.items():
         match = last.get(name)
         later = text[match.end() :] if match else text
         missed = _last_match(loose, group, text, len(text) - len(later))
         if match and not missed and re.search(_NOT_FINITE_WORD, later):
-            holding = _loosened(pattern, opened, f"{_HOLDING_NOT_FINITE}|{_ANY_NUMBER}")
+            holding = _open_to_nan(pattern, opened)
             held = (m for m in holding.finditer(text, match.end()) if m[group])
             missed = next((m for m in held if re.search(_NOT_FINITE_WORD, m[0])), None)
-        if missed and re.fullmatch(_NOT_FINITE, missed[group].strip()):
+        if missed and re.fullmatch(NOT_FINITE, missed[group].strip()):
             found[name] = float(missed[group])
         elif match and (missed or _is_hidden_by_nan(loose, group, later, match[group])):
-            where = f": {_quoted(text, *missed.span())}" if missed else ", beside a nan"
+            where = f": {quoted(text, *missed.span())}" if missed else ", beside a nan"
             raise NoMetricsError(
                 f"output.pattern matches an earlier value but misses the last{where}. "
                 r"Write \S+ for each number"
@@ -177,7 +140,7 @@ def _last_match(
 
 def _is_hidden_by_nan(pattern: re.Pattern[str], group: int, text: str, number: str) -> bool:
     """Whether the pattern would match if each nan were a number, in a group or outside one."""
-    pieces = re.split(_NOT_FINITE, text)
+    pieces = re.split(NOT_FINITE, text)
     stand_ins = ("0", "0.0", number) if len(pieces) > 1 else ()
     return any(_last_match(pattern, group, digits.join(pieces), 0) for digits in stand_ins)
 
@@ -203,7 +166,7 @@ def _loosened(pattern: re.Pattern[str], groups: set[int], values: str) -> re.Pat
 
 def _nan_skipped_by(match: re.Match[str], group: int) -> str | None:
     """A nan in the group's place, which a wildcard passed over on its way to some other number."""
-    nan = re.compile(_NOT_FINITE).search(match.string, match.start(), match.start(group))
+    nan = re.compile(NOT_FINITE).search(match.string, match.start(), match.start(group))
     if not nan:
         return None
     before, after = match.string[match.start() : nan.start()], match.string[nan.end() : match.end()]
@@ -224,8 +187,8 @@ def _whole_value(match: re.Match[str], group: int) -> float | str:
     start += captured.index(digits)
     end = start + len(digits)
     # What the pattern spells out beside a group is a separator or a unit.
-    source, offset = match.re.pattern, max(0, start - _CONTEXT)
-    around = text[offset : end + _CONTEXT]
+    source, offset = match.re.pattern, max(0, start - CONTEXT)
+    around = text[offset : end + CONTEXT]
     if _COMMA_BETWEEN_VALUES.search(source):
         around = around.replace(",", " ")
     for written in _WRITTEN_NUMBER.finditer(around):

@@ -1,7 +1,9 @@
 import pytest
 
-from ablate.run.worker.output import NoMetricsError, returned_by
-from ablate.run.worker.values import values_of
+from ablate.store.reading.files import written_values
+from ablate.store.reading.objects import printed_values
+from ablate.store.reading.patterns import matched_values
+from ablate.store.reading.text import NoMetricsError, plain
 from ablate.store.trials.attempt import BARE
 
 EARLIER = '{"epoch": 1, "acc": 0.95}\n'
@@ -11,10 +13,15 @@ DIGITS = r"acc: ([\d.]+)"
 def read(printed, pattern=None, errors="", file=None):
     """The metric, or why there is none."""
     try:
-        returned = returned_by(printed.encode(), (printed + errors).encode, pattern, file)
+        text = plain(printed.encode())
+        if file:
+            values = written_values({file.name: file}, None, are_events=False)
+        elif pattern:
+            values = matched_values(pattern, text, lambda: text + errors)
+        else:
+            values = printed_values(text, None)
     except NoMetricsError as error:
         return str(error)
-    values = values_of(returned, None)
     found = values.metrics | values.unusable
     return found.get("acc", found.get(BARE))
 
@@ -162,9 +169,8 @@ def test_megabytes_after_the_last_object(piece):
 
 def test_a_file(tmp_path):
     file = tmp_path / "m.json"
-    assert read("", file=str(file)) == "the command did not write m.json"
     for text, expected in [('\ufeff{"acc": 0.5}', 0.5), ('{"acc": nan}', "is NaN")]:
         file.write_text(text, encoding="utf-8")
-        assert read(EARLIER, file=str(file)) == expected
+        assert read(EARLIER, file=file) == expected
     file.write_text('{"acc": 0.')
-    assert "m.json is not JSON" in read(EARLIER, file=str(file))
+    assert "m.json is not JSON" in read(EARLIER, file=file)

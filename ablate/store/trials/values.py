@@ -1,0 +1,249 @@
+"""Sorting what a trial returned into numbers, curves, per-example scores, and what is neither."""
+
+import math
+from array import array
+from collections.abc import Mapping
+from typing import Any
+
+from ablate.store.trials.attempt import BARE, IS_INFINITE, IS_NAN, Attempt, Columns
+from ablate.store.trials.curves import Curve
+
+DEEPEST = 3
+MOST_METRICS = 20  # more plain numbers than this, under per_example, are examples' scores
+LISTS = "list of "  # how the tables of returned lists are named
+IS_NONE = "is None. Is a return statement missing?"
+_ENDS_EARLY = "is missing from the last rows. If it isn't measured every time, set metric.at"
+
+
+class _UnusableError(Exception):
+    """The message completes a sentence that starts with the metric's name."""
+
+
+def values_of(returned: Any, examples_of: str | None) -> Attempt:
+    """Every number is kept, so that the spec's metric can change without a rerun."""
+    if type(returned) in (float, int) and -1e300 < returned < 1e300:
+        return Attempt(metrics={BARE: float(returned)})
+    returned, values = _unpacked(returned), Attempt()
+    is_named = _is_mapping(returned) and not (
+        examples_of and _is_bare_scores(returned, examples_of)
+    )
+    _collect(values, returned if is_named else {BARE: returned}, "", examples_of)
+    return values
+
+
+def sorting_for(examples_of: str | None) -> str:
+    """Metrics for which this is the same can be read from the same values."""
+    return f"examples in {examples_of.rpartition('.')[0]}" if examples_of else "numbers"
+
+
+class Rows:
+    """Gathers curves from a mapping for each epoch, line or match. Any may lack some names."""
+
+    def __init__(self, table: str = "rows") -> None:
+        self.count = 0
+        self._table = table
+        self._columns: dict[str, tuple[array[float], array[float]]] = {}  # rows and values
+        self._doubts: dict[str, tuple[int, str]] = {}  # the last row that had no number, and why
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._columns
+
+    def add(self, row: Any, prefix: str = "") -> None:
+        self._fill(row, prefix)
+        self.count += 1
+
+    def add_yielded(self, row: Any) -> None:
+        row = _unpacked(row)
+        self.add(row if _is_mapping(row) else {BARE: row})
+
+    def doubt(self, name: str, why: str) -> None:
+        self._doubts[name] = self.count, why
+
+    def latest(self) -> dict[str, float]:
+        return {name: values[-1] for name, (_, values) in self._columns.items()}
+
+    def values(self) -> Attempt:
+        found = Attempt()
+        curves = {name: Curve(self._table, *column) for name, column in self._columns.items()}
+        for name, curve in curves.items():
+            row, why = self._doubts.get(name, (-1, ""))
+            add_curve(found, name, curve._replace(fault=why))
+            if name in found.metrics and (
+                row > curve.places[-1] or self._ends_early(curve, curves)
+            ):
+                del found.metrics[name]
+                found.unusable[name] = why if row > curve.places[-1] else _ENDS_EARLY
+        found.unusable |= {n: why for n, (_, why) in self._doubts.items() if n not in curves}
+        return found
+
+    def ending_on(self, last: Any, examples_of: str | None) -> Attempt:
+        """The last row's values, with the curves, and with what only earlier rows had."""
+        found = values_of(last, examples_of)
+        earlier, own = self.values(), found.metrics | found.means | found.unusable
+        if not examples_of:
+            found.metrics |= {n: v for n, v in earlier.metrics.items() if n not in own}
+            found.unusable |= {n: why for n, why in earlier.unusable.items() if n not in own}
+            found.curves = earlier.curves | found.curves
+        return found
+
+    def _ends_early(self, curve: Curve, curves: dict[str, Curve]) -> bool:
+        """Whether it was in every row, until one that has a gap for it and nothing new.
+
+        That is how pandas writes NaN, and an earlier epoch must not stand in for it.
+        """
+        last = curve.places[-1]
+        if last == self.count - 1 or last - curve.places[0] >= len(curve.places):
+            return False
+        return not any(other.at(last + 1) and not other.at(last) for other in curves.values())
+
+    def _fill(self, row: Any, prefix: str) -> None:
+        for key, value in row.items():
+            name = f"{prefix}{key}"
+            if type(value) is not float:
+                if value is None:
+                    continue
+                if _is_mapping(value) and name.count(".") < DEEPEST:
+                    self._fill(value, f"{name}.")
+                    continue
+                try:
+                    value = _as_float(value)
+                except _UnusableError as reason:
+                    self.doubt(name, str(reason))
+                    continue
+            if (column := self._columns.get(name)) is None:
+                column = self._columns[name] = array("d"), array("d")
+            column[0].append(self.count)
+            column[1].append(value)
+
+
+def add_value(values: Attempt, name: str, value: Any) -> None:
+    try:
+        values.metrics[name] = _number(value)
+    except _UnusableError as reason:
+        values.unusable[name] = str(reason)
+
+
+def add_curve(values: Attempt, name: str, curve: Curve) -> None:
+    values.curves[name] = curve.stored()
+    add_value(values, name, curve.values[-1])
+
+
+def _add_list(values: Attempt, name: str, items: Any) -> None:
+    """It may be epochs or folds, so it has no value until `at` says which."""
+    items = items.tolist() if getattr(items, "ndim", 0) == 1 else items
+    if not isinstance(items, (list, tuple)) or not items or isinstance(items[0], (str, list)):
+        return
+    rows = Rows(f"{LISTS}{len(items)}")
+    for item in items:
+        if _is_mapping(item):
+            rows.add(item, name and f"{name}.")
+        else:
+            rows.add({name: item})
+    if items[-1] is None:
+        rows.doubt(name, "is a list that ends on None")
+    curves = rows.values().curves
+    values.curves |= curves
+    values.unusable |= dict.fromkeys(curves.keys() - {name}, _is_a_list("list"))
+    if curves and name == BARE and name not in curves:
+        del values.unusable[name]
+
+
+def _is_a_list(kind: str) -> str:
+    return (
+        f"is a {kind}, which is never averaged on a guess. "
+        "Set metric.at to last, best or mean, or set per_example: true"
+    )
+
+
+def _unpacked(returned: Any) -> Any:
+    if hasattr(returned, "_asdict"):
+        return returned._asdict()
+    if hasattr(returned, "__dataclass_fields__"):
+        return {name: getattr(returned, name) for name in returned.__dataclass_fields__}
+    return returned
+
+
+def _is_bare_scores(mapping: Any, metric: str) -> bool:
+    """Whether it maps ids to scores, not names to metrics."""
+    has_columns = any(_is_mapping(value) or type(value) is list for value in mapping.values())
+    are_ids = len(mapping) > MOST_METRICS or all(str(key)[-1:].isdigit() for key in mapping)
+    return are_ids and metric not in mapping and not has_columns
+
+
+def _is_mapping(value: Any) -> bool:
+    # A first check against an abstract class is slow, and in a fork every check is a first.
+    kind = type(value)
+    return kind is dict or (kind not in (float, int, bool) and isinstance(value, Mapping))
+
+
+def _collect(values: Attempt, mapping: Any, prefix: str, examples_of: str | None) -> None:
+    for key, value in mapping.items():
+        name = f"{prefix}{key}"
+        nested = _is_mapping(value)
+        leads_to_examples = (examples_of or "").startswith(f"{name}.")
+        try:
+            if examples_of and not leads_to_examples and (nested or type(value) is list):
+                columns = _examples(value)
+                values.means[name] = math.fsum(columns[1]) / len(columns[1])
+                values.examples[name] = columns
+            elif nested and name.count(".") < DEEPEST:
+                _collect(values, value, f"{name}.", examples_of)
+            else:
+                values.metrics[name] = _number(value)
+        except _UnusableError as reason:
+            values.unusable[name] = str(reason)
+            if not examples_of:
+                _add_list(values, name, value)
+
+
+def _number(value: Any) -> float:
+    if type(value) is not float:
+        value = _as_float(value)
+    if not math.isfinite(value):
+        raise _UnusableError(IS_NAN if math.isnan(value) else IS_INFINITE)
+    return value  # type: ignore[no-any-return]
+
+
+def _as_float(value: Any) -> float:
+    if value is None:
+        raise _UnusableError(IS_NONE)
+    if isinstance(value, (list, tuple)):
+        raise _UnusableError(_is_a_list(type(value).__name__))
+    try:
+        single = value.item() if hasattr(value, "item") else value  # tensors and NumPy's scalars
+        if isinstance(single, (str, bytes)):
+            raise _UnusableError(f"is the text {single[:40]!r}, not a number")
+        return float(single)
+    except (TypeError, ValueError, RuntimeError, OverflowError):
+        shape = f" of shape {tuple(value.shape)}" if hasattr(value, "shape") else ""
+        raise _UnusableError(f"is a {type(value).__name__}{shape}, not one number") from None
+
+
+def _examples(value: Any) -> Columns:
+    groups = None
+    if _is_mapping(value):
+        pairs = list(value.items())
+    elif all(_is_mapping(row) and "id" in row and "score" in row for row in value):
+        pairs = [(row["id"], row["score"]) for row in value]
+        if any(row.get("group") is not None for row in value):
+            if lone := [row["id"] for row in value if row.get("group") is None]:
+                raise _UnusableError(f'has groups, but none for the example "{lone[0]}"')
+            groups = [_text(row["group"]) for row in value]
+    else:
+        raise _UnusableError('must be a list of {"id": ..., "score": ...}, or map ids to scores')
+    if not pairs:
+        raise _UnusableError("has no examples")
+    scores: dict[str, float] = {}
+    for key, score in pairs:
+        example = _text(key)
+        if example in scores:
+            raise _UnusableError(f'has the example "{example}" twice')
+        try:
+            scores[example] = _number(score)
+        except _UnusableError as reason:
+            raise _UnusableError(f'for the example "{example}" {reason}') from None
+    return list(scores), list(scores.values()), groups
+
+
+def _text(key: Any) -> str:
+    return str(key.item() if hasattr(key, "item") else key)
