@@ -21,6 +21,11 @@ def plain(cfg, seed):
 def by_example(cfg, seed):
     chance, draw = plain(cfg, seed), random.Random(f"{seed}{cfg}").random
     return [{"id": i, "score": draw() < chance, "group": i // 20} for i in range(10_000)]
+
+def by_step(cfg, seed):
+    end, draw = plain(cfg, seed), random.Random(f"{seed}{cfg}").random
+    for step in range(100_000):
+        yield {"step": step, "f1": end * step / (step + 5_000) + draw() / 100, "loss": draw()}
 """
 SHAPES = {
     "small": ("2 components, 12 trials", 2, {"seeds": 4}),
@@ -34,6 +39,11 @@ SHAPES = {
         "20 variants × 5 seeds × 10,000 examples",
         19,
         {"entry": "m.py:by_example", "seeds": 5, "metric": {"name": "f1", "per_example": True}},
+    ),
+    "curves": (
+        "100 trials × 100,000 steps × 3 metrics",
+        19,
+        {"entry": "m.py:by_step", "seeds": 5, "metric": {"name": "f1", "at": {"best": "loss"}}},
     ),
 }
 ABLATE = [sys.executable, "-m", "ablate"]

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from ablate.analysis.checklist import checklist_of
+from ablate.analysis.curves import mean_curves
 from ablate.analysis.digits import Digits
 from ablate.analysis.effects import effects_of, steps_of, suggested_pairs
 from ablate.analysis.families import Families, families_of
@@ -11,6 +12,7 @@ from ablate.analysis.measurements import Measurements
 from ablate.analysis.ordering import ordering_of
 from ablate.analysis.readings import Reader
 from ablate.analysis.report import Failure, Report, TrialCounts, VariantResult
+from ablate.analysis.secondary import default_secondary
 from ablate.analysis.together import together_of
 from ablate.analysis.verdicts import component_results, pair_results, variant_results
 from ablate.analysis.warnings import dataset_warnings, study_warnings
@@ -18,7 +20,6 @@ from ablate.errors import AblateError, counted, suggest
 from ablate.spec.model import Test
 from ablate.store.results import Notice, Results, Run
 
-_SECONDARY_SHOWN = 3
 _TESTS = {
     "moderated": "seed-paired t tests on moderated variances, corrected for multiple comparisons",
     "paired": "seed-paired t tests with Holm's correction",
@@ -71,7 +72,7 @@ def analyse(results: Results, test: Test | None = None) -> Report:
         }
     )
     report.secondary = (
-        returned[:_SECONDARY_SHOWN] if results.secondary is None else results.secondary
+        default_secondary(returned, distinct) if results.secondary is None else results.secondary
     )
     if absent := [name for name in report.secondary if name not in [*returned, "seconds"]]:
         words = f'No trial returned "{absent[0]}", which secondary names.'
@@ -106,6 +107,7 @@ def _add_dataset(report: Report, families: Families) -> None:
     report.pairs += pairs
     report.effects += effects_of(families)
     report.steps += steps_of(families)
+    report.curves += mean_curves(families.data)
     report.readings += Reader(families, digits, variants, components, pairs).readings()
     report.suggested_pairs += suggested_pairs(families)
     report.warnings += dataset_warnings(families.data, variants, components)

@@ -127,6 +127,7 @@ def regressions(new: Results, old: Results, report: Report) -> Iterator[Check]:
     """Whether the full method has got worse than it was, by more than the margin."""
     for what, now, then in (
         ("metrics", (new.metric.name, new.metric.goal), (old.metric.name, old.metric.goal)),
+        ("points of the curve", new.metric.at or "the last", old.metric.at or "the last"),
         ("scales", new.scale, old.scale),
     ):
         if now != then:

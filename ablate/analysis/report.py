@@ -219,6 +219,19 @@ class Question:
 
 
 @dataclass
+class MeanCurve:
+    """A mean and its std are None where a seed's value was not finite."""
+
+    variant: str
+    dataset: str | None
+    n: int
+    axis: str  # what `steps` counts
+    steps: list[float]
+    means: list[float | None]
+    stds: list[float | None]
+
+
+@dataclass
 class Failure:
     variant: str
     dataset: str | None
@@ -249,6 +262,7 @@ class Report:
     effects: list[Effect] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     together: Together | None = None
+    curves: list[MeanCurve] = field(default_factory=list)
     readings: list[Reading] = field(default_factory=list)
     suggested_pairs: list[SuggestedPair] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)

@@ -41,6 +41,12 @@ def study_warnings(results: Results, trials: list[Run]) -> Iterator[Notice]:
     if results.lapsed:
         words = "The runs at the largest scale no longer hold, so ablate confirm must redo"
         yield Notice("lapsed", f"{words} {listed(results.lapsed)}.")
+    if results.metric.at == f"at the best {results.metric.name}":
+        words = (
+            f"Each trial's best {results.metric.name} was chosen on {results.metric.name} itself, "
+            "which flatters noisier and longer runs. To choose on other data, set at: {best: NAME}."
+        )
+        yield Notice("best_on_itself", words)
     if results.test == "two_std":
         words = (
             "The 2·std rule has no error control: at three seeds it often claims a false effect."
@@ -64,6 +70,7 @@ def criteria_changes(results: Results) -> list[str]:
         return []
     compared = [
         ("the metric", first.metric, metric.name),
+        ("the point of the curve", first.at or "the last", metric.at or "the last"),
         ("the goal", first.goal, metric.goal),
         ("the margin", first.margin, metric.margin),
     ]

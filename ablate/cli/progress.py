@@ -1,6 +1,7 @@
 """Progress on standard error: a bar on a terminal, and plain lines elsewhere."""
 
 import sys
+import threading
 import time
 from contextlib import suppress
 
@@ -11,15 +12,18 @@ from ablate.render.blocks import printable
 from ablate.run.events import Ended, Event, Expected, Message, Started
 from ablate.spec.model import Spec
 from ablate.spec.units import show_duration
+from ablate.store.reading.latest import latest_value
 from ablate.store.record import Record
+from ablate.store.trials import TrialStore
 
 _MOST_LINES_UNTHROTTLED = 200
 _SECONDS_BETWEEN_LINES = 2.0
 _MOST_REPEATS_OF_A_FAILURE = 5
+_PAUSE_PER_SECOND_SPENT = 20  # so that looking at a running trial takes 5% of a core at most
 
 
-def progress_for(spec: Spec) -> "Lines":
-    return Bar(spec) if sys.stderr.isatty() else Lines(spec)
+def progress_for(spec: Spec, store: TrialStore) -> "Lines":
+    return Bar(spec, store) if sys.stderr.isatty() else Lines(spec)
 
 
 class Lines:
@@ -87,7 +91,7 @@ class Lines:
 
 
 class Bar(Lines):
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Spec, store: TrialStore) -> None:
         from rich import progress
         from rich.table import Column
 
@@ -108,6 +112,11 @@ class Bar(Lines):
             refresh_per_second=4,
         )
         self._task = self._bar.add_task("", left="")
+        self._spec, self._store = spec, store
+        self._running: dict[str, Trial] = {}
+        self._latest: dict[str, str] = {}  # by trial
+        self._closed = threading.Event()
+        threading.Thread(target=self._follow, daemon=True).start()
 
     def expect(self, count: int, cached: int, jobs: int) -> None:
         super().expect(count, cached, jobs)
@@ -116,10 +125,13 @@ class Bar(Lines):
             self._bar.start()
 
     def started(self, trial: Trial) -> None:
-        self._bar.update(self._task, description=f"{printable(trial.label)}, seed {trial.seed}")
+        self._running[trial.id] = trial
+        self._describe_oldest()
 
     def finished(self, trial: Trial, record: Record) -> None:
         super().finished(trial, record)
+        self._running.pop(trial.id, None)
+        self._describe_oldest()
         self._bar.update(self._task, completed=self._done, left=self._time_left())
 
     def say(self, message: str) -> None:
@@ -127,8 +139,27 @@ class Bar(Lines):
             self._bar.console.print(message, soft_wrap="\n" in message)
 
     def close(self) -> None:
+        self._closed.set()
         with suppress(OSError, ValueError):
             self._bar.stop()
+
+    def _describe_oldest(self) -> None:
+        for trial in [*self._running.values()][:1]:
+            latest = self._latest.get(trial.id, "")
+            text = f"{trial.label}, seed {trial.seed}{latest}"
+            self._bar.update(self._task, description=printable(text))
+
+    def _follow(self) -> None:
+        pause = 1.0
+        while not self._closed.wait(pause):
+            began = time.monotonic()
+            for trial in [*self._running.values()][:1]:
+                log = self._store.log_of(trial)
+                is_live = log and not log.with_suffix(".json").exists()
+                if log and is_live and (found := latest_value(self._spec, log, trial.output_file)):
+                    self._latest = {trial.id: f": {found[0]} {found[1]:.5g}"}
+                    self._describe_oldest()
+            pause = max(1.0, _PAUSE_PER_SECOND_SPENT * (time.monotonic() - began))
 
     def _show_success(self, trial: Trial, record: Record) -> None:
         pass

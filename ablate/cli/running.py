@@ -199,7 +199,7 @@ def _executor(
     from ablate.study.startup import Startup
 
     startup = Startup(store, study.spec, is_remote=options.backend_class.is_remote)
-    with closing(progress_for(study.spec)) as progress:
+    with closing(progress_for(study.spec, store)) as progress:
         everyone: list[Listener] = [startup, progress, *listeners]
         with Executor(study.spec, store, options, selection or Selection(), everyone) as executor:
             yield executor

@@ -21,6 +21,7 @@ _PLOTS = {
     "datasets": ("Across data sets", "Δ with its 95% interval on each data set."),
     "interactions": ("Pairs", "Lines that are not parallel show an interaction."),
     "levels": ("Levels", "Mean ± std at each level."),
+    "curves": ("Learning curves", "Mean ± std over seeds, as far as every seed has values."),
 }
 
 
@@ -39,6 +40,7 @@ def html(report: Report, *, ticks: bool = False, with_plots: bool = True) -> str
         *pictures["forest"],
         *main_tables(report, "Results", ticks=ticks),
         *step_tables(report),
+        *pictures["curves"],
         *pictures["interactions"],
         *sections.pair_tables(report),
         *pictures["levels"],

@@ -6,6 +6,7 @@ import warnings
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -180,7 +181,36 @@ def datasets(report: Report) -> Figure | None:
     return figure
 
 
-_PLOTS = {plot.__name__: plot for plot in (forest, interactions, levels, datasets)}
+def curves(report: Report) -> Figure | None:
+    """Full, and the variants that differ most from it."""
+    shown = [*dict.fromkeys(curve.dataset for curve in report.curves)][:_MOST_PANELS]
+    if not shown:
+        return None
+    figure = Figure((_WIDTH, 3.4 * len(shown)), layout="constrained")
+    for (axes,), dataset in zip(figure.subplots(len(shown), squeeze=False), shown, strict=True):
+        own = {curve.variant: curve for curve in report.curves if curve.dataset == dataset}
+        rows = [v for v in report.variants if v.dataset == dataset and v.name in own]
+        ranked = sorted(rows, key=lambda v: (not v.is_reference, not v.losses, -abs(v.delta or 0)))
+        kept = {variant.name for variant in ranked[: 2 * len(_SERIES)]}
+        styles = ((colour, dashes) for dashes in ("-", "--", ":") for colour in _SERIES)
+        names = []
+        for variant in (variant for variant in rows if variant.name in kept):
+            curve = own[variant.name]
+            colour, dashes = (INK, "-") if variant.is_reference else next(styles)
+            means, stds = np.array(curve.means, float), np.array(curve.stds, float)
+            axes.plot(curve.steps, means, dashes, color=colour, zorder=3 + variant.is_reference)
+            axes.fill_between(curve.steps, means - stds, means + stds, fc=colour, alpha=0.15)
+            names.append(", ".join(filter(None, [_label(variant.name), variant.losses])))
+        part = f"{len(kept)} of {len(rows)} variants" if len(kept) < len(rows) else None
+        axes.legend(axes.lines, names, title=part, loc="upper left", bbox_to_anchor=(1, 1))
+        counts = " or ".join(dict.fromkeys(own[name].axis for name in sorted(kept)))
+        axes.set(xlabel=_label(counts), ylabel=f"{_label(report.metric.name)} ± std")
+        axes.locator_params(axis="x", integer=True)
+        axes.set_title(_label(dataset or ""), loc="left", fontweight="bold")
+    return figure
+
+
+_PLOTS = {plot.__name__: plot for plot in (forest, interactions, levels, datasets, curves)}
 
 
 def draw(plot: str, report: Report, file_format: str, *, transparent: bool = False) -> bytes | None:

@@ -41,6 +41,7 @@ _LEGEND = {
 def title_of(report: Report) -> str:
     metric = report.metric
     parts = [f"{'higher' if metric.goal == 'maximize' else 'lower'} is better"]
+    parts += [metric.at] if metric.at else []
     parts += [f"margin {metric.margin:g}"] if metric.margin else []
     parts += [f"scale {report.scale}"] if report.scale else []
     return f"{report.name}: {metric.name} ({', '.join(parts)})"

@@ -20,6 +20,13 @@ class Sketch:
     steps: list[float]
     values: list[float | None]
 
+    def thinned(self, most: int) -> "Sketch":
+        """Evenly, with both ends, and to six digits."""
+        count, last = min(most, len(self.steps)), len(self.steps) - 1
+        kept = [last * index // max(1, count - 1) for index in range(count)]
+        values = [(value := self.values[index]) and float(f"{value:.6g}") for index in kept]
+        return Sketch(self.axis, [self.steps[index] for index in kept], values)
+
 
 @dataclass(frozen=True, slots=True)
 class Caution:

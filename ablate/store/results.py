@@ -12,6 +12,7 @@ from ablate.plan.structure import Structure
 from ablate.spec.goals import Goal
 from ablate.spec.model import Test
 from ablate.spec.patch import canonical
+from ablate.store.record import Sketch
 
 Status = Literal["ok", "diverged", "failed", "missing", "left_out"]
 
@@ -23,6 +24,7 @@ class Measure:
     margin: float | None = None
     per_example: bool = False
     diverged: float | None = None  # what a diverged run scores
+    at: str | None = None  # the point of each curve that counts, in words, unless it is the last
 
     @property
     def sign(self) -> int:
@@ -82,6 +84,7 @@ class Run:
     scores: list[float] | None = None  # in that set's order
     not_finite: tuple[str, ...] = ()  # the metrics that were NaN or infinite
     replaced: tuple[str, ...] = ()  # how its other attempts with the same code ended
+    curve: Sketch | None = None  # of the metric
 
     @property
     def has_result(self) -> bool:
@@ -133,6 +136,7 @@ class Criteria:
     margin: float | None
     hypotheses: dict[str, str]  # "a+b": the expected verdict
     after_results: bool  # some trials were stored already, by a study of another name
+    at: str | None = None
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from ablate.store.trials.layout import RESULTS_FORMAT, holds_results, write_atom
 VERSION = 2  # a file of version 1 is one of these that lacks some fields and statuses
 _MOST_RUNS_INDENTED = 2_000
 _MOST_TERMS_STORED = 20_000  # a larger design's contrasts would outweigh its runs
+_MOST_POINTS_STORED, _FEWEST_OF_A_CURVE = 20_000, 10
 
 
 class DamagedResults(AblateError):
@@ -32,15 +33,18 @@ def _adapter() -> TypeAdapter[list[Results]]:
     return TypeAdapter(list[Results], config=ConfigDict(allow_inf_nan=False))
 
 
-def _without_bulky_contrasts(results: Results) -> Results:
-    """`contrasts_of` derives them again."""
+def _without_bulk(results: Results) -> Results:
+    """`contrasts_of` derives contrasts again, and curves are only for plots."""
     is_bulky = sum(len(c.variants) for c in results.contrasts or []) > _MOST_TERMS_STORED
-    others = [*map(_without_bulky_contrasts, results.other_scales)]
+    others = [*map(_without_bulk, results.other_scales)]
+    most = max(_FEWEST_OF_A_CURVE, _MOST_POINTS_STORED // max(1, len(results.runs)))
+    runs = [replace(r, curve=r.curve.thinned(most)) if r.curve else r for r in results.runs]
+    results = replace(results, runs=runs)
     return replace(results, contrasts=None if is_bulky else results.contrasts, other_scales=others)
 
 
 def to_json_types(results: Results) -> dict[str, Any]:
-    fields = _adapter().dump_python([_without_bulky_contrasts(results)], mode="json")[0]
+    fields = _adapter().dump_python([_without_bulk(results)], mode="json")[0]
     return {"format": RESULTS_FORMAT, "version": VERSION, **fields}
 
 
@@ -79,6 +83,8 @@ def _inconsistency(results: Results) -> str | None:
             return f"{run.variant} on seed {run.seed} is not in the plan"
         if run.status == "ok" and results.metric.name not in run.metrics:
             return f"{run.variant} on seed {run.seed} has no {results.metric.name}"
+        if run.curve and not 0 < len(run.curve.steps) == len(run.curve.values):
+            return f"the curve of {run.variant} on seed {run.seed} doesn't fit its steps"
         if run.example_set is not None:
             sets = results.example_sets[run.example_set : run.example_set + 1]
             if not sets or len(sets[0].ids) != len(run.scores or []):
@@ -109,6 +115,7 @@ def read_results(path: Path) -> Results | None:
 
 def write_results(results: Results, path: Path) -> None:
     is_small = len(results.runs) <= _MOST_RUNS_INDENTED and not results.example_sets
+    is_small = is_small and not any(run.curve for run in results.runs)
     text = json.dumps(to_json_types(results), indent=1 if is_small else None)
     write_output(path, f"{text}\n".encode())
 

@@ -39,7 +39,7 @@ def rechosen(results: Results, choices: Choices) -> Results:
         if not (goal := choices.goal or known_goal(choices.metric)):
             raise AblateError(f'"{choices.metric}" needs --goal maximize or --goal minimize.')
         metric, runs = (
-            Measure(choices.metric, goal),
+            Measure(choices.metric, goal, at=old.at),
             [read_for(run, choices.metric) for run in runs],
         )
         results = replace(results, secondary=None)
@@ -75,4 +75,4 @@ def read_for(run: Run, metric: str) -> Run:
         run = replace(run, status="diverged", error=f"{metric} is not finite")
     elif run.has_result and metric not in run.metrics:
         run = replace(run, status="failed", error=f"returned no {metric}")
-    return replace(run, example_set=None, scores=None)
+    return replace(run, example_set=None, scores=None, curve=None)

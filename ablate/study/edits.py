@@ -67,7 +67,8 @@ def _trials(results: Results, spec: Spec, *, is_whole: bool) -> Iterator[str]:
     runs = {(run.variant, run.dataset): run for run in results.runs}
     for arm in Plan(spec, results.scale).arms:
         if run := runs.get((arm.variant.name, arm.dataset)):
-            if run.trial != arm.trial(int(run.seed)).id:
+            trial = arm.trial(int(run.seed))
+            if run.trial not in (trial.id, *trial.former_ids):
                 yield f"the config or the command in {spec.path} changed"
         elif is_whole:
             yield f"{spec.path} has further variants"

@@ -31,7 +31,7 @@ def record_criteria(store: TrialStore, spec: Spec, *, after_results: bool) -> No
         hypotheses = {"+".join(sorted(p.components)): str(p.expect) for p in spec.pairs if p.expect}
         metric = spec.metric
         criteria = Criteria(
-            now(), metric.name, metric.goal, metric.margin, hypotheses, after_results
+            now(), metric.name, metric.goal, metric.margin, hypotheses, after_results, metric.point
         )
         store.write_note(note_name("criteria", spec.name), asdict(criteria))
 

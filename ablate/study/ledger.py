@@ -113,6 +113,7 @@ class Ledger:
             example_set=example_set,
             scores=scores,
             not_finite=record.not_finite,
+            curve=record.curve,
             replaced=tuple(ending for ending in endings if ending != self._ending(record)),
         )
         self._runs[planned_run] = record, run

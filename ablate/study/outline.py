@@ -17,7 +17,12 @@ def outline_of(plan: Plan) -> Results:
     outline = Results(
         name=spec.name,
         metric=Measure(
-            metric.name, metric.goal, metric.margin, metric.per_example, metric.diverged
+            metric.name,
+            metric.goal,
+            metric.margin,
+            metric.per_example,
+            metric.diverged,
+            metric.point,
         ),
         components=[_component(plan, name) for name in plan.structure.names],
         variants=[_variant(plan, variant) for variant in plan.variants],

@@ -27,7 +27,7 @@ _SYNTAX = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?(?!P<)|[()]", re.DOTAL
 _COMMA_BETWEEN_VALUES = re.compile(r",\((?!\?:)|\),(?:[(\[]|\\[dS])")
 # A number with nothing around it that could belong to it.
 _PLAINLY_WHOLE = re.compile(
-    rf"(?:(?<=[ \t\n:=(\[])(?<![\d.] )|\A)-?\d+(?:\.\d+)?(?:{_EXPONENT})?(?=[,.]?(?:[ \t\n]|\Z))"
+    rf"(?:(?<=[ \t\n:=(\[])|\A)-?\d+(?:\.\d+)?(?:{_EXPONENT})?(?=[,.]?(?:[ \t\n]|\Z))"
 )
 
 

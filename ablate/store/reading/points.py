@@ -32,7 +32,7 @@ def at_chosen_point(attempt: Attempt, metric: Metric) -> tuple[Attempt, Sketch |
                 raise _DoubtError("is one number, but metric.at needs a curve")
             return attempt, None
         choice = _Choice(attempt, metric, name)
-        for other, value in choice.values() if metric.at else ():
+        for other, value in choice.values() if metric.at and name not in attempt.not_finite else ():
             chosen.metrics.pop(other, None)
             chosen.unusable.pop(other, None)
             if value is not None:
@@ -42,9 +42,8 @@ def at_chosen_point(attempt: Attempt, metric: Metric) -> tuple[Attempt, Sketch |
         chosen.unusable[name] = str(doubt)
         return chosen, None
     if name in chosen.metrics:
-        chosen.metrics = {n: chosen.metrics[n] for n in attempt.metrics if n in chosen.metrics} | (
-            chosen.metrics
-        )
+        in_order = [*attempt.metrics, *chosen.metrics]
+        chosen.metrics = {n: chosen.metrics[n] for n in in_order if n in chosen.metrics}
         chosen.cautions = [*attempt.cautions, *choice.cautions()]
     return chosen, choice.sketch()
 
