@@ -199,7 +199,8 @@ def curves(report: Report) -> Figure | None:
             colour, dashes = (INK, "-") if variant.is_reference else next(styles)
             means, stds = np.array(curve.means, float), np.array(curve.stds, float)
             axes.plot(curve.steps, means, dashes, color=colour, zorder=3 + variant.is_reference)
-            axes.fill_between(curve.steps, means - stds, means + stds, fc=colour, alpha=0.15)
+            band = means - stds, means + stds
+            axes.fill_between(curve.steps, *band, color=colour, alpha=0.15, linewidth=0)
             names.append(", ".join(filter(None, [_label(variant.name), variant.losses])))
         part = f"{len(kept)} of {len(rows)} variants" if len(kept) < len(rows) else None
         axes.legend(axes.lines, names, title=part, loc="upper left", bbox_to_anchor=(1, 1))

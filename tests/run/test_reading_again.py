@@ -88,6 +88,16 @@ def test_a_misreading_stops_at_the_first_trial_which_then_counts(study, wrong, f
     )
 
 
+def test_a_log_that_was_cut_gives_no_earlier_value(study):
+    study.write("run.sh", SCRIPT)
+    study.define(command=COMMAND)
+    study.values(study.trials(CONFIG))
+    log = study.store.log_of(study.trials(CONFIG)[0])
+    log.write_bytes(log.read_bytes()[:-2])
+    assert stored(study)[0].state == "ok"
+    assert stored(study, output={"pattern": r"late: (\d+)"})[0].state == "stale"
+
+
 def test_a_misnamed_metric_reruns_nothing(study):
     study.define("def run(cfg): return {'accuracy': 1}")
     study.values(study.trials(seeds=3))

@@ -72,6 +72,7 @@ def run_trial(setup: Setup, request: Request, session: str, topic: str) -> Resul
     _keep_warm(pool, session)
     attempt = ended.attempt
     sent *= attempt.name == name  # a worker may start an attempt again under another
+    sent *= not attempt.stdout  # values are read from this log, and its pieces may arrive late
     code = read_json(layout.version(attempt.code))
     kept = {path.name: path.read_bytes() for path in Path(layout.kept(attempt.name)).glob("*")}
     return Result(ended, code, sent, _log(layout, attempt.name, sent, -1), kept)

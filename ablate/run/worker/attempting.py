@@ -74,6 +74,7 @@ class Attempting:
                 self._around.layout.save_attempt(reply.attempt, log.give_up_if_empty())
             else:
                 log.discard()
+            if not isinstance(reply, Finished) or reply.attempt.error:
                 shutil.rmtree(self._kept, ignore_errors=True)
         return reply
 
@@ -173,7 +174,7 @@ class Attempting:
         if code is None:
             attempt.error = f"timed out after {timeout or 0:g}s"
         elif "command" in self._request and code == 0:
-            attempt.stdout, attempt.is_silent = log.share_of_stdout(), not log.end(1)
+            attempt.stdout, attempt.log_bytes = log.share_of_stdout(), log.size
         else:
             lacks_result = code >= 0 and "command" not in self._request
             attempt.error = describe_exit(code) + " without a result" * lacks_result

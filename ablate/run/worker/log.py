@@ -23,7 +23,7 @@ class Log:
         self._path, self._redact = path, redact
         self._descriptor = create(path)
         self._held = {True: "", False: ""}  # of each stream, what may be the start of a secret
-        self._size = 0
+        self.size = 0
         lock(self._descriptor)
 
     def __enter__(self) -> Self:
@@ -32,7 +32,7 @@ class Log:
     def __exit__(self, *_: object) -> None:
         with suppress(OSError):
             self.flush()
-            if not self._size:
+            if not self.size:
                 os.unlink(self._path)
         os.close(self._descriptor)
         if self._apart >= 0:
@@ -52,23 +52,25 @@ class Log:
     def share_of_stdout(self) -> str:
         """See Attempt.stdout."""
         self.flush()
+        if self._apart >= 0:
+            os.fsync(self._apart)  # on a network disk, before the record can be seen
         return "none" if True not in self._streams else "some" if self._apart >= 0 else "all"
 
     def give_up_if_empty(self) -> str | None:
         """A name for the file, for the record to use: a new one costs as much as a fork."""
         self.flush()
-        if self._size:
+        if self.size:
             return None
-        self._size = -1
+        self.size = -1
         os.rename(self._path, f"{self._path}.tmp")
         return f"{self._path}.tmp"
 
     def discard(self) -> None:
-        self._held, self._size = {True: "", False: ""}, 0
+        self._held, self.size = {True: "", False: ""}, 0
 
     def end(self, size: int) -> bytes:
         self.flush()
-        return os.pread(self._descriptor, min(size, self._size), max(0, self._size - size))
+        return os.pread(self._descriptor, min(size, self.size), max(0, self.size - size))
 
     def last_lines(self) -> list[str]:
         tail = self.end(TAIL_BYTES).decode(errors="replace")
@@ -86,7 +88,7 @@ class Log:
                 shutil.copyfile(self._path, self._stdout)
         if self._apart >= 0 and is_stdout:
             write_all(self._apart, content)
-        self._size += len(content)
+        self.size += len(content)
         write_all(self._descriptor, content)
 
 

@@ -74,8 +74,10 @@ class Reader:
             if sought:
                 files, are_events = self._files(attempt, origin, sought), self._output.tensorboard
                 return written_values(files, self._examples_of, are_events=bool(are_events))
+            if attempt.log_bytes and log.stat().st_size != attempt.log_bytes:
+                raise _NotKeptError("its stored output is not whole")
             places = {"all": log, "some": Path(self._layout.kept(origin), "stdout")}
-            return self._printed(places.get(attempt.stdout), None if attempt.is_silent else log)
+            return self._printed(places.get(attempt.stdout), log if attempt.log_bytes else None)
         except FileNotFoundError:
             raise _NotKeptError("its stored output was deleted") from None
         except NoMetricsError as error:

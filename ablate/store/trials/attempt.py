@@ -33,7 +33,7 @@ class Attempt:
     kept_from: str | None = None  # the stale attempt that --keep-stale accepted
     # A command has no values here. They are read from its log, and from copies of its files.
     stdout: str = ""  # how much of the log is standard output: all, some (kept apart) or none
-    is_silent: bool = False  # it has no log
+    log_bytes: int = 0
     kept: list[str] = field(default_factory=list)  # the files that were copied, in their order
     unkept: list[str] = field(default_factory=list)  # the others that it wrote
     sought: str = ""  # a hash of the path that `output` named when it ran
