@@ -3,6 +3,7 @@
 import math
 from array import array
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from ablate.store.trials.attempt import BARE, IS_INFINITE, IS_NAN, Attempt, Columns
@@ -65,36 +66,32 @@ class Rows:
     def values(self) -> Attempt:
         found = Attempt()
         curves = {name: Curve(self._table, *column) for name, column in self._columns.items()}
+
+        @cache
+        def has_only_gaps(row: float) -> bool:
+            """It has nothing that the row before it lacks."""
+            return not any(other.at(row) and not other.at(row - 1) for other in curves.values())
+
         for name, curve in curves.items():
-            row, why = self._doubts.get(name, (-1, ""))
+            (row, why), last = self._doubts.get(name, (-1, "")), curve.places[-1]
             add_curve(found, name, curve._replace(fault=why))
-            if name in found.metrics and (
-                row > curve.places[-1] or self._ends_early(curve, curves)
-            ):
+            # A gap after a value in every row is how pandas writes NaN, so no earlier one counts.
+            has_stopped = last < self.count - 1 and last - curve.places[0] < len(curve.places)
+            if name in found.metrics and (row > last or (has_stopped and has_only_gaps(last + 1))):
                 del found.metrics[name]
-                found.unusable[name] = why if row > curve.places[-1] else _ENDS_EARLY
+                found.unusable[name] = why if row > last else _ENDS_EARLY
         found.unusable |= {n: why for n, (_, why) in self._doubts.items() if n not in curves}
         return found
 
     def ending_on(self, last: Any, examples_of: str | None) -> Attempt:
         """The last row's values, with the curves, and with what only earlier rows had."""
         found = values_of(last, examples_of)
-        earlier, own = self.values(), found.metrics | found.means | found.unusable
         if not examples_of:
+            earlier, own = self.values(), found.metrics | found.unusable
             found.metrics |= {n: v for n, v in earlier.metrics.items() if n not in own}
             found.unusable |= {n: why for n, why in earlier.unusable.items() if n not in own}
             found.curves = earlier.curves | found.curves
         return found
-
-    def _ends_early(self, curve: Curve, curves: dict[str, Curve]) -> bool:
-        """Whether it was in every row, until one that has a gap for it and nothing new.
-
-        That is how pandas writes NaN, and an earlier epoch must not stand in for it.
-        """
-        last = curve.places[-1]
-        if last == self.count - 1 or last - curve.places[0] >= len(curve.places):
-            return False
-        return not any(other.at(last + 1) and not other.at(last) for other in curves.values())
 
     def _fill(self, row: Any, prefix: str) -> None:
         for key, value in row.items():
