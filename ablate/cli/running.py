@@ -81,6 +81,9 @@ def run(
     keep_stale: Annotated[
         bool, Option("--keep-stale", help="Accept results from before an edit, on the record.")
     ] = False,
+    recheck: Annotated[
+        bool, Option("--recheck", help="Keep stale results if one seed gives the same values.")
+    ] = False,
     rerun: Annotated[
         list[str] | None,
         Option(metavar="VARIANT[:SEED]", help="Run these again, or all that diverged. Repeatable."),
@@ -101,7 +104,9 @@ def run(
         show_forecast(study, selection, options)
         print(flush=True)
     show = partial(show_forecast, study, selection, options) if pilot else None
-    selection = replace(selection, pilot=pilot, keep_stale=keep_stale, rerun=tuple(rerun or ()))
+    selection = replace(
+        selection, pilot=pilot, keep_stale=keep_stale, recheck=recheck, rerun=tuple(rerun or ())
+    )
     _run_study(study, options, selection, out, None, show)
 
 

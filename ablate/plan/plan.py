@@ -1,15 +1,15 @@
 """A plan: every variant on every data set, at one scale."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ablate.errors import AblateError, on, suggest
 from ablate.plan.design import Variant
 from ablate.plan.designs import basic, contrasts_in, variants_of
 from ablate.plan.structure import FULL, Structure
-from ablate.plan.trial import Trial, TrialMaker
+from ablate.plan.trial import Precursor, Trial, TrialMaker
 from ablate.spec.components import components_of, full_config, prerequisites_of
 from ablate.spec.model import SeedRange, Spec
 from ablate.spec.patch import Config, Patch, dotted, patched, shown, value_at
@@ -27,6 +27,13 @@ class Arm:
         self.label = variant.name + on(dataset)
         self._maker = TrialMaker(spec, self.label, config)
         self._trials: dict[int, Trial] = {}
+        self.history: str | None = None  # why any trial that the store lacks is new, once traced
+
+    def inherit(self, precursors: Mapping[int, list[Precursor]], history: str) -> None:
+        self.history = history
+        for seed, own in precursors.items():
+            trial = self.trial(seed)
+            self._trials[seed] = replace(trial, precursors=(*trial.precursors, *own))
 
     def trial(self, seed: int) -> Trial:
         if seed not in self._trials:

@@ -3,13 +3,22 @@
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ablate.errors import AblateError
 from ablate.plan.command_line import command_of
 from ablate.spec.command import Command
+from ablate.spec.ignored import ignored_keys, without
 from ablate.spec.model import Spec
 from ablate.spec.patch import Config, canonical, key_path, patched
+
+
+class Precursor(NamedTuple):
+    """A trial of the spec as it was, whose result may stand for a present one."""
+
+    id: str
+    addition: str | None  # what the present one has more; None if `ignore` covers all of it
+    form: str = ""  # what its form must be, if that is known
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,18 +30,25 @@ class Trial:
     form: str = ""  # a hash of what the id overlooks: the order of keys, or the command's words
     former_ids: tuple[str, ...] = ()  # under which the store may also have it
     output_file: str | None = None  # where its metrics are, which is no part of what it is
+    precursors: tuple[Precursor, ...] = ()
 
 
 class TrialMaker:
     """Makes the trials of one config, hashing the config once for all its seeds."""
 
     def __init__(self, spec: Spec, label: str, config: Config) -> None:
+        ignored = ignored_keys(spec)
+        # The same trial, as it was stored before its keys were ignored.
+        self._unignored = ignored and TrialMaker(
+            spec.model_copy(update={"ignore": []}), label, config
+        )
+        counted = without(config, ignored) if ignored else config
         words = Command.parse(spec.command).words if spec.command else None
         output = spec.output and [spec.output.pattern, spec.output.file]
         # Release 0.1 stored a command's values as its `output` read them, so that was in the id.
         called = [spec.entry, spec.call, words]
         self._digests = [
-            hashlib.sha256(canonical([*called, read, sorted(spec.seed_key), config]).encode())
+            hashlib.sha256(canonical([*called, read, sorted(spec.seed_key), counted]).encode())
             for read in (["unread", output] if words else [None])
         ]
         self._output = Command((path,)) if spec.output and (path := spec.output.path) else None
@@ -40,10 +56,12 @@ class TrialMaker:
         self._label = label
         command, arguments = command_of(spec), []
         with suppress(KeyError):  # which the runner reports
-            seeded = patched(config, dict.fromkeys(self._seed_paths, 0))
+            named = (key_path(name, config) for name in command.fields) if command else ()
+            blanks = [key for key in named if any(key[: len(top)] == top for top in ignored)]
+            seeded = patched(counted, dict.fromkeys([*blanks, *self._seed_paths], 0))
             arguments = command.render(seeded, 0) if command else []
         sees_order = not command or "config_file" in command.fields
-        form = repr([arguments, _key_order(config) if sees_order else None])
+        form = repr([arguments, _key_order(counted) if sees_order else None])
         self._form = hashlib.sha256(form.encode()).hexdigest()[:12]
         self._config = config
 
@@ -60,7 +78,12 @@ class TrialMaker:
                 file = "".join(self._output.render(config, seed))
             except KeyError as error:
                 raise AblateError(f"{self._label} has no config key {error} to fill in.") from None
-        return Trial(ids[0], self._label, config, seed, self._form, tuple(ids[1:]), file)
+        precursors: tuple[Precursor, ...] = ()
+        if self._unignored and (old := self._unignored.trial(seed)):
+            precursors = tuple(Precursor(id_, None, old.form) for id_ in (old.id, *old.former_ids))
+        return Trial(
+            ids[0], self._label, config, seed, self._form, tuple(ids[1:]), file, precursors
+        )
 
 
 def _key_order(value: Any) -> Any:

@@ -88,6 +88,12 @@ def _priced(runs: Spending) -> str:
 
 def _remarks(forecast: Forecast) -> Items:
     items, pairs = _stale(forecast), forecast.all_pairs
+    others = [*forecast.other_reasons.items()]
+    items += (Item(f"{counted(n, 'trial')} not cached: {why}") for why, n in others[:_MOST_CHANGES])
+    if forecast.stale_reasons:
+        items.append(
+            Item("If results can't have changed, `ablate run --recheck` tests that cheaply.")
+        )
     if forecast.left_out:
         items.append(
             Item(f"The budget cuts runs of {listed(forecast.left_out, 12)}.", "warning", "!")

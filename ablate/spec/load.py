@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from ablate.errors import AblateError
 from ablate.spec.aliases import copies_left_behind
 from ablate.spec.checks import entry_problems, reference_problems
+from ablate.spec.ignored import ignore_problems
 from ablate.spec.model import Spec
 from ablate.spec.never_applied import never_applied
 from ablate.spec.patch import KeyPath, copied
@@ -46,7 +47,7 @@ def load_spec(source: SpecSource, *, needs_entry: bool = True) -> Spec:
     spec, malformed = _validate(fields)
     if spec is not None:
         spec._path = path
-        found = [*reference_problems(spec), *never_applied(spec)]
+        found = [*reference_problems(spec), *never_applied(spec), *ignore_problems(spec)]
         found += (problem for each in documents for problem in copies_left_behind(spec, each))
         found += entry_problems(spec) if needs_entry else []
         problems += (problem for problem in found if not _follows_from(problem, malformed))

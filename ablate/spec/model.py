@@ -217,6 +217,7 @@ class Spec(Section):
     scales: dict[Name, NamedPatch] = Field({}, description="A patch for each, smallest first.")
     claims: list[Claim] = []
     inputs: Names = Field([], description="Further files whose change makes results stale.")
+    ignore: Names = Field([], description="Config keys that can't change a result.")
     cache: Names = Field([], description="Files and folders that trials share on purpose.")
     watch: bool = Field(True, description="Trace which files trials use. Debuggers need it off.")
     timeout: Duration | None = None

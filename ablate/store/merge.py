@@ -64,7 +64,8 @@ def _differences(a: Results, b: Results) -> Iterator[str]:
         {key: value for key, value in leaves(part.spec) if key[0] not in _MACHINE_KEYS}
         for part in (a, b)
     ]
-    for key in specs[0] | specs[1]:
+    ignored = tuple(f"config.{name}." for name in a.spec.get("ignore", ()))
+    for key in (key for key in specs[0] | specs[1] if not f"{dotted(key)}.".startswith(ignored)):
         values = [spec.get(key, ABSENT) for spec in specs]
         if canonical(values[0]) != canonical(values[1]):
             yield f"the spec's {dotted(key)} is {shown(values[0])} and {shown(values[1])}"

@@ -68,7 +68,7 @@ def _trials(results: Results, spec: Spec, *, is_whole: bool) -> Iterator[str]:
     for arm in Plan(spec, results.scale).arms:
         if run := runs.get((arm.variant.name, arm.dataset)):
             trial = arm.trial(int(run.seed))
-            if run.trial not in (trial.id, *trial.former_ids):
+            if run.trial not in (trial.id, *trial.former_ids, *(p.id for p in trial.precursors)):
                 yield f"the config or the command in {spec.path} changed"
         elif is_whole:
             yield f"{spec.path} has further variants"

@@ -15,6 +15,8 @@ from ablate.store.trials import Lookup, TrialStore
 from ablate.study.budget import Budget
 from ablate.study.history import record_criteria
 from ablate.study.ledger import Ledger, distinct_trials, gather
+from ablate.study.lineage import Lineage, look_up
+from ablate.study.recheck import Rechecker, shortcuts
 from ablate.study.seed_history import record_seeds
 from ablate.study.selection import Selection
 from ablate.study.timing import Timing
@@ -42,6 +44,7 @@ class Executor:
         self._ran: set[str] = set()
         self._again: set[str] = set()  # have a result, and run once more on purpose
         self._began = 0.0
+        self._rechecker = Rechecker(store, spec.metric.name, self.say)
 
     def __enter__(self) -> Self:
         return self
@@ -52,7 +55,9 @@ class Executor:
 
     def complete(self, plan: Plan) -> Ledger:
         if plan.is_whole:
-            record_seeds(self.store, plan)
+            record_seeds(
+                self.store, plan, keeps_stale=self._selection.keep_stale or self._selection.recheck
+            )
         return gather(plan, self._obtain)
 
     def affords(self, plans: list[Plan]) -> bool:
@@ -77,16 +82,18 @@ class Executor:
             listener(event)
 
     def _obtain(self, plan: Plan, planned: list[PlannedRun]) -> dict[str, Lookup]:
+        lookups = self._salvaged(plan, planned, look_up(self.store, plan, planned))
         trials = distinct_trials(planned)
-        if self._selection.keep_stale and (kept := self.store.keep(trials)):
-            self.say(f"Keeping {counted(kept, 'stale trial')}. The report will say so.")
-        lookups = self.store.look_up(trials)
+        Lineage(self.store, plan).record(planned)
         needed = {id_ for id_, lookup in lookups.items() if lookup.state != "ok"}
         wanted = self._selection.wanted(plan, planned, lookups)
-        wanted = [trial for trial in wanted if trial.id in needed or trial.id not in self._ran]
+        wanted = [trial for trial in wanted if trial.id not in self._ran]
         self._again |= {trial.id for trial in wanted} - needed
         needed |= self._again.intersection(lookups) - self._ran
         self._explain_stale(wanted, lookups, "{} will run again", "stale trial")
+        if not self._runner and plan.is_whole:
+            for sentence in shortcuts(plan, planned, wanted, lookups, self._jobs):
+                self.say(sentence)
         chosen, deadline = self._within_budget(plan, planned, wanted)
         self._tell(LeftOut(needed - {trial.id for trial in chosen}))
         ended = self._run(chosen, len(lookups) - len(needed), deadline)
@@ -98,6 +105,28 @@ class Executor:
             lookups = self.store.look_up(trials)
             self._explain_stale(stored + ended, lookups, "{} went stale during the run", "trial")
         return lookups
+
+    def _salvaged(
+        self, plan: Plan, planned: list[PlannedRun], lookups: dict[str, Lookup]
+    ) -> dict[str, Lookup]:
+        """The lookups, after --keep-stale or --recheck has saved what it can."""
+
+        def run(probes: list[Trial]) -> None:
+            self._again |= self._ran.intersection(trial.id for trial in probes)
+            chosen, deadline = self._within_budget(plan, planned, probes)
+            self._run(chosen, len(lookups) - len(probes), deadline)
+
+        if self._selection.recheck:
+            wanted = self._selection.wanted(plan, planned, lookups)
+            self._rechecker.carry_over(distinct_trials(planned), wanted, lookups, run)
+        elif self._selection.keep_stale and (kept := self.store.keep(distinct_trials(planned))):
+            why = listed({f.reason: None for f in lookups.values() if f.is_keepable}, 3)
+            self.say(
+                f"Keeping {counted(kept, 'stale trial')}, though {why}. The report will say so."
+            )
+        else:
+            return lookups
+        return look_up(self.store, plan, planned)
 
     def _within_budget(
         self, plan: Plan, planned: list[PlannedRun], wanted: list[Trial]

@@ -91,9 +91,18 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
         all_pairs=prices.spending("all pairs", ["missing"] * pair_runs, plan.arms[:1] * pair_runs),
         left_out=list({owners[id_].label: None for id_ in owners if id_ in cut}),
         stale_reasons=dict(Counter(str(f.reason) for f in lookups.values() if f.state == "stale")),
+        other_reasons=dict(
+            Counter(filter(None, (_why_lacking(a, lookups[id_]) for id_, a in owners.items())))
+        ),
         timed_from=prices.timing.source,
         detectable=_detectable(plan, planned, lookups),
     )
+
+
+def _why_lacking(arm: Arm, lookup: Lookup) -> str | None:
+    if lookup.state == "failed":
+        return f"failed: {lookup.reason}"
+    return arm.history if lookup.state == "missing" else None
 
 
 def _planned(

@@ -7,6 +7,7 @@ from ablate.plan.plan import Plan
 from ablate.store.results import Notice
 from ablate.store.trials import TrialStore
 from ablate.study.history import note_name
+from ablate.study.lineage import look_up
 
 
 def _note(plan: Plan) -> str:
@@ -20,16 +21,18 @@ def _described(first: list[int], most: int) -> str:
     return counted(most, "seed") if is_usual else f"the seeds {listed(first)}"
 
 
-def record_seeds(store: TrialStore, plan: Plan) -> None:
+def record_seeds(store: TrialStore, plan: Plan, *, keeps_stale: bool) -> None:
     """Before trials run. The record stands for as long as results on its seeds do."""
     now, then = [plan.first_seeds, len(plan.seeds)], store.read_note(_note(plan))
-    if now != then and not (then and _could_be_tested(store, plan, then[0])):
+    if now != then and not (then and _could_be_tested(store, plan, then[0], keeps_stale)):
         store.write_note(_note(plan), now)
 
 
-def _could_be_tested(store: TrialStore, plan: Plan, seeds: list[int]) -> bool:
-    lookups = store.look_up(plan.arms[0].trial(seed) for seed in seeds)
-    return sum(lookup.state == "ok" for lookup in lookups.values()) > 1
+def _could_be_tested(
+    store: TrialStore, plan: Plan, seeds: list[int], if_stale: bool = False
+) -> bool:
+    lookups = look_up(store, plan, [(plan.arms[0], seed) for seed in seeds]).values()
+    return sum(found.state == "ok" or (if_stale and found.is_keepable) for found in lookups) > 1
 
 
 def seed_notices(store: TrialStore, plan: Plan) -> Iterator[Notice]:

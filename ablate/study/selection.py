@@ -35,6 +35,7 @@ class Selection:
     pilot: bool = False
     caps: Caps = field(default_factory=Caps)
     keep_stale: bool = False
+    recheck: bool = False
     rerun: tuple[str, ...] = ()  # each is VARIANT, VARIANT:SEED or diverged
 
     @classmethod
@@ -64,6 +65,8 @@ class Selection:
                 )
             if choice not in names and seed not in map(str, plan.seeds):
                 raise AblateError(f'--rerun {choice}: the study has no seed "{seed}".')
+        if self.keep_stale and self.recheck:
+            raise AblateError("--keep-stale would leave nothing for --recheck to test. Choose one.")
         if self.shard and plan.least_seeds:
             raise AblateError(
                 "--shard can't be used with adaptive seeds, since each round depends on every "

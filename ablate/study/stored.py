@@ -4,7 +4,7 @@ import platform
 import subprocess
 from collections.abc import Collection
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,8 @@ from ablate.study.history import (
     recorded_criteria,
     remembered_ablations,
 )
-from ablate.study.ledger import Ledger, distinct_trials, gather
+from ablate.study.ledger import Ledger, gather
+from ablate.study.lineage import look_up
 from ablate.study.seed_history import seed_notices
 
 _HOLD_CONFIG_VALUES = {"config", "components", "datasets", "scales"}
@@ -31,7 +32,7 @@ _HOLD_CONFIG_VALUES = {"config", "components", "datasets", "scales"}
 
 def stored_ledger(store: TrialStore, plan: Plan) -> Ledger:
     """With adaptive seeds, this replays the rounds as far as stored trials reach."""
-    return gather(plan, lambda _, planned: store.look_up(distinct_trials(planned)))
+    return gather(plan, partial(look_up, store))
 
 
 def whole_results(store: TrialStore, plan: Plan, left_out: Collection[str] = ()) -> Results:

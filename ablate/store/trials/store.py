@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ablate.errors import AblateError
-from ablate.plan.trial import Trial
+from ablate.plan.trial import Precursor, Trial
 from ablate.spec.model import Spec
 from ablate.store.reading.reader import Reader
 from ablate.store.record import Record
@@ -32,8 +32,17 @@ class Lookup:
     replaced: tuple[Record, ...] = ()  # beside a result: other attempts with the same code
     is_misread: bool = False  # the present code ran well, and the spec's metric wasn't found
 
+    @property
+    def is_keepable(self) -> bool:
+        return self.state == "stale" and bool(self.record and not self.record.is_unkept)
+
 
 _MISSING = Lookup("missing")
+_REFORMED = "the order of the config's keys, or the command line, changed"
+_KEPT = {
+    "kept_stale": "was kept from an earlier version, though ",
+    "rechecked": "was carried over, as another seed gave the same values after ",
+}
 
 
 class TrialStore:
@@ -55,34 +64,32 @@ class TrialStore:
         present = Present(self._versions)
         return {t.id: self._judge(t, names, present)[0] for t, names in self.attempts_of(trials)}
 
-    def keep(self, trials: Iterable[Trial]) -> int:
+    def keep(self, trials: Iterable[Trial], *, is_rechecked: bool = False) -> int:
         """Accept stale results as valid for the present code. Returns how many there were."""
         present = Present(self._versions)
         renewed: dict[str, str] = {}
         kept = 0
         for trial, names in self.attempts_of(trials):
             lookup, name = self._judge(trial, names, present)
-            is_readable = lookup.record and not lookup.record.is_unkept
-            if (
-                lookup.state != "stale"
-                or not is_readable
-                or not (old := self.layout.read_attempt(name))
-            ):
+            if not lookup.is_keepable or not (old := self.layout.read_attempt(name)):
                 continue
-            reason = lookup.reason
-            while old.kept_from and (first := self.layout.read_attempt(old.kept_from)):
-                old, name = first, first.name  # so that it is recorded once, with every change
-                reason = present.change_since(old.code) or lookup.reason
             if old.code not in renewed:
                 version = present.counterpart(self.version(old.code))
                 renewed[old.code] = self.layout.save_version(asdict(version))
-            caution = "kept_stale", f"was kept from an earlier version, though {reason}"
-            new = replace(old, code=renewed[old.code], form=trial.form, kept_from=name)
-            new.name = attempt_name(trial.label, trial.seed, old.trial)
-            new.cautions = [*old.cautions, caution]
+            new = replace(old, code=renewed[old.code], form=trial.form)
+            new.kept_from = old.kept_from or name
+            # Values that release 0.1 read from a command belong with the `output` that read them.
+            id_ = trial.id if old.stdout or not trial.former_ids else trial.former_ids[0]
+            new.name = attempt_name(trial.label, trial.seed, id_)
+            new.cautions = _as_kept(old.cautions, str(lookup.reason), is_rechecked)
             self.layout.save_attempt(new)
             kept += 1
         return kept
+
+    def differences(self, codes: Iterable[str]) -> dict[str, frozenset[tuple[str, str]]]:
+        """Equal for versions that have gone stale in just the same way."""
+        present = Present(self._versions)
+        return {code: present.all_that_differs(code) for code in codes}
 
     def version(self, code: str) -> CodeVersion:
         """What a record's `code` stands for. A trial that failed may have none."""
@@ -120,12 +127,14 @@ class TrialStore:
     def attempts_of(
         self, trials: Iterable[Trial], suffix: str = "json"
     ) -> Iterator[tuple[Trial, list[str]]]:
-        """As `attempts_at`, with those that are stored under former ids."""
+        """As `attempts_at`, with those that are stored under former ids and precursors'."""
         distinct = {trial.id: trial for trial in trials}.values()
-        found = self.attempts_at((id_ for t in distinct for id_ in (t.id, *t.former_ids)), suffix)
-        for trial in distinct:
+        others = [(*t.former_ids, *(precursor.id for precursor in t.precursors)) for t in distinct]
+        ids = (id_ for t, own in zip(distinct, others, strict=True) for id_ in (t.id, *own))
+        found = self.attempts_at(ids, suffix)
+        for trial, own in zip(distinct, others, strict=True):
             names = next(found)[1]
-            for _ in trial.former_ids:
+            for _ in own:
                 names = sorted([*names, *next(found)[1]], key=stamp_of, reverse=True)
             yield trial, names
 
@@ -143,22 +152,21 @@ class TrialStore:
     def _judge(self, trial: Trial, names: list[str], present: Present) -> tuple[Lookup, str]:
         """The newest valid result, or else the newest attempt; with that attempt's name."""
         records = {n: r for n in names if (r := self._records.get(n) or self._read(n, trial))}
-        changes = {
-            name: present.change_since(record.code) if record.code or not record.error else None
-            for name, record in records.items()
-        }
+        changes = {name: _changes(trial, name, record, present) for name, record in records.items()}
         newest = None
         for name, record in records.items():
+            change = changes[name]
             if record.is_unkept:
-                newest = newest or (Lookup("stale", record, changes[name] or record.error), name)
-            elif record.error:
-                is_misread = record.is_misread and not (changes[name] or _reformed(trial, record))
+                newest = newest or (Lookup("stale", record, change or record.error), name)
+            elif record.error and not _addition(trial, name):
+                is_misread = record.is_misread and not change
                 newest = newest or (Lookup("failed", record, record.error, (), is_misread), name)
-            elif not (change := changes[name] or _reformed(trial, record)):
+            elif not change:
                 others = (r for other, r in records.items() if other != name and not changes[other])
-                replaced = tuple(r for r in others if not _reformed(trial, r) and not r.is_unkept)
-                return Lookup("ok", record, replaced=replaced), name
-            elif self._versions.load(record.code):
+                return Lookup(
+                    "ok", record, replaced=tuple(r for r in others if not r.is_unkept)
+                ), name
+            elif not record.error and self._versions.load(record.code):
                 newest = newest or (Lookup("stale", record, change), name)
         return newest or (_MISSING, "")
 
@@ -167,6 +175,33 @@ class TrialStore:
         return self.take(attempt, trial.output_file) if attempt else None
 
 
-def _reformed(trial: Trial, record: Record) -> str | None:
-    is_same = record.form in ("", trial.form)  # release 0.1 recorded none
-    return None if is_same else "the order of the config's keys, or the command line, changed"
+def _precursor(trial: Trial, name: str) -> Precursor | None:
+    return next((one for one in trial.precursors if f".{one.id}." in name), None)
+
+
+def _addition(trial: Trial, name: str) -> str | None:
+    return precursor.addition if (precursor := _precursor(trial, name)) else None
+
+
+def _changes(trial: Trial, name: str, record: Record, present: Present) -> str | None:
+    """What sets an attempt apart from one that would be made now."""
+    change = present.change_since(record.code) if record.code or not record.error else None
+    precursor = _precursor(trial, name) if trial.precursors else None
+    if precursor and precursor.addition:
+        return f"{precursor.addition}, and {change}" if change else precursor.addition
+    form = precursor.form if precursor else trial.form
+    is_reformed = form and record.form and record.form != form  # release 0.1 recorded none
+    return change or (_REFORMED if is_reformed else None)
+
+
+def _as_kept(
+    cautions: list[tuple[str, str]], reason: str, is_rechecked: bool
+) -> list[tuple[str, str]]:
+    """One caution tells of every change. No recheck vouches for what was once kept unchecked."""
+    earlier = {
+        kind: message.removeprefix(_KEPT[kind]) for kind, message in cautions if kind in _KEPT
+    }
+    kind = "rechecked" if is_rechecked and "kept_stale" not in earlier else "kept_stale"
+    reasons = dict.fromkeys("; ".join([*earlier.values(), reason]).split("; "))
+    others = [caution for caution in cautions if caution[0] not in _KEPT]
+    return [*others, (kind, _KEPT[kind] + "; ".join(reasons))]

@@ -69,6 +69,15 @@ class Present:
         }
         return listed(dict.fromkeys(self._differences(replace(version, facts=facts))), 3) or None
 
+    def all_that_differs(self, code: str) -> frozenset[tuple[str, str]]:
+        """Each thing that has changed since that version, as it was then."""
+        old = self._versions.load(code) or CodeVersion({}, {}, "")
+        then, now = (
+            {*v.files.items(), *v.packages.items(), *v.facts.items(), ("", v.python)}
+            for v in (old, self.counterpart(old))
+        )
+        return frozenset(then - now)
+
     def counterpart(self, old: CodeVersion) -> CodeVersion:
         """The same files, packages and facts, as they are now."""
         digests = self._versions.digests

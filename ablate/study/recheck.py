@@ -1,0 +1,126 @@
+"""Find out whether an edit changed results, by running one stale trial of each variant again."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping
+
+from ablate.errors import counted, listed
+from ablate.plan.plan import Plan, PlannedRun
+from ablate.plan.trial import Trial
+from ablate.spec.units import show_duration
+from ablate.store.record import Record
+from ablate.store.trials import Lookup, TrialStore
+from ablate.study.lineage import CONFIG_CHANGED
+from ablate.study.timing import Timing, wall_time
+
+Run = Callable[[list[Trial]], None]
+Group = tuple[str, Hashable]  # a variant's trials that are stale in just the same way
+
+_WORTH_AVOIDING = 30.0  # seconds
+
+
+def shortcuts(
+    plan: Plan,
+    planned: list[PlannedRun],
+    wanted: list[Trial],
+    lookups: Mapping[str, Lookup],
+    jobs: int,
+) -> Iterator[str]:
+    """What would avoid a long rerun."""
+    arms = {arm.trial(seed).id: arm for arm, seed in planned}
+    stale = [arms[trial.id] for trial in wanted if lookups[trial.id].is_keepable]
+    seconds = stale and wall_time([*map(Timing(plan, planned, lookups).seconds, stale)], jobs)
+    if seconds and seconds >= _WORTH_AVOIDING:
+        yield (
+            f"That takes about {show_duration(seconds)}. If results can't have changed, --recheck "
+            "tests that on one trial of each variant, and --keep-stale takes your word for it."
+        )
+    missing = {arms[trial.id].history for trial in wanted if lookups[trial.id].state == "missing"}
+    if len(missing) == 1 and (why := missing.pop() or "").startswith(CONFIG_CHANGED):
+        yield f"Trials run again, since {why}. If that can't change a result, list it under ignore."
+
+
+class Rechecker:
+    def __init__(self, store: TrialStore, metric: str, say: Callable[[str], None]) -> None:
+        self._store, self._metric, self._say = store, metric, say
+        self._reproduces: dict[Group, bool] = {}  # holds for later rounds of seeds too
+        self._unsteady: set[str] | None = None  # metrics that differ from run to run, like times
+
+    def carry_over(
+        self, trials: list[Trial], wanted: list[Trial], lookups: Mapping[str, Lookup], run: Run
+    ) -> None:
+        stale = {t.id: r for t in wanted if (f := lookups[t.id]).is_keepable and (r := f.record)}
+        edits = self._store.differences({record.code for record in stale.values()})
+        uneven = self._used_by_only_some_seeds(trials, lookups)
+        groups: dict[Group, list[Trial]] = defaultdict(list)
+        for trial in (trial for trial in wanted if trial.id in stale):
+            old = stale[trial.id]
+            if uneven[trial.label].isdisjoint(name for name, _ in edits[old.code]):
+                how = edits[old.code], lookups[trial.id].reason, old.form, old.cautions
+                groups[trial.label, how].append(trial)
+        probes = {
+            group: sound[0]
+            for group, trials in groups.items()
+            if group not in self._reproduces
+            and (sound := [t for t in trials if not stale[t.id].divergence])
+        }
+        if probes:
+            self._say(f"Rechecking {counted(len(probes), 'stale trial')}.")
+            self._probe(probes, stale, run, self._is_coarse(wanted, stale))
+        kept = [t for group, own in groups.items() if self._reproduces.get(group) for t in own]
+        if count := self._store.keep(kept, is_rechecked=True):
+            self._say(f"The values are as stored, so {counted(count, 'other trial')} carry over.")
+
+    def _used_by_only_some_seeds(
+        self, trials: list[Trial], lookups: Mapping[str, Lookup]
+    ) -> dict[str, set[str]]:
+        """By variant: files such as one fold's data, of which another seed can say nothing."""
+        used: dict[str, list[set[str]]] = defaultdict(list)
+        for trial in trials:
+            if (record := lookups[trial.id].record) and not record.error:
+                used[trial.label].append({*self._store.version(record.code).files})
+        return {label: set.union(*own) - set.intersection(*own) for label, own in used.items()}
+
+    def _probe(
+        self, probes: dict[Group, Trial], stale: dict[str, Record], run: Run, is_coarse: bool
+    ) -> None:
+        fresh = self._fresh([*probes.values()], run)
+        differing = {id_: _differing(stale[id_], new, self._metric) for id_, new in fresh.items()}
+        doubtful = (
+            t
+            for t in probes.values()
+            if differing.get(t.id) and self._metric not in differing[t.id]
+        )
+        if self._unsteady is None and (trial := next(doubtful, None)):
+            again = self._fresh([trial], run).get(trial.id)
+            self._unsteady = _differing(fresh[trial.id], again, self._metric) if again else set()
+        unsteady = (self._unsteady or set()) - {self._metric}
+        same = {g: t.id in differing and differing[t.id] <= unsteady for g, t in probes.items()}
+        if changed := [label for (label, _), is_same in same.items() if not is_same]:
+            self._say(f"Not as stored, so all their trials run again: {listed(changed)}.")
+        if changed and is_coarse and any(same.values()):
+            self._say("The others run again too: with so coarse a metric, they may tie by chance.")
+            same = dict.fromkeys(same, False)
+        self._reproduces |= same
+
+    def _fresh(self, trials: list[Trial], run: Run) -> dict[str, Record]:
+        run(trials)
+        lookups = self._store.look_up(trials)
+        return {id_: f.record for id_, f in lookups.items() if f.record and f.state == "ok"}
+
+    def _is_coarse(self, trials: list[Trial], stale: dict[str, Record]) -> bool:
+        """Whether two seeds have ever given the same value."""
+        seeds = defaultdict(set)
+        for trial in trials:
+            if (old := stale.get(trial.id)) and not (old.divergence or old.examples or old.curve):
+                seeds[old.metrics[self._metric]].add(trial.seed)
+        return any(len(own) > 1 for own in seeds.values())
+
+
+def _differing(old: Record, new: Record, metric: str) -> set[str]:
+    names = {name for name, value in old.metrics.items() if new.metrics.get(name) != value}
+    is_same = (old.examples, old.curve) == (new.examples, new.curve)
+    return (
+        names
+        | set(old.not_finite).difference(new.not_finite)
+        | ({metric} if not is_same else set())
+    )
