@@ -15,7 +15,7 @@ def init(
         str | None,
         Argument(
             metavar="[TARGET]",
-            help="train.py:evaluate for a function, or train.py for an argparse or Hydra script. "
+            help="train.py:evaluate for a function, or train.py for a script. "
             "It is read, not run. With neither, you get a toy function to replace.",
         ),
     ] = None,
@@ -34,7 +34,8 @@ def init(
             raise AblateError(f"{path}: exists already. Move it, or name another with --out.")
     for path, text in files.items():
         emit(text, path)
-    say(f"Look it over, then: ablate plan {shlex.quote(str(out))}")
+    advice = "Fill in what is marked TODO" if "TODO" in files[out] else "Look it over"
+    say(f"{advice}, then: ablate plan {shlex.quote(str(out))}")
 
 
 def schema() -> None:

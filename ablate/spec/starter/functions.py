@@ -4,37 +4,60 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
-from ablate.spec.starter.draft import OPERATIONAL, UNKNOWN, Draft, as_yaml, literal, returned_metric
+from ablate.spec.starter.draft import OPERATIONAL, Draft, as_yaml
+from ablate.spec.starter.metrics import returned_metric
+from ablate.spec.starter.source import UNKNOWN, Function, last_name, literal, parameters_of
 
 
-def function_draft(source: str, function: ast.FunctionDef) -> Draft:
-    entry, arguments = as_yaml(f"{source}:{function.name}"), function.args
-    draft = Draft([f"entry: {entry}"], returned_metric(function) or "accuracy")
-    required = [None] * (len(arguments.args) - len(arguments.defaults))
-    defaults = [*required, *arguments.defaults, *arguments.kw_defaults]
-    values = {
-        argument.arg: literal(default)
-        for argument, default in zip(arguments.args + arguments.kwonlyargs, defaults, strict=True)
-        if argument.arg != "seed" and (default is None or literal(default) is not UNKNOWN)
-    }
-    if list(values.values()) in ([UNKNOWN], [None]):
-        values = dict(_config_keys(function, *values))
+def function_draft(path: str, function: Function) -> Draft:
+    draft = Draft([f"entry: {as_yaml(f'{path}:{function.name}')}"], returned_metric(function))
+    parameters = [
+        (own, literal(default))
+        for own, default in parameters_of(function)
+        if own.arg != "seed" and (default is None or literal(default) is not UNKNOWN)
+    ]
+    values = {own.arg: default for own, default in parameters}
+    booleans = {own.arg for own, _ in parameters if last_name(own.annotation) == "bool"}
+    uses = [(n.id, n, UNKNOWN) for n in ast.walk(function) if isinstance(n, ast.Name)]
+    if list(values.values()) in ([UNKNOWN], [None]) and not booleans:
+        uses = list(_config_keys(function, *values))
+        values = {key: UNKNOWN for key, _, _ in uses if key != "seed"}
+        values |= {key: default for key, _, default in uses if default is not UNKNOWN}
+        values.pop("seed", None)
+        draft.head += ["seed_key: seed"] if any(key == "seed" for key, _, _ in uses) else []
     else:
         draft.head.append("call: keywords")
-    for name, value in values.items():
-        if value is UNKNOWN or (value is True and not OPERATIONAL.search(name)):
-            draft.switches.append(name)
+    tests = (n.test for n in ast.walk(function) if isinstance(n, ast.If | ast.IfExp))
+    conditions = {condition for test in tests for condition in _conditions(test)}
+    for key, value in values.items():
+        is_only_tested = {use in conditions for own, use, _ in uses if own == key} == {True}
+        is_switch = value is True or (value is UNKNOWN and (key in booleans or is_only_tested))
+        if is_switch and not OPERATIONAL.search(key):
+            draft.switches.append(key)
+        elif value is UNKNOWN:
+            draft.unknown.append(key)
         else:
-            draft.config[name] = value
+            draft.config[key] = value
+            draft.candidates += [key] if value is False and not OPERATIONAL.search(key) else []
     return draft
 
 
-def _config_keys(function: ast.FunctionDef, config: str) -> Iterator[tuple[str, Any]]:
-    """The keys read as `cfg["key"]` or `cfg.get("key", default)`."""
+def _config_keys(function: Function, config: str) -> Iterator[tuple[str, Any, Any]]:
+    """Each `cfg["key"]` or `cfg.get("key", default)`: its key, node and default."""
     for node in ast.walk(function):
         match node:
             case ast.Subscript(ast.Name(name), ast.Constant(str(key))) if name == config:
-                yield key, UNKNOWN
+                yield key, node, UNKNOWN
             case ast.Call(ast.Attribute(ast.Name(name), "get"), [ast.Constant(str(key)), *rest]):
                 if name == config:
-                    yield key, literal(rest[0]) if rest else UNKNOWN
+                    yield key, node, literal(rest[0]) if rest else UNKNOWN
+
+
+def _conditions(test: ast.expr) -> list[ast.expr]:
+    """The parts of a test of which only the truth counts."""
+    match test:
+        case ast.UnaryOp(ast.Not(), operand):
+            return _conditions(operand)
+        case ast.BoolOp(_, values):
+            return [condition for value in values for condition in _conditions(value)]
+    return [test]

@@ -3,88 +3,77 @@
 import ast
 import re
 import shlex
-from collections.abc import Iterator
 
-from ablate.spec.goals import known_goal
-from ablate.spec.starter.draft import OPERATIONAL, Draft, literal, returned_metric
+from ablate.spec.starter.draft import OPERATIONAL, Draft
+from ablate.spec.starter.metrics import script_metric
+from ablate.spec.starter.options import Option, declared_options, hydra_options
+from ablate.spec.starter.source import Source, calls_in, last_name
 
-_NUMBER = r"([^\s,;%|)]+)"
+_SEED = re.compile(r"(.*\.)?((manual_|random_|rng_)?seed|random_state)")
 
 
-def hydra_draft(source: str, module: ast.Module) -> Draft | None:
-    if not any(ast.unparse(call.func) == "hydra.main" for call in _calls(module)):
-        return None
-    draft = _command([shlex.quote(source), "{overrides}", "hydra.run.dir={trial_dir}"], module)
-    draft.head.append("seed_key: seed       # the key that the app reads its seed from")
+def script_draft(path: str, source: Source) -> Draft | None:
+    """None if it shows no way to take settings."""
+    for call in calls_in(source.script):
+        if ast.unparse(call.func) == "hydra.main":
+            return _hydra_draft(path, source, hydra_options(source, call))
+    options = declared_options(source)
+    parsers = calls_in(*source.modules, to=("HfArgumentParser",))
+    names = (node for call in parsers for node in ast.walk(call) if isinstance(node, ast.expr))
+    if any(last_name(name).endswith("TrainingArguments") for name in names):
+        fixed = ["--output_dir {trial_dir}", "--run_name {variant}-{seed}", "--do_train --do_eval"]
+        return command_draft(path, source, [Option("seed", 42, "--seed {seed}"), *options], fixed)
+    return command_draft(path, source, options, []) if options else None
+
+
+def command_draft(path: str, source: Source, options: list[Option], fixed: list[str]) -> Draft:
+    draft, seed = _sorted_out(options)
+    passed = {*draft.switches, *draft.candidates, *draft.unknown}
+    words = [option.word for option in options if option.key in passed]
+    if seed:
+        words.insert(0, seed.word.replace(f"{{{seed.key}}}", "{seed}"))
+    else:
+        draft.seeds = "1             # TODO: no seed option was found, so seeds can't reach it"
+    flag = "--dropout=" if any("=" in word for word in words) else "--dropout "
+    draft.example += f"    # with {flag}{{dropout}} in the command"
+    return _with_command(draft, path, source, [*fixed, *words])
+
+
+def _hydra_draft(path: str, source: Source, options: list[Option]) -> Draft:
+    draft, seed = _sorted_out(options)
+    draft.head = [f"seed_key: {seed.key}" if seed else "seed_key: seed       # TODO: its seed's key"]
+    # Nested, so that a component's dotted name reaches into it.
+    flat = dict.fromkeys(draft.switches, True) | draft.config
+    draft.config = {}
+    for key, value in flat.items():
+        *outer, last = key.split(".")
+        branch = draft.config
+        for step in outer:
+            branch = branch.setdefault(step, {})
+        branch[last] = value
     draft.example = "dropout: {without: {model.dropout: 0}}"
+    return _with_command(draft, path, source, ["{overrides}", "hydra.run.dir={trial_dir}"])
+
+
+def _sorted_out(options: list[Option]) -> tuple[Draft, Option | None]:
+    """Full is the script as it runs by default, unless that leaves nothing to remove."""
+    seeds = (own for own in options if _SEED.fullmatch(own.key) and type(own.default) is not bool)
+    seed = min(seeds, key=lambda own: own.key.count("."), default=None)
+    options = [option for option in options if option is not seed]
+    booleans = [o for o in options if type(o.default) is bool and not OPERATIONAL.search(o.key)]
+    on, off = ([o.key for o in booleans if o.default is state] for state in (True, False))
+    draft = Draft([], switches=on or off, candidates=off if on else [])
+    draft.config = dict.fromkeys(draft.candidates, False)
+    draft.unknown = [option.key for option in options if option.is_required]
+    rest = (option for option in options if option not in booleans)
+    draft.others = {o.key: o.default for o in rest if isinstance(o.default, int | float)}
+    if seed and seed.default is None:
+        draft.seeds = "[1, 2, 3]     # not 0, which `if seed:` takes for no seed"
+    return draft, seed
+
+
+def _with_command(draft: Draft, path: str, source: Source, words: list[str]) -> Draft:
+    draft.metric, output = script_metric(source)
+    command = (f"  {word}" for word in [f"python {shlex.quote(path)}", *words])
+    draft.head = ["command: >-", *command, *draft.head, *output]
     return draft
-
-
-def argparse_draft(source: str, module: ast.Module) -> Draft | None:
-    calls = [call for call in _calls(module) if getattr(call.func, "attr", "") == "add_argument"]
-    words, switches, required = [shlex.quote(source)], [], []
-    for call in calls:
-        names = [name for name in map(literal, call.args) if isinstance(name, str)]
-        flag = max(names, key=len, default="")
-        keywords = {keyword.arg: ast.unparse(keyword.value) for keyword in call.keywords}
-        name, action = flag.lstrip("-").replace("-", "_"), keywords.get("action", "")
-        feature = re.sub("^(no|disable|without)_", "", name)
-        if re.fullmatch(r"(manual_|random_|rng_)?seed|random_state", name):
-            words.append(f"{flag} {{seed}}" if flag.startswith("-") else "{seed}")
-        elif keywords.get("required") == "True" or (flag[:1] != "-" and "nargs" not in keywords):
-            words.append(f"{flag} {{{name}}}" if flag.startswith("-") else f"{{{name}}}")
-            required.append(name)
-        elif not OPERATIONAL.search(name) and (word := _switch(flag, name, feature, action)):
-            words.append(word)
-            switches.append(name if "Optional" in action else feature)
-        elif keywords.get("type") == "bool" and not OPERATIONAL.search(name):
-            words.append(f"{flag}={{{name}?1}}")  # argparse reads any text but "" as true
-            switches.append(name)
-    if not calls:
-        return None
-    draft = _command(words, module)
-    draft.switches = switches
-    draft.example += ", with --dropout {dropout} in the command"
-    if required:
-        draft.head += ["config:              # fill in what the script requires"]
-        draft.head += (f"  # {name}: ..." for name in required)
-    return draft
-
-
-def _switch(flag: str, name: str, feature: str, action: str) -> str | None:
-    if "BooleanOptionalAction" in action:
-        return f"{{{name}?{flag}:--no-{flag[2:]}}}"
-    if not re.search("store_(true|false)", action):
-        return None
-    turns_on = feature == name and "true" in action
-    return f"{{{feature}?{flag}}}" if turns_on else f"{{{feature}?:{flag}}}"
-
-
-def _calls(module: ast.Module) -> Iterator[ast.Call]:
-    return (node for node in ast.walk(module) if isinstance(node, ast.Call))
-
-
-def _command(words: list[str], module: ast.Module) -> Draft:
-    head = ["command: >-", f"  python {words[0]}", *(f"  {word}" for word in words[1:])]
-    prints_json = any(ast.unparse(call.func).endswith("dumps") for call in _calls(module))
-    if not prints_json and (printed := _printed_metric(module)):
-        label, metric = printed
-        pattern = (re.sub(r"([^\w\s:=])", r"\\\1", label) + rf"\s*{_NUMBER}").replace("'", "''")
-        return Draft([*head, f"output: {{pattern: '{pattern}'}}"], metric)
-    head.append("# Metrics come from the last line of JSON that it prints, or else from a pattern:")
-    head.append(f"# output: {{pattern: 'accuracy: {_NUMBER}'}}")
-    return Draft(head, returned_metric(module) or "accuracy")
-
-
-def _printed_metric(module: ast.Module) -> tuple[str, str] | None:
-    """The last text in the source like "Test accuracy:", and the metric that it names."""
-    texts = [
-        n for n in ast.walk(module) if isinstance(n, ast.Constant) and isinstance(n.value, str)
-    ]
-    found = [
-        (match[0].strip(), match[1].lower())
-        for text in sorted(texts, key=lambda node: (node.lineno, node.col_offset))
-        for match in re.finditer(r"(?:[A-Za-z]+ )?([\w/]+) ?[:=]", str(text.value))
-        if known_goal(match[1])
-    ]
-    return found[-1] if found else None
