@@ -30,6 +30,7 @@ for command in (
     running.prune,
     watching.status,
     watching.logs,
+    watching.folder,
     watching.cancel,
     starting.schema,
 ):

@@ -25,7 +25,7 @@ class Arm:
         self.dataset = dataset
         self.config = config
         self.label = variant.name + on(dataset)
-        self._maker = TrialMaker(spec, self.label, config)
+        self._maker = TrialMaker(spec, self.label, config, variant.name)
         self._trials: dict[int, Trial] = {}
         self.history: str | None = None  # why any trial that the store lacks is new, once traced
 

@@ -31,12 +31,13 @@ class Trial:
     former_ids: tuple[str, ...] = ()  # under which the store may also have it
     output_file: str | None = None  # where its metrics are, which is no part of what it is
     precursors: tuple[Precursor, ...] = ()
+    variant: str = ""  # its name alone
 
 
 class TrialMaker:
     """Makes the trials of one config, hashing the config once for all its seeds."""
 
-    def __init__(self, spec: Spec, label: str, config: Config) -> None:
+    def __init__(self, spec: Spec, label: str, config: Config, variant: str = "") -> None:
         ignored = ignored_keys(spec)
         # The same trial, as it was stored before its keys were ignored.
         self._unignored = ignored and TrialMaker(
@@ -51,9 +52,11 @@ class TrialMaker:
             hashlib.sha256(canonical([*called, read, sorted(spec.seed_key), counted]).encode())
             for read in (["unread", output] if words else [None])
         ]
-        self._output = Command((path,)) if spec.output and (path := spec.output.path) else None
+        # Only a trial's own files are read, so whatever name it ran under will do.
+        path = spec.output and spec.output.path
+        self._output = Command((path,)).naming("*", config) if path else None
         self._seed_paths = [key_path(key, config) for key in spec.seed_key]
-        self._label = label
+        self._label, self._variant = label, variant or label
         command, arguments = command_of(spec), []
         with suppress(KeyError):  # which the runner reports
             named = (key_path(name, config) for name in command.fields) if command else ()
@@ -82,7 +85,7 @@ class TrialMaker:
         if self._unignored and (old := self._unignored.trial(seed)):
             precursors = tuple(Precursor(id_, None, old.form) for id_ in (old.id, *old.former_ids))
         return Trial(
-            ids[0], self._label, config, seed, self._form, tuple(ids[1:]), file, precursors
+            ids[0], self._label, config, seed, self._form, tuple(ids[1:]), file, precursors, self._variant
         )
 
 

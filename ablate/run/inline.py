@@ -10,9 +10,10 @@ from typing import Any, Self
 
 from ablate.errors import AblateError
 from ablate.plan.trial import Trial
+from ablate.run.naming import named_config
 from ablate.run.worker import seeding
 from ablate.run.worker.entry import BrokenEntryError, Entry, import_entry
-from ablate.run.worker.messages import TRIAL_DIR, filled
+from ablate.run.worker.messages import TRIAL_DIR, VARIANT, filled
 from ablate.spec.model import Spec
 from ablate.store.record import Record
 from ablate.store.trials.records import record_of
@@ -31,7 +32,8 @@ class InlineCaller:
         with ExitStack() as restore:
             restore.enter_context(seeding.borrowed())
             restore.enter_context(chdir(self._spec.folder))
-            restore.callback(_set_trial_dir, os.environ.get(TRIAL_DIR))
+            for name in (TRIAL_DIR, VARIANT):
+                restore.callback(_set_variable, name, os.environ.get(name))
             self._scratch = restore.enter_context(tempfile.TemporaryDirectory(prefix="ablate-"))
             self._use_folder(self._scratch + "/0")
             if self._function is None:
@@ -48,7 +50,8 @@ class InlineCaller:
         self._calls += 1
         if os.listdir(self._folder):  # noqa: PTH208 - an untouched folder serves the next trial
             self._use_folder(f"{self._scratch}/{self._calls}")
-        config = filled(trial.config, self._folder)
+        _set_variable(VARIANT, trial.variant)
+        config = filled(named_config(trial), self._folder)
         seeding.seed_everything(trial.seed)
         attempt = self._entry.values(config, trial.seed, self._examples_of)
         attempt.wall_seconds = attempt.seconds
@@ -57,7 +60,7 @@ class InlineCaller:
     def _use_folder(self, folder: str) -> None:
         Path(folder).mkdir()
         self._folder = folder
-        _set_trial_dir(folder)
+        _set_variable(TRIAL_DIR, folder)
 
     def _import(self) -> Callable[..., Any]:
         if not self._spec.entry:
@@ -69,8 +72,8 @@ class InlineCaller:
             raise AblateError(str(error)) from None
 
 
-def _set_trial_dir(folder: str | None) -> None:
-    if folder is None:
-        os.environ.pop(TRIAL_DIR, None)
+def _set_variable(name: str, value: str | None) -> None:
+    if value is None:
+        os.environ.pop(name, None)
     else:
-        os.environ[TRIAL_DIR] = folder
+        os.environ[name] = value

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, replace
 from ablate.credentials import Redactor, in_tree
 from ablate.run.worker.messages import (
     TRIAL_DIR,
+    VARIANT,
     Crowded,
     Finished,
     Halt,
@@ -27,7 +28,7 @@ from ablate.run.worker.messages import (
 from ablate.store.trials.attempt import Attempt
 from ablate.store.trials.layout import FOLDER, Layout, attempt_name
 
-_OF_A_TRIAL = (TRIAL_DIR, "ABLATE_TRACE", "ABLATE_UNTRACED")  # if ablate itself runs in one
+_OF_A_TRIAL = (TRIAL_DIR, VARIANT, "ABLATE_TRACE", "ABLATE_UNTRACED")  # if ablate runs in one
 
 
 class HaltError(Exception):

@@ -7,6 +7,7 @@ from ablate.errors import AblateError
 from ablate.plan.command_line import command_of
 from ablate.plan.trial import Trial
 from ablate.run.expectations import Expectations
+from ablate.run.naming import named_config, variables_naming
 from ablate.run.worker.messages import Request, Setup
 from ablate.spec.execution import TENSORBOARD_REMEDY
 from ablate.spec.model import Spec
@@ -36,21 +37,25 @@ class Requests:
     def __init__(self, spec: Spec) -> None:
         if spec.output and spec.output.tensorboard and not find_spec("tensorboard"):
             raise AblateError(TENSORBOARD_REMEDY)
+        self._study = spec.name
         self._command = command_of(spec)
         self._expectations = self._command and Expectations(spec, self._command)
 
     def of(self, trial: Trial) -> Request:
+        config, variant = named_config(trial), trial.variant
         request = Request(
             trial=trial.id,
             label=trial.label,
             seed=trial.seed,
             form=trial.form,
-            config=tagged(trial.config),
+            config=tagged(config),
+            names=variables_naming(trial, self._study),
         )
         try:
             if self._command:
-                request["command"] = self._command.render(trial.config, trial.seed)
-                request["overrides"] = self._command.overrides(trial.config, trial.seed)
+                command = self._command.naming(variant, config)
+                request["command"] = command.render(config, trial.seed)
+                request["overrides"] = command.overrides(config, trial.seed)
             if self._expectations:
                 request["expected"] = self._expectations.of(trial.config)
             if trial.output_file:

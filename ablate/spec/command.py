@@ -5,7 +5,7 @@ import math
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -64,6 +64,18 @@ class Command:
     @property
     def fields(self) -> set[str]:
         return {match[1] for word in self.words for match in _FIELD.finditer(word) if match[1]}
+
+    def naming(self, variant: str, config: Config) -> "Command":
+        """With `{variant}` filled in, unless that is a key of the config."""
+        if "variant" in config or "variant" not in self.fields:
+            return self
+        escaped, words = re.sub("[{}]", r"\g<0>\g<0>", variant), list(self.words)
+        for place, word in enumerate(self.words):
+            words[place] = _FIELD.sub(lambda f: escaped if f[0] == "{variant}" else f[0], word)
+            name, _, text = words[place].partition("=")
+            if words[place] != word and place in self._hydra_places and text[:1] not in "'\"[":
+                words[place] = f"{name}={_override(text)}"
+        return replace(self, words=tuple(words))
 
     def render(self, config: Config, seed: int) -> list[str]:
         """The arguments for one trial. Raises KeyError for a field that the config lacks."""
@@ -214,7 +226,7 @@ def _dashed(option: str) -> str:
 
 
 def _value(name: str, config: Config, seed: int) -> Any:
-    if name in LEFT_TO_WORKER:
+    if name in LEFT_TO_WORKER or (name == "variant" and name not in config):
         return f"{{{name}}}"
     value = seed if name == "seed" else value_at(config, key_path(name, config))
     if value is ABSENT:

@@ -199,7 +199,8 @@ def _unreached_by_command(
 
     is_seeded = "seed" in command.fields or any(map(reaches, seed_paths))
     if len(spec.seed_list) > 1 and not is_seeded:
-        yield Problem(("command",), "the seed never reaches the command. Add {seed} to it.")
+        remedy = "Add {seed} to it, or set seeds: 1 if the script takes none."
+        yield Problem(("command",), f"the seed never reaches the command. {remedy}")
     unreached = {key: where for where, patch in written for key in patch if not reaches(key)}
     for key, where in unreached.items():
         message = f"{dotted(key)} never reaches the command. Add {{{dotted(key)}}} to it."

@@ -1,19 +1,31 @@
 """Find the output of the trials that a user asks about."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ablate.errors import AblateError, suggest
 from ablate.plan.plan import Plan
+from ablate.plan.trial import Trial
 from ablate.store.trials import TrialStore
 from ablate.study.activity import active_trials
 from ablate.study.ledger import distinct_trials
 from ablate.study.stored import stored_ledger
 
 
-def find_logs(
+class Started(NamedTuple):
+    trial: Trial
+    state: str
+    error: str | None
+
+    @property
+    def heading(self) -> str:
+        outcome = self.error if self.state == "failed" else self.state
+        return f"{self.trial.label}, seed {self.trial.seed}: {outcome}"
+
+
+def started_trials(
     plan: Plan, variant: str | None, seed: int | None, dataset: str | None
-) -> Iterator[tuple[str, bytes]]:
-    """Headings and logs. With no variant named, just the trial that is most likely meant."""
+) -> list[Started]:
     for noun, name, known in (
         ("variant", variant, [v.name for v in plan.variants]),
         ("data set", dataset, list(plan.spec.datasets)),
@@ -35,14 +47,18 @@ def find_logs(
     )
     if not trials:
         raise AblateError("No such trial has started. `ablate status` shows those that have.")
+    return [Started(trial, states[trial.id], lookups[trial.id].reason) for trial in trials]
+
+
+def find_logs(
+    plan: Plan, variant: str | None, seed: int | None, dataset: str | None
+) -> Iterator[tuple[str, bytes]]:
+    """Headings and logs. With no variant named, just the trial that is most likely meant."""
+    trials, store = started_trials(plan, variant, seed, dataset), TrialStore(plan.spec)
     if variant is None:
-        urgent = [t for state in ("failed", "running") for t in trials if states[t.id] == state]
+        urgent = [own for state in ("failed", "running") for own in trials if own.state == state]
         trials = urgent[:1] or trials[-1:]
-    for trial in trials:
-        log, record = store.log_of(trial), lookups[trial.id].record
+    for started in trials:
+        log = store.log_of(started.trial)
         content = log.read_bytes() if log else b""
-        outcome = record.error if record and states[trial.id] == "failed" else states[trial.id]
-        yield (
-            f"{trial.label}, seed {trial.seed}: {outcome}{'' if content else ', no output'}",
-            content,
-        )
+        yield started.heading + ("" if content else ", no output"), content

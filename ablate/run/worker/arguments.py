@@ -49,6 +49,12 @@ def variables_for(request: Request) -> dict[str, str]:
     return {EXPECTED: json.dumps(table, separators=(",", ":"))}  # a variable holds 128 KiB at most
 
 
+def names_for(request: Request, dotenv: str) -> dict[str, str]:
+    """Less those in the project's .env, whose loaders would give way to them."""
+    own = re.findall(r"^\s*(?:export\s+)?(\w+)\s*=", dotenv, re.MULTILINE)
+    return {name: text for name, text in request.get("names", {}).items() if name not in own}
+
+
 def unapplied(request: Request, notes: dict[str, list[list[str]]], succeeded: bool) -> str | None:
     """A reason to fail this trial and stop the study."""
     if CONTRADICTED in notes:

@@ -25,6 +25,7 @@ from ablate.run.worker.messages import (
 from ablate.run.worker.processes import describe_exit
 from ablate.run.worker.station import Station, StoppingError, Warmth
 from ablate.run.worker.trace import Notes
+from ablate.run.worker.view import mlflow_stores
 from ablate.run.worker.warming import can_fork, import_limit
 from ablate.run.worker.watch.inputs import Inputs
 from ablate.run.worker.watch.observation import Observation
@@ -131,9 +132,10 @@ class Attempting:
         if sharing == "private":
             caches = self._around.facts.digests.caches
             shared = [path for path in caches if within(path, self._setup["folder"])]
-            shared.append(self._around.layout.root)
+            shared += [*mlflow_stores(self._setup["folder"]), self._around.layout.root]
         config = filled(untagged(request["config"]), self.folder)
-        return self.folder, config, request["seed"], command, shared
+        names = arguments.names_for(request, self._around.dotenv)
+        return self.folder, config, request["seed"], command, shared, names
 
     def _await_end(self, order: tuple[Any, ...], seen: Observation) -> None:
         station, timeout = self._station, self._setup["timeout"]

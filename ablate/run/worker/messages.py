@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ablate.run.worker.probe._ablate_options import Expectation
 
 TRIAL_DIR = "ABLATE_TRIAL_DIR"
+VARIANT = "ABLATE_VARIANT"
 # The fields of an attempt that the trial's own process knows.
 OUTCOME = (*VALUES, "sorted_as", "seconds")
 
@@ -42,6 +43,7 @@ class Request(TypedDict):
     seed: int
     form: str
     config: Any  # in the form of `ablate.spec.patch.tagged`
+    names: NotRequired[dict[str, str]]  # variables that name the trial, unless the user sets them
     command: NotRequired[list[str]]
     overrides: NotRequired[list[str]]  # the command's words that are in Hydra's grammar
     expected: NotRequired["list[Expectation]"]

@@ -35,6 +35,7 @@ def become(
     seed: int,
     command: tuple[list[str], dict[str, str]] | None,
     shared: list[str] | None,
+    names: dict[str, str],
 ) -> NoReturn:
     """Turn a new fork into the trial. With a list of what is `shared`, it gets a private view."""
     try:
@@ -43,6 +44,7 @@ def become(
         os.dup2(ends.stderr, 2)
         ends.close()
         os.environ[TRIAL_DIR] = folder
+        os.environ.update({name: text for name, text in names.items() if name not in os.environ})
         parent.probe.begin(ends.trace)
         if shared is not None:
             _enter_view(parent, folder, shared)

@@ -41,6 +41,14 @@ def enter_view(project: str, folder: str, shared: list[str]) -> None:
     os.chdir(os.getcwd())
 
 
+def mlflow_stores(project: str) -> list[str]:
+    """Views share these, so that all runs are in one store."""
+    artifacts, database = f"{project}/mlruns", f"{project}/mlflow.db"
+    if os.path.exists(database):
+        os.makedirs(artifacts, exist_ok=True)
+    return [path for path in (artifacts, database) if os.path.exists(path)]
+
+
 def _mount(source: str, target: str, kind: str, flags: int, options: str = "") -> None:
     assert LIBC
     texts = map(os.fsencode, (source, target, kind))

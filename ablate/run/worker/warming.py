@@ -20,7 +20,7 @@ from functools import cache
 from ablate.run.worker import processes, seeding
 from ablate.run.worker.channel import Channel, Ends
 from ablate.run.worker.entry import Entry, entry_file, extend_import_path, import_entry
-from ablate.run.worker.messages import TRIAL_DIR, Setup
+from ablate.run.worker.messages import TRIAL_DIR, VARIANT, Setup
 from ablate.run.worker.probe import _ablate_probe
 from ablate.run.worker.safety import Hazards
 
@@ -91,7 +91,8 @@ class Parent:
         is_slow = time.monotonic() - began > SLOW_IMPORT_SECONDS
         if self.import_output and is_slow and not _has_main_guard(sys.argv[0]):
             self.probe.note("unguarded")
-        return f"reads {TRIAL_DIR}" if TRIAL_DIR in self.probe.variables_read else None
+        read = (name for name in (TRIAL_DIR, VARIANT) if name in self.probe.variables_read)
+        return next((f"reads {name}" for name in read), None)
 
     def _import_libraries(self, modules: Sequence[str]) -> str | None:
         extend_import_path(self.setup["entry"] or "", self.setup["folder"])

@@ -133,7 +133,9 @@ def _fields(source: Source, name: ast.expr | None, prefix: str, is_tyro: bool) -
 def _globals(script: ast.Module) -> Iterator[Option]:
     """Constants that a line such as `exec(open("configurator.py").read())` then overrides."""
     ends = [
-        node.lineno for node in script.body if isinstance(node, ast.Expr) and calls_in(node, to=("exec",))
+        node.lineno
+        for node in script.body
+        if isinstance(node, ast.Expr) and calls_in(node, to=("exec",))
     ]
     for node in script.body:
         match node:

@@ -41,7 +41,9 @@ def command_draft(path: str, source: Source, options: list[Option], fixed: list[
 
 def _hydra_draft(path: str, source: Source, options: list[Option]) -> Draft:
     draft, seed = _sorted_out(options)
-    draft.head = [f"seed_key: {seed.key}" if seed else "seed_key: seed       # TODO: its seed's key"]
+    draft.head = [
+        f"seed_key: {seed.key}" if seed else "seed_key: seed       # TODO: its seed's key"
+    ]
     # Nested, so that a component's dotted name reaches into it.
     flat = dict.fromkeys(draft.switches, True) | draft.config
     draft.config = {}

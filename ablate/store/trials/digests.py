@@ -8,6 +8,7 @@ import ast
 import glob
 import hashlib
 import os
+import re
 import stat
 import time
 import warnings
@@ -22,7 +23,13 @@ MISSING = "absent"
 UNSETTLED = "changed during the trial"  # equals no digest, so the result is stale at once
 NAMES_OF = "names of "
 
-CLUTTER = {FOLDER, ".git", "__pycache__", ".ipynb_checkpoints", ".DS_Store"}
+CLUTTER = {FOLDER, ".git", "__pycache__", ".ipynb_checkpoints", ".DS_Store", "mlruns", "mlflow.db"}
+# What all runs share on purpose, as they would a tracker's server: MLflow's records, though not
+# its artifacts, and W&B's links to the latest run and the note of its helper's port.
+is_trackers = re.compile(
+    r"/(mlruns(?!/.*/artifacts/)(/.*)?|mlflow\.db(-\w+)?|wandb/(latest-run|debug[^/]*\.log)[.\d]*"
+    r"|tmp\w+/port-\d+\.txt)$"
+).search
 MOST_FILES_READ = 10_000  # larger folders are compared by names, sizes and times
 MOST_BYTES_READ = 4 * 2**30
 WORTH_SAVING = 16 * 2**20
@@ -89,7 +96,7 @@ class Digests:
 
     def is_cache(self, path: str) -> bool:
         """Declared caches belong to no trial, and are never inputs."""
-        return any(
+        return bool(is_trackers(path.removeprefix(self.folder))) or any(
             within(path, entry) or fnmatchcase(path, entry) or fnmatchcase(path, f"{entry}/*")
             for entry in self.caches
         )

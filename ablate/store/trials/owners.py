@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ablate.store.trials.digests import CLUTTER, Digests, hashed, status_of
+from ablate.store.trials.digests import CLUTTER, Digests, hashed, is_trackers, status_of
 from ablate.store.trials.layout import (
     FOLDER,
     Layout,
@@ -60,6 +60,17 @@ class Owners:
         """The names in a folder that have an entry."""
         return names_in(os.path.dirname(self._entry(f"{folder}/_")))
 
+    def files_by_attempt(self) -> dict[str, list[str]]:
+        """Those that still lie where they were written."""
+        found: dict[str, list[str]] = {}
+        labels = (name for name in names_in(self._layout.written) if name.endswith(".json"))
+        for label in labels:
+            folder = self._digests.path_of(read_json(f"{self._layout.written}/{label}") or "")
+            for path in (f"{folder}/{name}" for name in self.names_in(folder)):
+                if os.path.isfile(path) and (owner := self.of(path)):
+                    found.setdefault(owner.attempt, []).append(path)
+        return found
+
     def is_running(self, owner: Owner) -> bool:
         return bool(self.writers(owner))
 
@@ -74,12 +85,15 @@ class Owners:
         if not owner or owner.was_there:
             return False
         inside = set() if os.path.islink(path) else set(names_in(path))
-        return not inside or inside <= {*self.names_in(path), *CLUTTER}
+        others = inside and inside - {*self.names_in(path), *CLUTTER}
+        return all(is_trackers(f"/{os.path.basename(path)}/{name}") for name in others)
 
     def take(self, path: str, owner: Owner) -> bool:
         """Enter the attempt as the writer. False if another running attempt writes it too."""
         entry = self._entry(path)
-        os.makedirs(os.path.dirname(entry), exist_ok=True)
+        if not os.path.exists(label := f"{os.path.dirname(entry)}.json"):
+            os.makedirs(os.path.dirname(entry), exist_ok=True)
+            write_atomically(label, json.dumps(self._digests.key_of(os.path.dirname(path))))
         try:
             with open(entry, "x") as file:
                 json.dump(owner, file)
@@ -112,15 +126,18 @@ class Owners:
 
     def put_away(self, path: str, owner: Owner) -> str:
         """Move a file into the folder of the attempt that wrote it. Returns where it is now."""
-        inside = self._digests.key_of(path).replace("../", "").lstrip("~/")
-        theirs = f"{owner.project}/{FOLDER}"
-        layout = Layout(theirs) if owner.project and os.path.isdir(theirs) else self._layout
-        target = f"{layout.attempt(owner.attempt)}/files/{inside}"
+        target = self.place_for(path, owner.attempt, owner.project)
         os.makedirs(os.path.dirname(target), exist_ok=True)
         with suppress(FileNotFoundError):  # another worker was quicker
             shutil.move(path, target)
             self.release(path)
         return target
+
+    def place_for(self, path: str, attempt: str, project: str | None = None) -> str:
+        inside = self._digests.key_of(path).replace("../", "").lstrip("~/")
+        theirs = f"{project}/{FOLDER}"
+        layout = Layout(theirs) if project and os.path.isdir(theirs) else self._layout
+        return f"{layout.attempt(attempt)}/files/{inside}"
 
     def _entry(self, path: str) -> str:
         folder, name = os.path.split(path)

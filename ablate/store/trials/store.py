@@ -109,6 +109,14 @@ class TrialStore:
             name = (self.layout.read_attempt(name) or Attempt()).kept_from
         return Path(f"{self.layout.attempt(name)}.log") if name else None
 
+    def attempt_behind(self, trial: Trial, *, is_running: bool) -> str:
+        """The name of the attempt that made the trial's result, which may not be the latest."""
+        ((_, names),) = self.attempts_at([trial.id], "log" if is_running else "json")
+        name = names[0] if is_running else self._judge(trial, names, Present(self._versions))[1]
+        while earlier := (self.layout.read_attempt(name) or Attempt()).kept_from:
+            name = earlier
+        return name
+
     def read_note(self, name: str) -> Any | None:
         return read_json(self.layout.note(name))
 

@@ -9,7 +9,14 @@ from ablate.run.worker.probe._ablate_probe import FOR_IMPORTS
 from ablate.run.worker.trace import Notes, Trace
 from ablate.run.worker.watch.ownership import Ownership
 from ablate.run.worker.watch.surroundings import Sight, Surroundings
-from ablate.store.trials.digests import MISSING, UNSETTLED, signature, status_of, within
+from ablate.store.trials.digests import (
+    MISSING,
+    UNSETTLED,
+    is_trackers,
+    signature,
+    status_of,
+    within,
+)
 from ablate.store.trials.facts import fact, text_of
 
 MOST_FILES = 5000  # further ones count by their folders
@@ -175,7 +182,7 @@ class Observation:
         if self._around.places.is_ignored(path):
             return False
         is_cache = self._facts.digests.is_cache(path)
-        self.used_cache |= is_cache
+        self.used_cache |= is_cache and not is_trackers(path)
         return not is_cache
 
     def _behind_links(self, folder: str) -> str:
@@ -288,6 +295,7 @@ class Observation:
 
     def _transfer(self, source: str | None, target: str | None, *, is_kept: bool) -> None:
         is_folder = source in self.ownership.made or os.path.isdir(source or "")
+        is_folder = is_folder and not os.path.islink(source or "")
         if source and source not in self.ownership.written and not is_folder:
             self._look(source, reads=True)
         if source and not is_kept:

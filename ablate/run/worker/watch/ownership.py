@@ -283,7 +283,8 @@ class Ownership:
         return not os.path.lexists(path)
 
     def is_private(self, path: str) -> bool:
-        return self._sharing == "private" and within(path, self._project)
+        is_inside = self._sharing == "private" and within(path, self._project)
+        return is_inside and not within(path, f"{self._project}/mlruns")  # see `mlflow_stores`
 
     def _cross(self, kind: Kind, path: str) -> None:
         self.crossing = self.crossing or Crossing(kind, path)

@@ -39,7 +39,8 @@ class Surroundings:
         self._declared = {*self.declared, *map(os.path.realpath, self.declared)}
         self.output_names: set[str] = set()  # of the files that trials have written
         self.redact = credentials.Redactor(credentials.in_tree(os.environ))
-        self.redact.learn(credentials.in_text(text_of(f"{project}/.env")))
+        self.dotenv = text_of(f"{project}/.env")
+        self.redact.learn(credentials.in_text(self.dotenv))
         self.lock = threading.RLock()  # for the record of who owns what
         self.telling: set[str] = set()
         self._contents: dict[str, str] = {}
