@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -20,7 +21,10 @@ def test_init_gives_a_study_that_runs_and_overwrites_nothing(workspace):
     [
         (
             "m.py:f",
-            "def f(cfg, seed):\n    return {'loss': seed + cfg.get('lr', 1e-3) - cfg['warmup']}",
+            """
+            async def f(cfg):
+                return {'loss': cfg['seed'] + cfg.get('lr', 1e-3) - (1 if cfg['warmup'] else 0)}
+            """,
         ),
         (
             "m.py",
@@ -63,6 +67,146 @@ def test_init_finds_the_switches_in_existing_code(workspace, target, code):
     workspace.ablate("run")
     (component,) = workspace.json("report")["components"]
     assert (component["name"], component["gain"]) == ("warmup", pytest.approx(1))
+
+
+DATACLASSES = """
+    from dataclasses import dataclass, field
+    @dataclass
+    class Base:
+        seed: int = 0
+    @dataclass
+    class Optim:
+        lr: float = 0.1
+        warm_up: bool = field(default=True, metadata={"help": "?"})
+    @dataclass
+    class Args(Base):
+        optim: Optim = field(default_factory=Optim)
+        mixup: bool = False
+        track: bool = False
+"""
+STACKS = {
+    "tyro": {
+        "settings.py": DATACLASSES,
+        "m.py": """
+            import tyro
+            from settings import Args
+            a = tyro.cli(Args)
+            print(f"val loss {a.seed - a.optim.warm_up * (not a.mixup and not a.track)}")
+        """,
+    },
+    "transformers": {
+        "settings.py": DATACLASSES,
+        "m.py": """
+            import torch
+            from transformers import HfArgumentParser, Trainer, TrainingArguments
+            from settings import Optim
+            own, args = HfArgumentParser((Optim, TrainingArguments)).parse_args_into_dataclasses()
+            trainer = Trainer(torch.nn.Linear(1, 1), args)
+            trainer.save_metrics("eval", {"eval_loss": args.seed - own.warm_up})
+        """,
+    },
+    "hydra": {
+        "conf/main.yaml": "defaults: [_self_, optim: sgd]\nseed: null\nepochs: 1",
+        "conf/optim/sgd.yaml": "_partial_: true\nlr: 1\nwarm_up: true\nmixup: false",
+        "m.py": """
+            import hydra
+            @hydra.main(version_base=None, config_path="conf", config_name="main")
+            def main(cfg):
+                print("loss:", cfg.seed - cfg.optim.warm_up * (not cfg.optim.mixup))
+            main()
+        """,
+    },
+    "ast": {  # globals, overridden by another file
+        "configure.py": """
+            import ast, sys
+            for word in sys.argv[1:]:
+                key, value = word[2:].split("=")
+                globals()[key] = ast.literal_eval(value)
+        """,
+        "m.py": """
+            seed = 1
+            epochs = 1
+            warm_up = True
+            exec(open("configure.py").read())
+            is_first = True
+            print(f"train loss {9}, val loss {seed - epochs * warm_up}")
+        """,
+    },
+    "argparse": {
+        "options.py": """
+            import argparse
+            parser = argparse.ArgumentParser()
+            parser.add_argument("--seed", type=int)
+            parser.add_argument("--warm-up", action=argparse.BooleanOptionalAction, default=True)
+            parser.add_argument("--mixup", action="store_true")
+            if __name__ == "__main__":
+                parser.add_argument("--no-other", action="store_true")
+        """,
+        "m.py": """
+            import options
+            a = options.parser.parse_args()
+            print("loss:", a.seed - a.warm_up * (not a.mixup))
+        """,
+    },
+    "click": {
+        "m.py": """
+            import click
+            @click.command()
+            @click.option("--seed", default=0)
+            @click.option("--warm-up/--cold", default=True)
+            def main(seed, warm_up):
+                print("loss:", seed - warm_up)
+            main()
+        """,
+    },
+}
+
+
+@pytest.mark.parametrize(
+    "stack",
+    [pytest.param(s, marks=[pytest.mark.slow] * (s == "transformers")) for s in STACKS],
+)
+def test_init_drafts_a_study_that_runs_as_it_is(workspace, stack):
+    pytest.importorskip(stack)
+    for name, text in STACKS[stack].items():
+        workspace.write(name, text)
+    before = set(workspace.folder.rglob("*"))
+    assert "Look it over" in workspace.ablate("init", "m.py").stderr
+    spec = workspace.folder / "study.yaml"
+    assert set(workspace.folder.rglob("*")) == {*before, spec}
+    spec.write_text(re.sub("(?m)^seeds: .*", "seeds: [1, 2]", spec.read_text()))
+    workspace.ablate("run", env={"HF_HUB_OFFLINE": "1"})
+    report = workspace.json("report")
+    (component,) = report["components"]
+    assert (component["name"].rpartition(".")[2], component["gain"]) == ("warm_up", 1)
+    assert report["variants"][0]["mean"] == 0.5
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def f(cfg): return cfg['lr'] * cfg['epochs'] * (cfg['p'] if cfg['p'] and cfg['a'] else 1)",
+        "def f(lr, epochs, p, a: bool, seed): return lr * epochs * (p or 1) * a",
+    ],
+)
+def test_only_what_is_seen_to_be_a_boolean_becomes_a_switch(workspace, code):
+    workspace.write("m.py", code)
+    assert "TODO" in workspace.ablate("init", "m.py").stderr
+    spec = workspace.folder / "study.yaml"
+    assert list(read_document(spec).value["components"]) == ["a"]
+    assert set(re.findall(r"# (\w+): +# TODO: its value", spec.read_text())) == {
+        "lr",
+        "epochs",
+        "p",
+    }
+
+
+def test_a_script_that_shows_no_options_gets_a_skeleton_and_is_not_run(workspace):
+    workspace.write("m.py", "open('trained', 'w')")
+    workspace.ablate("init", "m.py")
+    assert sorted(path.name for path in workspace.folder.iterdir()) == ["m.py", "study.yaml"]
+    assert "seeds can't reach it" in (workspace.folder / "study.yaml").read_text()
+    assert "components is missing" in workspace.ablate("plan", code=2).stderr
 
 
 def test_the_schema_accepts_the_bundled_specs(workspace, pytestconfig):

@@ -120,6 +120,14 @@ def test_folder_leads_to_each_trials_checkpoint(workspace, jobs):
     assert sorted(listed) == sorted(str(file.parents[2]) for file in files)
 
 
+def test_trials_that_save_over_a_run_by_hand_keep_their_checkpoints(workspace):
+    define(workspace, SAVES, seeds=1)
+    workspace.write("out/best.pt", "by hand")
+    workspace.ablate("run")
+    for variant in ("full", "without_a"):
+        assert (folder(workspace, variant) / "files/out/best.pt").read_text() == f"{variant} 0 one"
+
+
 def test_folder_finds_files_outside_the_project_and_of_kept_trials(workspace, tmp_path_factory):
     source = SAVES.replace('"out', f'"{tmp_path_factory.mktemp("scratch")}/out')
     define(workspace, source, seeds=1)

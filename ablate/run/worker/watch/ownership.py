@@ -136,6 +136,10 @@ class Ownership:
                 self._put_away(path, owner)
             else:  # a log, which can stay as long as no trial reads it
                 self._continued.add(path)
+        elif owner and was_there and replaces and owner.attempt != self._attempt:
+            is_kept = owner.is_unexplained or self.is_private(path)
+            if not is_kept and not self._owners.is_running(owner):
+                self._put_away(path, owner)  # what it saved over the user's file
         self.written[path] = signature(status) if status and was_there and not replaces else None
         if self.is_private(path):
             return
