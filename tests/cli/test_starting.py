@@ -88,9 +88,9 @@ STACKS = {
     "tyro": {
         "settings.py": DATACLASSES,
         "m.py": """
-            import tyro
+            from tyro import cli
             from settings import Args
-            a = tyro.cli(Args)
+            a = cli(Args)
             print(f"val loss {a.seed - a.optim.warm_up * (not a.mixup and not a.track)}")
         """,
     },
@@ -137,8 +137,9 @@ STACKS = {
             import argparse
             parser = argparse.ArgumentParser()
             parser.add_argument("--seed", type=int)
-            parser.add_argument("--warm-up", action=argparse.BooleanOptionalAction, default=True)
-            parser.add_argument("--mixup", action="store_true")
+            parser.add_argument("--warm-up", action="store_true")
+            parser.add_argument("--no-warm-up", action="store_false", dest="warm_up")
+            parser.add_argument("--mixup", action=argparse.BooleanOptionalAction)
             if __name__ == "__main__":
                 parser.add_argument("--no-other", action="store_true")
         """,
@@ -199,6 +200,17 @@ def test_only_what_is_seen_to_be_a_boolean_becomes_a_switch(workspace, code):
         "epochs",
         "p",
     }
+
+
+def test_a_function_of_a_dataclass_runs_once_it_does_as_the_draft_says(workspace):
+    workspace.write("settings.py", DATACLASSES)
+    code = "from settings import Optim\ndef f(o: Optim):\n    return {'loss': o.lr - o.warm_up}"
+    workspace.write("m.py", code)
+    workspace.ablate("init", "m.py")
+    line = re.search("start it with (.*)", (workspace.folder / "study.yaml").read_text())[1]
+    workspace.write("m.py", code.replace("return", f"{line}; return"))
+    workspace.ablate("run")
+    assert workspace.json("report")["components"][0]["gain"] == pytest.approx(1)
 
 
 def test_a_script_that_shows_no_options_gets_a_skeleton_and_is_not_run(workspace):

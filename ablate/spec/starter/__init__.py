@@ -50,4 +50,4 @@ def starter_files(target: str | None, out: Path) -> dict[Path, str]:
         problem = f'has no function "{function}"' if function else "has several functions"
         remedy = f"Write {file}:FUNCTION. {suggest(function, functions)}"
         raise AblateError(f"{file}: {problem}. {remedy}")
-    return {out: function_draft(path, functions[function]).text()}
+    return {out: function_draft(path, source, functions[function]).text()}

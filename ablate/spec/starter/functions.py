@@ -6,10 +6,11 @@ from typing import Any
 
 from ablate.spec.starter.draft import OPERATIONAL, Draft, as_yaml
 from ablate.spec.starter.metrics import returned_metric
-from ablate.spec.starter.source import UNKNOWN, Function, last_name, literal, parameters_of
+from ablate.spec.starter.options import fields_of
+from ablate.spec.starter.source import UNKNOWN, Function, Source, last_name, literal, parameters_of
 
 
-def function_draft(path: str, function: Function) -> Draft:
+def function_draft(path: str, source: Source, function: Function) -> Draft:
     draft = Draft([f"entry: {as_yaml(f'{path}:{function.name}')}"], returned_metric(function))
     parameters = [
         (own, literal(default))
@@ -21,10 +22,18 @@ def function_draft(path: str, function: Function) -> Draft:
     uses = [(n.id, n, UNKNOWN) for n in ast.walk(function) if isinstance(n, ast.Name)]
     if list(values.values()) in ([UNKNOWN], [None]) and not booleans:
         uses = list(_config_keys(function, *values))
-        values = {key: UNKNOWN for key, _, _ in uses if key != "seed"}
+        values = {key: UNKNOWN for key, _, _ in uses}
         values |= {key: default for key, _, default in uses if default is not UNKNOWN}
-        values.pop("seed", None)
-        draft.head += ["seed_key: seed"] if any(key == "seed" for key, _, _ in uses) else []
+        ((config, _),) = parameters
+        if fields := list(fields_of(source, config.annotation)):
+            remedy = f"{config.arg} = {last_name(config.annotation)}(**{config.arg})"
+            draft.head.append(f"# TODO: the function is given a dict, so start it with {remedy}")
+            for key, default, _, is_required in fields:
+                if "." not in key and (is_required or key == "seed" or type(default) is bool):
+                    values[key] = default
+        if "seed" in values:
+            del values["seed"]
+            draft.head.append("seed_key: seed")
     else:
         draft.head.append("call: keywords")
     tests = (n.test for n in ast.walk(function) if isinstance(n, ast.If | ast.IfExp))

@@ -18,7 +18,7 @@ from ablate.spec.starter.source import (
     parameters_of,
 )
 
-_READS_DATACLASSES = re.compile(r"(tyro|draccus|pyrallis|simple_parsing)\.\w+|.*HfArgumentParser")
+_READS_DATACLASSES = re.compile(r"(tyro|draccus|pyrallis)\.\w+|.*HfArgumentParser")
 
 
 class Option(NamedTuple):
@@ -34,7 +34,10 @@ def declared_options(source: Source) -> list[Option]:
         calls = calls_in(*modules, to=("add_argument", "option"))
         found = [*filter(None, map(_argument, calls)), *_dataclass_options(source, modules)]
         if found := found or list(_globals(modules[0])):
-            return list({option.key: option for option in found}.values())
+            by_key: dict[str, Option] = {}
+            for option in found:
+                by_key[option.key] = _joined(by_key.get(option.key, option), option)
+            return list(by_key.values())
     return []
 
 
@@ -62,6 +65,14 @@ def hydra_options(source: Source, main: ast.Call) -> list[Option]:
         for key, value in leaves(config)
         if not str(key[-1]).startswith("_")
     ]
+
+
+def _joined(first: Option, second: Option) -> Option:
+    """`--ema` and `--no-ema` are one switch."""
+    on, off = sorted((first.word, second.word), key=lambda word: "?:" in word)
+    if "?-" in on and ":" not in on and "?:" in off:
+        return Option(first.key, True, on[:-1] + off.partition("?")[2])
+    return second
 
 
 def _argument(call: ast.Call) -> Option | None:
@@ -92,30 +103,32 @@ def _argument(call: ast.Call) -> Option | None:
 
 def _dataclass_options(source: Source, modules: list[ast.Module]) -> Iterator[Option]:
     for call in calls_in(*modules):
-        if _READS_DATACLASSES.fullmatch(parser := ast.unparse(call.func)):
+        if _READS_DATACLASSES.fullmatch(parser := source.origin(call.func)):
             given = [*call.args, *(keyword.value for keyword in call.keywords)]
             for function in ast.walk(modules[0]):
                 if isinstance(function, Function) and call in function.decorator_list:
                     given += (own.annotation for own in function.args.args if own.annotation)
             for name in (name for own in given for name in getattr(own, "elts", [own])):
-                yield from _fields(source, name, "", parser.startswith("tyro"))
+                yield from fields_of(source, name, "", parser.startswith("tyro"))
 
 
-def _fields(source: Source, name: ast.expr | None, prefix: str, is_tyro: bool) -> Iterator[Option]:
+def fields_of(
+    source: Source, name: ast.expr | None, prefix: str = "", is_tyro: bool = False
+) -> Iterator[Option]:
     """Those of a dataclass, or a function's parameters, and of the dataclasses in them."""
     fields: list[tuple[str, ast.expr | None, ast.expr | None]] = []
     definition = source.definition(name) if prefix.count(".") < 5 else None
     if isinstance(definition, ast.ClassDef):
         for base in definition.bases:
             if source.definition(base) is not definition:
-                yield from _fields(source, base, prefix, is_tyro)
+                yield from fields_of(source, base, prefix, is_tyro)
         members = (node for node in definition.body if isinstance(node, ast.AnnAssign))
         fields = [(last_name(node.target), node.annotation, node.value) for node in members]
     elif definition:
         fields = [(own.arg, own.annotation, value) for own, value in parameters_of(definition)]
     for own, kind, value in fields:
         key = prefix + own
-        if inner := list(_fields(source, kind, f"{key}.", is_tyro)):
+        if inner := list(fields_of(source, kind, f"{key}.", is_tyro)):
             yield from inner
             continue
         if isinstance(value, ast.Call) and last_name(value.func).lower() == "field":

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,15 @@ class Source:
                         self._seen.add(file)
                         module.body[:] = [node for node in module.body if not is_main_guard(node)]
                         self.modules.append(module)
+
+    def origin(self, name: ast.expr) -> str:
+        """`tyro.cli`, even if it is written `cli`."""
+        return self._origins.get(written := ast.unparse(name), written)
+
+    @cached_property
+    def _origins(self) -> dict[str, str]:
+        nodes = (n for m in self.modules for n in ast.walk(m) if isinstance(n, ast.ImportFrom))
+        return {a.asname or a.name: f"{node.module}.{a.name}" for node in nodes for a in node.names}
 
     def definition(self, name: ast.expr | None) -> ast.ClassDef | Function | None:
         nodes = (node for module in self.modules for node in ast.walk(module))
