@@ -120,6 +120,21 @@ def test_folder_leads_to_each_trials_checkpoint(workspace, jobs):
     assert sorted(listed) == sorted(str(file.parents[2]) for file in files)
 
 
+def test_a_trial_that_gives_way_leaves_the_file_to_its_writer(workspace):
+    source = """
+        import time
+        def run(cfg):
+            time.sleep(0 if cfg["a"] else 0.5)
+            with open("best.pt", "w") as file:
+                file.write(str(cfg["a"]))
+            time.sleep(1.5 if cfg["a"] else 0)
+            return 1
+    """
+    define(workspace, source, seeds=1, jobs=2)
+    workspace.ablate("run")
+    assert (folder(workspace, "full") / "files/best.pt").read_text() == "True"
+
+
 def test_trials_that_save_over_a_run_by_hand_keep_their_checkpoints(workspace):
     define(workspace, SAVES, seeds=1)
     workspace.write("out/best.pt", "by hand")

@@ -211,6 +211,8 @@ class Observation:
             path = os.path.realpath(path)
         if writes and flags & os.O_TRUNC:
             self.ownership.write(path, replaces=True)
+            if self.ownership.crossing and path not in self.ownership.written:
+                return  # it has given way, so the file stays its writer's
         if mode != os.O_WRONLY or flags & os.O_EXCL:
             self._look(path, reads=mode != os.O_WRONLY)
         if writes:
