@@ -85,7 +85,15 @@ class TrialMaker:
         if self._unignored and (old := self._unignored.trial(seed)):
             precursors = tuple(Precursor(id_, None, old.form) for id_ in (old.id, *old.former_ids))
         return Trial(
-            ids[0], self._label, config, seed, self._form, tuple(ids[1:]), file, precursors, self._variant
+            ids[0],
+            self._label,
+            config,
+            seed,
+            self._form,
+            tuple(ids[1:]),
+            file,
+            precursors,
+            self._variant,
         )
 
 

@@ -26,14 +26,14 @@ class Started(NamedTuple):
 def started_trials(
     plan: Plan, variant: str | None, seed: int | None, dataset: str | None
 ) -> list[Started]:
+    store = TrialStore(plan.spec)
+    ledger = stored_ledger(store, plan)
     for noun, name, known in (
-        ("variant", variant, [v.name for v in plan.variants]),
+        ("variant", variant, [v.name for v in ledger.plan.variants]),
         ("data set", dataset, list(plan.spec.datasets)),
     ):
         if name is not None and name not in known:
             raise AblateError(f'The study has no {noun} "{name}". {suggest(name, known)}')
-    store = TrialStore(plan.spec)
-    ledger = stored_ledger(store, plan)
     lookups = ledger.lookups
     states: dict[str, str] = {id_: lookup.state for id_, lookup in lookups.items()}
     states |= {id_: state for id_, state in active_trials(store).items() if state == "running"}

@@ -26,6 +26,8 @@ def test_a_divergence_is_run_again_only_on_purpose(workspace, study):
     assert "Running 2 trials " in chosen.stderr
     assert "full (seed 3)" in warnings(workspace)["replaced_attempts"]
     assert "2 bad attempts replaced" in chosen.stdout
+    workspace.write("train.py", f"{FLAKY}\n    EDITED = True")
+    assert "2 bad attempts replaced" in workspace.ablate("run", "--keep-stale").stdout
     for wrong in ("ful", "full:9"):
         workspace.ablate("run", "--rerun", wrong, code=2)
 

@@ -71,20 +71,38 @@ class TrialStore:
         kept = 0
         for trial, names in self.attempts_of(trials):
             lookup, name = self._judge(trial, names, present)
-            if not lookup.is_keepable or not (old := self.layout.read_attempt(name)):
+            if not lookup.is_keepable:
                 continue
-            if old.code not in renewed:
-                version = present.counterpart(self.version(old.code))
-                renewed[old.code] = self.layout.save_version(asdict(version))
-            new = replace(old, code=renewed[old.code], form=trial.form)
-            new.kept_from = old.kept_from or name
-            # Values that release 0.1 read from a command belong with the `output` that read them.
-            id_ = trial.id if old.stdout or not trial.former_ids else trial.former_ids[0]
-            new.name = attempt_name(trial.label, trial.seed, id_)
-            new.cautions = _as_kept(old.cautions, str(lookup.reason), is_rechecked)
-            self.layout.save_attempt(new)
+            for old in self._with_those_replaced(trial, name, names, present):
+                if old.code and old.code not in renewed:
+                    version = present.counterpart(self.version(old.code))
+                    renewed[old.code] = self.layout.save_version(asdict(version))
+                new = replace(old, code=renewed.get(old.code, ""), form=trial.form)
+                new.kept_from = old.kept_from or old.name
+                # Values that release 0.1 read from a command belong with the `output` of then.
+                id_ = trial.id if old.stdout or not trial.former_ids else trial.former_ids[0]
+                new.name = attempt_name(trial.label, trial.seed, id_)
+                new.cautions = _as_kept(old.cautions, str(lookup.reason), is_rechecked)
+                self.layout.save_attempt(new)
             kept += 1
         return kept
+
+    def _with_those_replaced(
+        self, trial: Trial, name: str, names: list[str], present: Present
+    ) -> list[Attempt]:
+        """A stale attempt, after the others of its version, which must not drop out of sight."""
+        edits = present.all_that_differs(self._records[name].code) if names[1:] else frozenset()
+        others = [
+            other
+            for other in reversed(names)
+            if other != name
+            and other.split(".")[1] == name.split(".")[1]
+            and (record := self._records.get(other))
+            and _changes(trial, other, record, present)
+            and record.form in ("", self._records[name].form)
+            and (not record.code or present.all_that_differs(record.code) <= edits)
+        ]
+        return [*filter(None, map(self.layout.read_attempt, [*others, name]))]
 
     def differences(self, codes: Iterable[str]) -> dict[str, frozenset[tuple[str, str]]]:
         """Equal for versions that have gone stale in just the same way."""
