@@ -331,3 +331,30 @@ def test_a_trial_that_meets_another_runs_file_stops_its_study(study):
     assert "both used last.ckpt" in study.halted
     study.write("go", "")
     assert driver.wait() == 0
+
+
+def test_a_file_that_came_and_went_since_it_was_missed_counts_as_seen(study):
+    """The look is checked before the system makes it, so the file may have come in between."""
+    source = """
+        import os, time
+        def meet(name):
+            deadline = time.monotonic() + 5
+            while not os.path.exists(f"met/{name}") and time.monotonic() < deadline:
+                time.sleep(0.01)
+        def run(cfg, seed):
+            print(seed, file=open("calls.txt", "a"), flush=True)
+            if seed:
+                meet("looked")
+                open("last.ckpt", "w").close()
+                os.remove("last.ckpt")
+                open("met/gone", "w").close()
+            else:
+                os.path.exists("last.ckpt")
+                open("met/looked", "w").close()
+                meet("gone")
+            return seed
+    """
+    study.write("met/folder", "")
+    study.define(source, cache=["met"])
+    assert study.values(study.trials(seeds=2), jobs=2) == [0, 1]
+    assert sorted(study.lines("calls.txt")) == ["0", "0", "1"]

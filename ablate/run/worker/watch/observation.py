@@ -48,8 +48,11 @@ class Observation:
         self._trace = trace
         self._patterns: dict[tuple[int, str], str] = {}
         self._absent: set[str] = set()
+        self._raced: dict[str, bool] = {}  # of those, what a rival then made: whether a folder
         self._real: dict[str, str] = {}  # folders, by the names that they were given
         self._pythons: dict[int, set[str]] = {}  # that it started, with the folders they listed
+        with around.lock:
+            around.observations.add(self)
 
     @property
     def is_doomed(self) -> bool:
@@ -77,8 +80,9 @@ class Observation:
     def _finish(self, inherited_reads: set[str], *, has_failed: bool) -> None:
         for path in self.downloads:
             self.ownership.disown(path)
+        self._around.observations.discard(self)
         for path in self._absent - self.downloads:
-            self.ownership.doubt_absence(path)
+            self._doubt_absence(path)
         for folder in self.bulk:  # whose files weren't checked one by one
             self.ownership.admit_listing(folder, "")
         for path in self.read & self.ownership.written.keys():  # as by opening HDF5 with "r+"
@@ -91,6 +95,24 @@ class Observation:
             ):
                 self.ownership.disown(path)
         self.ownership.finish(self.read | inherited_reads, has_failed=has_failed)
+
+    def _doubt_absence(self, path: str) -> None:
+        """A rival may have made it between the check and the call that looked."""
+        if path in self._raced:
+            self.ownership.may_have_seen(path, is_folder=self._raced[path])
+        else:
+            self.ownership.doubt_absence(path)
+
+    def _tell_rivals(self, path: str, *, is_folder: bool) -> None:
+        """At once, since a third attempt may move it away before they end."""
+        for rival in () if self.ownership.is_private(path) else self._around.observations:
+            if rival is not self and path in rival._absent:
+                rival._raced[path] = is_folder
+
+    def _write(self, path: str, *, replaces: bool) -> None:
+        self.ownership.write(path, replaces=replaces)
+        if path in self.ownership.written:
+            self._tell_rivals(path, is_folder=False)
 
     def earlier_output(self, inherited_folders: set[str]) -> str | None:
         """A file of the user's that it read, and that a run by hand may have left."""
@@ -154,11 +176,12 @@ class Observation:
                 self.bulk[path] = self._around.contents(path)
         elif kind == "mkdir":
             self.ownership.make_folder(path)
+            self._tell_rivals(path, is_folder=True)
         elif kind == "remove":
             self._look(path, reads=False)
             self.removed.add(path)
         else:
-            self.ownership.write(path, replaces=kind == "create")
+            self._write(path, replaces=kind == "create")
 
     def _is_in_bulk(self, kind: str, raw: str, flags: int | None) -> bool:
         """The short way for a data loader's many files."""
@@ -210,13 +233,13 @@ class Observation:
         if writes and os.path.islink(path):
             path = os.path.realpath(path)
         if writes and flags & os.O_TRUNC:
-            self.ownership.write(path, replaces=True)
+            self._write(path, replaces=True)
             if self.ownership.crossing and path not in self.ownership.written:
                 return  # it has given way, so the file stays its writer's
         if mode != os.O_WRONLY or flags & os.O_EXCL:
             self._look(path, reads=mode != os.O_WRONLY)
         if writes:
-            self.ownership.write(path, replaces=False)
+            self._write(path, replaces=False)
             if mode != os.O_WRONLY:
                 self.ownership.is_own(path)
 
@@ -245,6 +268,8 @@ class Observation:
         elif status and stat.S_ISDIR(status.st_mode) and path in self.entries:
             return
         is_declared = self._around.is_declared(path)
+        if link and path in self._absent and path not in self.downloads:
+            self._doubt_absence(path)
         if link and not is_declared and not self.ownership.admit(path, link, reads=reads):
             status = None
         if not status:
@@ -303,12 +328,15 @@ class Observation:
         if source and not is_kept:
             self.removed.add(source)
         if source and target and is_folder:
+            if source in self._absent:
+                self._doubt_absence(source)
             self.ownership.mind(source)
             self._around.telling.add(target)
             self._look(target, reads=False)
             self.ownership.carry_over(source, target)
+            self._tell_rivals(target, is_folder=True)
         elif target:
-            self.ownership.write(target, replaces=True)
+            self._write(target, replaces=True)
             self.hear()
             self.downloads.update([target] if source in self.downloads else ())
 

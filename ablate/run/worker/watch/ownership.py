@@ -190,13 +190,20 @@ class Ownership:
             self.write(target + path[len(source) :], replaces=True)
 
     def doubt_absence(self, path: str) -> None:
-        """A running attempt may have made it between the check and the call that looked."""
-        owner = None if path in self.written or path in self.made else self._owners.entered(path)
+        """It was absent when checked. If another attempt's is there now, it may have been seen."""
+        owner = self._owners.entered(path)
         if owner and owner.attempt != self._attempt and os.path.lexists(path):
-            if os.path.isdir(path):
-                self.borrowed.add(path)
-            elif not owner.was_there:
-                self._cross("contested", path)
+            is_folder = os.path.isdir(path)
+            if is_folder or not owner.was_there:
+                self.may_have_seen(path, is_folder=is_folder)
+
+    def may_have_seen(self, path: str, *, is_folder: bool) -> None:
+        if path in self.written or path in self.made:
+            return
+        if is_folder:
+            self.borrowed.add(path)
+        else:
+            self._cross("contested", path)
 
     def mind(self, folder: str) -> None:
         """If another attempt left the folder, its being there has made a difference."""

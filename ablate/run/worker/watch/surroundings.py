@@ -3,7 +3,7 @@
 import os
 import threading
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ablate import credentials
 from ablate.run.worker.messages import Setup
@@ -12,6 +12,9 @@ from ablate.store.trials.digests import Digests, signature, within
 from ablate.store.trials.environment import Environment, present_environment
 from ablate.store.trials.facts import Facts, fact, text_of
 from ablate.store.trials.layout import FOLDER, Layout
+
+if TYPE_CHECKING:
+    from ablate.run.worker.watch.observation import Observation
 
 SMALL = 2**20  # bytes of a file that is hashed while the trial waits
 _MAY_HOLD_KEYS = 2**16  # bytes
@@ -43,6 +46,7 @@ class Surroundings:
         self.redact.learn(credentials.in_text(self.dotenv))
         self.lock = threading.RLock()  # for the record of who owns what
         self.telling: set[str] = set()
+        self.observations: set[Observation] = set()  # those under way
         self._contents: dict[str, str] = {}
         self._has_keys: dict[str, bool] = {}
 
