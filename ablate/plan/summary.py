@@ -49,6 +49,7 @@ class Forecast:
     all_pairs: Spending
     left_out: list[str]  # variants that the budget cuts short
     stale_reasons: dict[str, int]
+    can_recheck: bool
     other_reasons: dict[str, int]  # why the rest aren't cached, once the study has a past
     timed_from: str | None
     detectable: float | None

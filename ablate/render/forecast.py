@@ -90,7 +90,7 @@ def _remarks(forecast: Forecast) -> Items:
     items, pairs = _stale(forecast), forecast.all_pairs
     others = [*forecast.other_reasons.items()]
     items += (Item(f"{counted(n, 'trial')} not cached: {why}") for why, n in others[:_MOST_CHANGES])
-    if forecast.stale_reasons:
+    if forecast.can_recheck:
         items.append(
             Item("If results can't have changed, `ablate run --recheck` tests that cheaply.")
         )

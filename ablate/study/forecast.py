@@ -94,6 +94,7 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
         other_reasons=dict(
             Counter(filter(None, (_why_lacking(a, lookups[id_]) for id_, a in owners.items())))
         ),
+        can_recheck=any(lookup.is_keepable for lookup in lookups.values()),
         timed_from=prices.timing.source,
         detectable=_detectable(plan, planned, lookups),
     )

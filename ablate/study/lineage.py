@@ -89,7 +89,12 @@ class Lineage:
             return False
         now = self._described(arm)
         precursors: dict[int, list[Precursor]] = defaultdict(list)
-        for old, reason in self._grown_from(arm, now):
+        matches = {id(old): reason for old, reason in self._grown_from(arm, now)}
+        is_overtaken = False  # by a later form of the variant, which this one changes
+        for old in reversed(self._noted.values()):
+            is_overtaken |= old.label == now.label and id(old) not in matches
+            if id(old) not in matches or ((reason := matches[id(old)]) and is_overtaken):
+                continue
             for seed, ids in old.ids.items():
                 own = arm.trial(int(seed))
                 usable = set(ids if old.output == now.output else ids[:1])

@@ -42,7 +42,8 @@ def shortcuts(
 class Rechecker:
     def __init__(self, store: TrialStore, metric: str, say: Callable[[str], None]) -> None:
         self._store, self._metric, self._say = store, metric, say
-        self._reproduces: dict[Group, bool] = {}  # holds for later rounds of seeds too
+        # Empty where the values differed. It holds for later rounds of seeds too.
+        self._vouchers: dict[Group, list[str]] = {}
         self._unsteady: set[str] | None = None  # metrics that differ from run to run, like times
 
     def carry_over(
@@ -60,14 +61,15 @@ class Rechecker:
         probes = {
             group: sound[0]
             for group, trials in groups.items()
-            if group not in self._reproduces
+            if group not in self._vouchers
             and (sound := [t for t in trials if not stale[t.id].divergence])
         }
         if probes:
             self._say(f"Rechecking {counted(len(probes), 'stale trial')}.")
             self._probe(probes, stale, run, self._is_coarse(wanted, stale))
-        kept = [t for group, own in groups.items() if self._reproduces.get(group) for t in own]
-        if count := self._store.keep(kept, is_rechecked=True):
+        kept = [t for group, own in groups.items() if self._vouchers.get(group) for t in own]
+        vouchers = {t.id: self._vouchers.get(g, []) for g, own in groups.items() for t in own}
+        if count := self._store.keep(kept, vouchers):
             self._say(f"The values are as stored, so {counted(count, 'other trial')} carry over.")
 
     def _used_by_only_some_seeds(
@@ -84,7 +86,7 @@ class Rechecker:
         self, probes: dict[Group, Trial], stale: dict[str, Record], run: Run, is_coarse: bool
     ) -> None:
         fresh = self._fresh([*probes.values()], run)
-        differing = {id_: _differing(stale[id_], new, self._metric) for id_, new in fresh.items()}
+        differing = {id_: stale[id_].differs_from(new, self._metric) for id_, new in fresh.items()}
         doubtful = (
             t
             for t in probes.values()
@@ -92,7 +94,7 @@ class Rechecker:
         )
         if self._unsteady is None and (trial := next(doubtful, None)):
             again = self._fresh([trial], run).get(trial.id)
-            self._unsteady = _differing(fresh[trial.id], again, self._metric) if again else set()
+            self._unsteady = fresh[trial.id].differs_from(again, self._metric) if again else set()
         unsteady = (self._unsteady or set()) - {self._metric}
         same = {g: t.id in differing and differing[t.id] <= unsteady for g, t in probes.items()}
         if changed := [label for (label, _), is_same in same.items() if not is_same]:
@@ -100,7 +102,9 @@ class Rechecker:
         if changed and is_coarse and any(same.values()):
             self._say("The others run again too: with so coarse a metric, they may tie by chance.")
             same = dict.fromkeys(same, False)
-        self._reproduces |= same
+        for group, probe in probes.items():
+            compared = [stale[probe.id].attempt, fresh[probe.id].attempt] if same[group] else []
+            self._vouchers[group] = compared and compared + sorted(unsteady)
 
     def _fresh(self, trials: list[Trial], run: Run) -> dict[str, Record]:
         run(trials)
@@ -114,13 +118,3 @@ class Rechecker:
             if (old := stale.get(trial.id)) and not (old.divergence or old.examples or old.curve):
                 seeds[old.metrics[self._metric]].add(trial.seed)
         return any(len(own) > 1 for own in seeds.values())
-
-
-def _differing(old: Record, new: Record, metric: str) -> set[str]:
-    names = {name for name, value in old.metrics.items() if new.metrics.get(name) != value}
-    is_same = (old.examples, old.curve) == (new.examples, new.curve)
-    return (
-        names
-        | set(old.not_finite).difference(new.not_finite)
-        | ({metric} if not is_same else set())
-    )

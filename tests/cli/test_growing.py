@@ -173,3 +173,26 @@ def test_a_long_rerun_names_its_shortcuts(growing, workspace):
     growing.add_a_print()
     growing.cost()
     assert "That takes about 1h 00m. If results can't have changed, --recheck" in growing.said
+
+
+@pytest.mark.parametrize(("first", "cost"), [("0 + 1", 0), ("2", 12)])
+def test_a_recheck_vouches_only_for_values_that_it_compared(growing, workspace, first, cost):
+    growing.edit(
+        'return {"accuracy"', 'yield {"accuracy": 0, "loss": 1}\n    yield {"loss": 1.5, "accuracy"'
+    )
+    growing.spec()
+    growing.cost()
+    growing.edit('"loss": 1}', f'"loss": {first}}}')
+    assert growing.cost("--recheck") == 3
+    spec = workspace.folder / "study.yaml"
+    spec.write_text(spec.read_text().replace("accuracy", "{name: accuracy, at: {best: loss}}"))
+    assert growing.cost() == cost
+
+
+def test_a_setting_is_new_only_once(growing):
+    growing.spec()
+    growing.cost()
+    growing.spec("config: {c: 0}")
+    assert growing.cost("--keep-stale") == 0
+    growing.spec("config: {c: 1}")
+    assert growing.cost("--keep-stale") == 15

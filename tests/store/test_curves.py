@@ -207,3 +207,32 @@ def test_a_mean_curve_has_every_seed_at_each_step():
     curve = ablate.run_inline({"metric": "acc", "components": ["a"]}, uneven).curves[0]
     assert curve.steps == list(range(2, 20, 2))
     assert curve.means == [*(pytest.approx(3 * step + 1) for step in range(2, 18, 2)), None]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'acc\n0.9\n0.2\n""\n""\n',
+        "acc,loss\n0.9,1\n0.2,1\n,\n",
+        "step,loss,acc\n1,1,\n2,1,0.9\n3,1,\n4,1,0.2\n5,,\n6,,\n",
+    ],
+)
+def test_nans_that_pandas_wrote_are_not_skipped(written, text):
+    assert "missing from the last rows" in record(written(m_csv=text)).error
+
+
+def test_a_second_header_is_heeded(written):
+    assert record(written(m_csv="acc,loss\n0.5,0.4\nloss,acc\n0.2,0.9\n")).metrics["acc"] == 0.9
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("epoch,acc\n1,1\n2,2\n3,3\n2,2\n3,4\n", "steps that go back"),
+        ("epoch,split,acc\n1,train,1\n1,val,2\n2,train,3\n2,val,4\n", "one for each split"),
+    ],
+)
+def test_rows_that_are_not_one_curve(written, text, cause):
+    assert cause in record(written(m_csv=text), "mean").error
+    last = record(written(m_csv=text))
+    assert (last.metrics["acc"], cause in last.cautions[0].message) == (4, True)

@@ -40,6 +40,7 @@ def function_draft(path: str, source: Source, function: Function) -> Draft:
     conditions = {condition for test in tests for condition in _conditions(test)}
     for key, value in values.items():
         is_only_tested = {use in conditions for own, use, _ in uses if own == key} == {True}
+        value = False if value is None and is_only_tested else value
         is_switch = value is True or (value is UNKNOWN and (key in booleans or is_only_tested))
         if is_switch and not OPERATIONAL.search(key):
             draft.switches.append(key)
@@ -59,7 +60,7 @@ def _config_keys(function: Function, config: str) -> Iterator[tuple[str, Any, An
                 yield key, node, UNKNOWN
             case ast.Call(ast.Attribute(ast.Name(name), "get"), [ast.Constant(str(key)), *rest]):
                 if name == config:
-                    yield key, node, literal(rest[0]) if rest else UNKNOWN
+                    yield key, node, literal(rest[0]) if rest else None
 
 
 def _conditions(test: ast.expr) -> list[ast.expr]:

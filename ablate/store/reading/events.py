@@ -10,7 +10,7 @@ from ablate.errors import AblateError
 from ablate.spec.execution import TENSORBOARD_REMEDY
 from ablate.store.reading.text import NoMetricsError
 from ablate.store.trials.attempt import Attempt
-from ablate.store.trials.curves import BY_STEP, Curve
+from ablate.store.trials.curves import BY_STEP, GOES_BACK, Curve
 from ablate.store.trials.values import add_curve
 
 _FLOAT_TYPES = (1, 2)  # DT_FLOAT and DT_DOUBLE
@@ -26,11 +26,9 @@ def values_by_run(files: dict[str, Path]) -> dict[str, Attempt]:
     found = {run: Attempt() for run in runs}
     for run, tags in runs.items():
         for tag, points in tags.items():
-            if all(earlier[0] <= later[0] for earlier, later in pairwise(points)):
-                steps, values = zip(*points, strict=True)
-                add_curve(found[run], tag, Curve(BY_STEP, steps, values))
-            else:
-                found[run].unusable[tag] = "has steps that go back, so it is not one curve"
+            starts = [n for n, (a, b) in enumerate(pairwise(points), 1) if b[0] < a[0]]
+            steps, values = zip(*points[max(starts, default=0) :], strict=True)
+            add_curve(found[run], tag, Curve(BY_STEP, steps, values, GOES_BACK * bool(starts)))
     return found
 
 

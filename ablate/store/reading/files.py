@@ -73,12 +73,18 @@ def _table(text: str, name: str, rows: Rows) -> Attempt:
     """An empty cell is a value that was not measured in that row."""
     delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    lines = (cells for cells in reader if any(map(str.strip, cells)))
+    header: list[str] = []
     try:
-        header = [cell.strip() for cell in next(lines, [])]
-        if twice := [column for column in header if column and header.count(column) > 1]:
-            raise csv.Error(f'the column "{twice[0]}" is there twice')
-        for cells in lines:
+        for cells in reader:
+            if not any(map(str.strip, cells)):
+                if cells == [""] * len(header) != []:
+                    rows.add({})  # as pandas writes a row of NaNs
+                continue
+            if not header or _is_header_again(cells, header):
+                header = [cell.strip() for cell in cells]
+                if twice := [column for column in header if column and header.count(column) > 1]:
+                    raise csv.Error(f'the column "{twice[0]}" is there twice')
+                continue
             if len(cells) != len(header):
                 raise csv.Error(f"it has {len(cells)} cells, and the header has {len(header)}")
             pairs = zip(header, cells, strict=True)
@@ -86,6 +92,12 @@ def _table(text: str, name: str, rows: Rows) -> Attempt:
     except csv.Error as error:
         raise NoMetricsError(f"line {reader.line_num} of {name} can't be read: {error}") from None
     return rows.values()
+
+
+def _is_header_again(cells: list[str], header: list[str]) -> bool:
+    """In a log that was appended to, perhaps with other columns."""
+    is_named = not {*header}.isdisjoint(filter(None, cells))
+    return is_named and all(isinstance(_cell(cell), str) for cell in cells)
 
 
 def _cell(text: str) -> float | str:

@@ -10,8 +10,8 @@ from ablate.spec.model import Metric
 from ablate.spec.points import MeanOfLast
 from ablate.store.record import Sketch
 from ablate.store.trials.attempt import BARE, Attempt
-from ablate.store.trials.curves import BY_STEP, STEP_NAMES, Curve
-from ablate.store.trials.values import LISTS, add_value
+from ablate.store.trials.curves import BY_STEP, GOES_BACK, STEP_NAMES, Curve
+from ablate.store.trials.values import IS_TEXT, LISTS, add_value
 
 SKETCH_POINTS = 100
 
@@ -66,7 +66,7 @@ class _Choice:
             if not math.isfinite(last := self._curves[name].values[-1]):
                 yield self._name, last  # it diverged, however good it had been
                 return
-            if (fault := self._curves[name].fault) and at != "last":
+            if at != "last" and (fault := self._curves[name].fault or self._mixture(name)):
                 raise _DoubtError(fault if name == self._name else f"needs {name}, which {fault}")
         if isinstance(at, MeanOfLast) and len(own.values) < at.mean_of_last:
             has = counted(len(own.values), "value")
@@ -80,6 +80,25 @@ class _Choice:
                 yield name, _mean(curve.values[start:])
             elif at != "last":
                 yield name, None
+
+    def _mixture(self, name: str) -> str:
+        """Why its rows are not those of one curve, if so."""
+        curve = self._curves[name]
+        counter = next((c for _, c in self._counters(curve.table) if c.at(curve.places[0])), curve)
+        if counter is curve:
+            return ""
+        steps = counter.values
+        if len(steps) != len(curve.places) or counter.places[-1] != curve.places[-1]:
+            by_row = dict(zip(counter.places, steps, strict=True))
+            steps = [by_row[row] for row in curve.places if row in by_row]
+        labels = [n for n, why in self._attempt.unusable.items() if why.startswith(IS_TEXT)]
+        if labels and len({*steps}) <= len(steps) / 2:
+            return (
+                f"has several rows at each step, perhaps one for each {labels[0]}. Name them apart"
+            )
+        # A counter of batches may start again in each epoch.
+        is_nested = len(self._counters(curve.table)) > 1
+        return GOES_BACK * (not is_nested and [*steps] != sorted(steps))
 
     def _at_best(self) -> Iterator[tuple[str, float | None]]:
         judge = self._curves[self._judge]
@@ -124,7 +143,9 @@ class _Choice:
     def cautions(self) -> Iterator[tuple[str, str]]:
         for name in dict.fromkeys([self._name, self._judge]):
             curve, shown = self._curves[name], name or self._metric.name
-            if curve.fault:
+            if mixture := self._mixture(name):
+                yield "mixed_curve", f"gave its last {shown}, which {mixture}"
+            elif curve.fault:
                 yield "broken_curve", f"has earlier values of {shown} that can't be read"
             elif not math.isfinite(sum(curve.values)):
                 yield "recovered", f"had a NaN or infinite {shown} on the way, and recovered"

@@ -24,7 +24,7 @@ from ablate.store.trials.paths import ANY_OTHER, mark_of, matcher
 from ablate.store.trials.records import record_of
 from ablate.store.trials.values import sorting_for
 
-VERSION = 1  # raise it when the same output would be read differently
+VERSION = 2  # raise it when the same output would be read differently
 LARGEST_LOG = 2**28  # of a longer one, only the end is read
 _LINES_SHOWN = 10
 
@@ -39,6 +39,8 @@ class Reader:
         self._digests = Digests(str(spec.folder))
         self._examples_of = spec.metric.name if spec.metric.per_example else None
         self._metric = spec.metric
+        asked = [self._output, spec.metric.name, spec.metric.at, spec.metric.per_example]
+        self.manner = hashed(repr(asked).encode())
 
     def record(self, attempt: Attempt, sought: str | None) -> Record:
         """`sought` is the trial's output file."""

@@ -31,6 +31,9 @@ class Attempt:
     form: str = ""  # see Trial.form
     cautions: list[tuple[str, str]] = field(default_factory=list)  # a kind and a message
     kept_from: str | None = None  # the stale attempt that --keep-stale accepted
+    # For each recheck that carried it over: how values were read, the stale attempt and the fresh
+    # one that were compared, and then the metrics that differ on every run.
+    vouchers: list[list[str]] = field(default_factory=list)
     # A command has no values here. They are read from its log, and from copies of its files.
     stdout: str = ""  # how much of the log is standard output: all, some (kept apart) or none
     log_bytes: int = 0

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ablate.store.trials.attempt import StoredCurve
 
 BY_STEP = "steps"  # the table whose places are steps, as TensorBoard's are
+GOES_BACK = "has steps that go back, as in a resumed run, so only its last value can be used"
 STEP_NAMES = ("step", "global_step", "iteration", "iter", "epoch")  # the finest first
 
 

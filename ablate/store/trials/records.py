@@ -38,6 +38,7 @@ def record_of(attempt: Attempt, metric: Metric, *, has_run_well: bool = False) -
         divergence,
         None if error else curve,
         is_misread=bool(error and has_run_well and not error.endswith(IS_NONE)),
+        attempt=attempt.name,
     )
 
 

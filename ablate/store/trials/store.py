@@ -1,7 +1,7 @@
 """What is known about each trial, judged against the code and data as they are now."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -39,6 +39,7 @@ class Lookup:
 
 _MISSING = Lookup("missing")
 _REFORMED = "the order of the config's keys, or the command line, changed"
+_UNVOUCHED = "it was carried over by --recheck, and the rechecked trial differs as now read"
 _KEPT = {
     "kept_stale": "was kept from an earlier version, though ",
     "rechecked": "was carried over, as another seed gave the same values after ",
@@ -50,6 +51,7 @@ class TrialStore:
         self.root = spec.folder / FOLDER
         self.layout = Layout(str(self.root))
         self.study = spec.name
+        self._metric = spec.metric.name
         self._reader = Reader(spec, self.layout)
         self._versions = Versions(spec, self.layout)
         self._records: dict[str, Record] = {}  # by attempt; their files never change
@@ -64,8 +66,11 @@ class TrialStore:
         present = Present(self._versions)
         return {t.id: self._judge(t, names, present)[0] for t, names in self.attempts_of(trials)}
 
-    def keep(self, trials: Iterable[Trial], *, is_rechecked: bool = False) -> int:
-        """Accept stale results as valid for the present code. Returns how many there were."""
+    def keep(self, trials: Iterable[Trial], vouchers: Mapping[str, list[str]] | None = None) -> int:
+        """Accept stale results as valid for the present code. Returns how many there were.
+
+        `vouchers` has, by trial, what a recheck compared: see Attempt.vouchers.
+        """
         present = Present(self._versions)
         renewed: dict[str, str] = {}
         kept = 0
@@ -82,7 +87,9 @@ class TrialStore:
                 # Values that release 0.1 read from a command belong with the `output` of then.
                 id_ = trial.id if old.stdout or not trial.former_ids else trial.former_ids[0]
                 new.name = attempt_name(trial.label, trial.seed, id_)
-                new.cautions = _as_kept(old.cautions, str(lookup.reason), is_rechecked)
+                new.cautions = _as_kept(old.cautions, str(lookup.reason), bool(vouchers))
+                if vouchers:
+                    new.vouchers = [*old.vouchers, [self._reader.manner, *vouchers[trial.id]]]
                 self.layout.save_attempt(new)
             kept += 1
         return kept
@@ -198,7 +205,21 @@ class TrialStore:
 
     def _read(self, name: str, trial: Trial) -> Record | None:
         attempt = self.layout.read_attempt(name)
-        return self.take(attempt, trial.output_file) if attempt else None
+        if not attempt:
+            return None
+        record = self.take(attempt, trial.output_file)
+        if not all(self._still_vouches(trial, *voucher) for voucher in attempt.vouchers):
+            record = self._records[name] = replace(record, error=_UNVOUCHED, is_unkept=True)
+        return record
+
+    def _still_vouches(self, trial: Trial, manner: str, *voucher: str) -> bool:
+        """Values that agreed may differ once they are read in another way."""
+        if manner == self._reader.manner:
+            return True
+        attempts = filter(None, map(self.layout.read_attempt, voucher[:2]))
+        records = [self._reader.record(attempt, trial.output_file) for attempt in attempts]
+        unsteady = set(voucher[2:]) - {self._metric}
+        return len(records) == 2 and records[0].differs_from(records[1], self._metric) <= unsteady
 
 
 def _precursor(trial: Trial, name: str) -> Precursor | None:

@@ -2,8 +2,9 @@
 
 import math
 from array import array
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from ablate.store.trials.attempt import BARE, IS_INFINITE, IS_NAN, Attempt, Columns
@@ -13,6 +14,7 @@ DEEPEST = 3
 MOST_METRICS = 20  # more plain numbers than this, under per_example, are examples' scores
 LISTS = "list of "  # how the tables of returned lists are named
 IS_NONE = "is None. Is a return statement missing?"
+IS_TEXT = "is the text"
 _ENDS_EARLY = "is missing from the last rows. If it isn't measured every time, set metric.at"
 
 
@@ -68,16 +70,18 @@ class Rows:
         curves = {name: Curve(self._table, *column) for name, column in self._columns.items()}
 
         @cache
-        def has_only_gaps(row: float) -> bool:
-            """It has nothing that the row before it lacks."""
-            return not any(other.at(row) and not other.at(row - 1) for other in curves.values())
+        def has_only_gaps(row: float, earlier: float) -> bool:
+            """It has nothing that the earlier row lacks."""
+            return not any(other.at(row) and not other.at(earlier) for other in curves.values())
 
         for name, curve in curves.items():
             (row, why), last = self._doubts.get(name, (-1, "")), curve.places[-1]
             add_curve(found, name, curve._replace(fault=why))
-            # A gap after a value in every row is how pandas writes NaN, so no earlier one counts.
-            has_stopped = last < self.count - 1 and last - curve.places[0] < len(curve.places)
-            if name in found.metrics and (row > last or (has_stopped and has_only_gaps(last + 1))):
+            # A gap where a value was due is how pandas writes NaN, so no earlier one counts.
+            due = last + _stride(curve.places) if last < self.count - 1 else math.inf
+            if name in found.metrics and (
+                row > last or (due < self.count and has_only_gaps(due, last))
+            ):
                 del found.metrics[name]
                 found.unusable[name] = why if row > last else _ENDS_EARLY
         found.unusable |= {n: why for n, (_, why) in self._doubts.items() if n not in curves}
@@ -111,6 +115,12 @@ class Rows:
                 column = self._columns[name] = array("d"), array("d")
             column[0].append(self.count)
             column[1].append(value)
+
+
+def _stride(places: Sequence[float]) -> float:
+    """The rows from one value to the next, if that is always the same."""
+    gaps = {later - earlier for earlier, later in pairwise(places)} or {1}
+    return gaps.pop() if len(gaps) == 1 else math.inf
 
 
 def add_value(values: Attempt, name: str, value: Any) -> None:
@@ -209,7 +219,7 @@ def _as_float(value: Any) -> float:
     try:
         single = value.item() if hasattr(value, "item") else value  # tensors and NumPy's scalars
         if isinstance(single, (str, bytes)):
-            raise _UnusableError(f"is the text {single[:40]!r}, not a number")
+            raise _UnusableError(f"{IS_TEXT} {single[:40]!r}, not a number")
         return float(single)
     except (TypeError, ValueError, RuntimeError, OverflowError):
         shape = f" of shape {tuple(value.shape)}" if hasattr(value, "shape") else ""
