@@ -20,6 +20,8 @@ def judge(
     data: Measurements, family: Sequence[Terms], *, steers_seeds: bool = False
 ) -> list[Judgement]:
     """Judge contrasts that share one chance of a false claim."""
+    if not family:
+        return []
     least = data.results.least_seeds if steers_seeds else None
     takes_part = data.counts
     if least:  # the family's size is fixed, however few trials have ended

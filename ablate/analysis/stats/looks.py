@@ -6,11 +6,15 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from ablate.analysis.stats.types import Floats
+from ablate.analysis.stats.types import Floats, Indices
 
-GROWTH = 1.2  # of the number of seeds, from one look to the next
+GROWTH = 1.05  # of the number of seeds, from one look to the next
+STEEPNESS = 1.5  # of the nominal level's rise and fall around its peak
+STRIDE = 0.11  # a round multiplies a contrast's seeds by this power of its p over its level,
+LONGEST_STRIDE = 1.5  # up to this
 EARLIEST_PEAK = 10  # seeds; with fewer, a t test makes poor use of alpha
 FEW_SEEDS = 3.0  # t statistics on df degrees of freedom drift as if 1 + this/df times as far apart
+NODES = 64
 
 
 @dataclass(frozen=True)
@@ -24,16 +28,30 @@ class Looks:
     log_rates: Floats  # and for each, the chance that a true null fails any look
 
     def repeated_p(self, nominal: Floats) -> Floats:
-        """The smallest overall level that each p rejects at, for an array of rows × first looks."""
+        """The smallest overall level that each p rejects at, for an array of rows × first looks.
+
+        It goes on past 1, to tell how far off a decision is.
+        """
         log_scale = np.log(nominal / self.shape[: nominal.shape[1]])
         log_cost = np.interp(log_scale, self.log_scales, self.log_rates - self.log_scales)
-        p: Floats = np.minimum(np.exp(log_scale + log_cost), 1.0)
+        p: Floats = np.exp(log_scale + log_cost)
         return p
 
     def nominal_levels(self, level: float) -> Floats:
         """Each look's nominal level, for an overall `level`."""
         log_cost = np.interp(np.log(level), self.log_rates, self.log_rates - self.log_scales)
         return self.shape * (level / float(np.exp(log_cost)))
+
+    def following(self, miss: Floats) -> Indices:
+        """The look to take after each of rows × first looks, where p is `miss` times its level.
+
+        Each look costs a round, so those at which a stop is unlikely are skipped. That can only
+        lower the error rate. With no p to go by, none is.
+        """
+        now = np.arange(miss.shape[1])
+        growth = np.where(np.isfinite(miss), np.minimum(miss**STRIDE, LONGEST_STRIDE), 1.0)
+        ahead = np.searchsorted(self.seeds, np.take(self.seeds, now) * growth, side="right") - 1
+        return np.maximum(ahead, now + 1)
 
 
 @cache
@@ -48,7 +66,7 @@ def plan_looks(least: int, most: int) -> Looks:
         following = max(seeds[-1] + 1, round(seeds[-1] * GROWTH))
         seeds.append(most if following * GROWTH**0.5 > most else following)
     counts = np.array(seeds, dtype=float)
-    position = counts / max(EARLIEST_PEAK, most / 3)
+    position = (counts / max(EARLIEST_PEAK, most / 3)) ** STEEPNESS
     shape = position / (1 + position**2)
     shape /= shape.max()
     scales = np.concatenate([np.geomspace(1e-8, 1e-3, 6), np.geomspace(2e-3, 1, 16)])
@@ -61,9 +79,10 @@ def plan_looks(least: int, most: int) -> Looks:
 def _first_crossings(counts: Floats, levels: Floats) -> Floats:
     """The chance that a null is first rejected at each look, for each row of nominal levels.
 
-    Carries the density of the surviving z statistic from look to look, by quadrature.
+    Carries the density of the surviving z statistic from look to look, by quadrature. It is
+    symmetric, so half of it is computed.
     """
-    nodes, weights = np.polynomial.legendre.leggauss(64)
+    nodes, weights = np.polynomial.legendre.leggauss(NODES)
     bounds = -special.ndtri(levels / 2)
     chances = levels.copy()
     z = bounds[:, :1] * nodes
@@ -74,8 +93,9 @@ def _first_crossings(counts: Floats, levels: Floats) -> Floats:
         centre, step = kept * z, np.sqrt(1 - kept**2)
         chances[:, look] = 2 * (mass * special.ndtr((centre - bound) / step)).sum(axis=1)
         z = bound * nodes
-        moves = _normal_density((z[:, :, None] - centre[:, None, :]) / step) / step
-        mass = (moves * mass[:, None, :]).sum(axis=2) * bound * weights
+        moves = _normal_density(z[:, : NODES // 2, None] / step - centre[:, None, :] / step)
+        half = np.einsum("rij,rj->ri", moves, mass) / step
+        mass = np.hstack([half, half[:, ::-1]]) * bound * weights
     return chances
 
 

@@ -29,7 +29,8 @@ def moderate(own: Moments, weights: Weights) -> tuple[Floats, Floats]:
     typical = scale * (capped @ df[lenders, 0] / lent.sum())
     borrowed = borrowed_df(df, lent.sum() - lent)
     pooled = (borrowed * typical + df * own.variance) / (borrowed + df)
-    ceiling = own.variance * (df / special.chdtri(np.minimum(df, ENOUGH_DF), 1 - DOUBT))
+    quantiles = special.chdtri(np.arange(ENOUGH_DF) + 1, 1 - DOUBT)
+    ceiling = own.variance * (df / quantiles.take(df.astype(int) - 1, mode="clip"))
     likeness = NOISY * typical / np.maximum(own.variance, NOISY * typical + np.finfo(float).tiny)
     return np.clip(pooled, own.variance, ceiling), df + borrowed * likeness
 

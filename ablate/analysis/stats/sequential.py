@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ablate.analysis.stats.fixed import judge
 from ablate.analysis.stats.judgements import Estimates, judgements
@@ -13,7 +12,7 @@ from ablate.analysis.stats.noise import Moments, moments
 from ablate.analysis.stats.stopping import Side, find_stops
 from ablate.analysis.stats.student import p_against_margin, p_against_zero
 from ablate.analysis.stats.ties import noiseless_for_good
-from ablate.analysis.stats.types import ALPHA, FamilyValues, Flags, Floats, Judgement
+from ablate.analysis.stats.types import ALPHA, FamilyValues, Flags, Floats, Indices, Judgement
 from ablate.spec.model import Test
 
 FAR = 2.0  # margins from zero, past which a contrast with a direction isn't at the margin
@@ -22,7 +21,7 @@ MARGIN_IN_ERRORS = 5.0  # once the margin spans this many standard errors, any Î
 
 def judge_in_rounds(
     family: FamilyValues,
-    finished: NDArray[np.int_],
+    finished: Indices,
     *,
     least: int,
     most: int,
@@ -57,17 +56,18 @@ def judge_in_rounds(
     direction, equivalence = _sides(looks, own, testable, p, error, df, margin, alpha)
     if test == "moderated":
         own_p = looks.repeated_p(p_against_zero(own.mean, own.error(own.variance), own.df))
-        claim = np.where(own_p < alpha, direction.claim, np.inf)
+        claim = np.maximum(direction.claim, np.where(own_p < alpha, 0.0, own_p))
         direction = replace(direction, claim=claim, release=claim)
 
     final = noiseless_for_good(family, own, seeds) | (np.array(seeds) == most)
     final[reached < 0] = False
     final[finished == 0] = True  # a contrast that was never started holds up no other
-    stops, waiting = find_stops(direction, equivalence, final, reached, alpha)
+    sides = (direction, equivalence) if margin else (direction,)
+    stops, wanted = find_stops(looks, sides, final, reached, alpha)
 
-    at = np.arange(len(stops)), stops
+    at, waiting = (np.arange(len(stops)), stops), wanted > stops
     rows = judgements(
-        Estimates(own.n[at], own.mean[at], own.measured[at], error[at], df[at], p[at]),
+        Estimates(own.n[at], own.mean[at], own.measured[at], error[at], df[at], p[at].clip(0, 1)),
         direction.claims(at, alpha) & ~waiting,
         equivalence.claims(at, alpha) & ~waiting,
         margin=margin,
@@ -76,9 +76,11 @@ def judge_in_rounds(
         nominal=lambda level: looks.nominal_levels(level)[stops],
     )
     unfinished = bool(waiting.any())
-    for i, (stop, waits, last) in enumerate(zip(stops, waiting, reached, strict=True)):
-        if waits or last < 0:
-            rows[i] = _wanting(rows[i], looks.seeds[last + 1])
+    for i, (stop, look, last) in enumerate(zip(stops, wanted, reached, strict=True)):
+        if last < 0:
+            rows[i] = _wanting(rows[i], least)
+        elif look > stop:
+            rows[i] = _wanting(rows[i], looks.seeds[look])
         elif unfinished and rows[i].outcome == "inconclusive" and seeds[stop] < most:
             rows[i] = _wanting(rows[i], seeds[stop])
     return rows

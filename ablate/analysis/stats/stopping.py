@@ -3,18 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ablate.analysis.stats.types import Flags, Floats
-
-Indices = NDArray[np.int_]
+from ablate.analysis.stats.looks import Looks
+from ablate.analysis.stats.types import Flags, Floats, Indices
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Side:
     """One kind of claim (a direction, or negligible), as arrays of contrasts × looks."""
 
-    claim: Floats  # the p-value for the claim; infinite where it can't be made
+    claim: Floats  # the p-value for the claim; infinite where there is none
     release: Floats  # the p-value at which the contrast stops raising the bar for the others
     burden: Floats  # how much it raises that bar until then: 1 for a whole comparison
     ceiling: float  # the level when no other contrast raises the bar
@@ -35,31 +33,25 @@ class Side:
 
 
 def find_stops(
-    direction: Side, equivalence: Side, final: Flags, reached: Indices, alpha: float
-) -> tuple[Indices, Flags]:
-    """The look at which each contrast stands, and whether it is waiting for the next one.
+    looks: Looks, sides: tuple[Side, ...], final: Flags, reached: Indices, alpha: float
+) -> tuple[Indices, Indices]:
+    """The look at which each contrast stands, and the one it waits for: the same, if none.
 
     Each contrast runs until it would be decided if all the others were too. Once all have paused,
-    those that stayed undecided lower the level, and whatever no longer meets it runs on. A contrast
-    never goes past a `final` look, nor past the last that it `reached` (-1 for none).
+    those that stayed undecided lower the levels, and whatever no longer meets one runs on. A
+    contrast never goes past a `final` look, nor past the last that it `reached` (-1 for none).
     """
-    rows, looks = np.arange(len(final)), np.arange(final.shape[1])
-    ends = final | (looks >= reached[:, None])
+    rows, here = np.arange(len(final)), np.arange(final.shape[1])
     stops = np.zeros(len(final), dtype=int)
-    direction_level, equivalence_level = direction.ceiling, equivalence.ceiling
+    levels = {side: side.ceiling for side in sides}
     while True:
-        met = (direction.claim <= direction_level) | (equivalence.claim <= equivalence_level)
-        stops = ((met | ends) & (looks >= stops[:, None])).argmax(axis=1)
+        miss = np.min([side.claim / level for side, level in levels.items()], axis=0)
+        wanted = np.where((miss <= 1) | final, here, looks.following(miss))
+        moves = np.where(wanted > reached[:, None], here, wanted)
+        while (moves[rows, stops] != stops).any():
+            stops = moves[rows, stops]
         at = rows, stops
-        waiting = ~(met | final)[at]
-        if waiting.any():
-            return stops, waiting
-        # Equivalence goes first: a contrast that it sends on may yet find its direction.
-        level = equivalence.next_level(at, equivalence_level, alpha)
-        if level != equivalence_level:
-            equivalence_level = level
-            continue
-        level = direction.next_level(at, direction_level, alpha)
-        if level == direction_level:
-            return stops, waiting
-        direction_level = level
+        lower = {side: min(side.next_level(at, old, alpha), old) for side, old in levels.items()}
+        if (wanted[at] > stops).any() or lower == levels:
+            return stops, wanted[at]
+        levels = lower

@@ -10,6 +10,7 @@ from ablate.analysis.stats.weights import Weights
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
+Indices = NDArray[np.int_]
 Interval = tuple[float, float]
 Outcome = Literal["positive", "negative", "negligible", "inconclusive", "zero", "unmeasured"]
 

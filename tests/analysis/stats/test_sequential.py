@@ -74,6 +74,22 @@ def test_an_interrupted_study_keeps_what_is_decided_and_asks_for_the_rest():
     assert (early.outcome, early.n, early.seeds_wanted) == ("inconclusive", 2, LEAST)
 
 
+def test_rounds_are_long_far_from_a_decision_and_short_near_one():
+    looks = plan_looks(3, 300)
+    start = looks.seeds.index(min(n for n in looks.seeds if n >= 100))
+    misses = np.array([1.1, 10, 1e6, np.inf])[:, None] * np.ones(start + 1)
+    growth = np.take(looks.seeds, looks.following(misses)[:, start]) / looks.seeds[start]
+    assert growth == pytest.approx([1.05, 1.27, 1.48, 1.05], abs=0.03)
+
+
+def test_a_skipped_look_is_not_taken_though_its_seeds_were_run():
+    scores = noisy([0])
+    scores[1] = scores[0] - np.resize([1, -1, 0], MOST)
+    visited = {replay(scores, seeds)[0].n for seeds in range(LEAST, MOST + 1)}
+    assert len(visited) < len(plan_looks(LEAST, MOST).seeds) / 2
+    assert visited == {LEAST} | {replay(scores, n)[0].seeds_wanted for n in visited - {MOST}}
+
+
 def test_a_contrast_that_was_never_started_holds_up_no_other():
     decided, absent = replay(noisy([2, 0]), [MOST, MOST, 0])
     assert (decided.outcome, decided.seeds_wanted) == ("positive", 0)
@@ -132,3 +148,12 @@ def test_boundaries_agree_with_the_multivariate_normal():
     correlation = np.sqrt(np.minimum.outer(seeds, seeds) / np.maximum.outer(seeds, seeds))
     inside = stats.multivariate_normal(cov=correlation, seed=0).cdf(bounds, lower_limit=-bounds)
     assert 1 - inside == pytest.approx(0.05, abs=3e-4)
+
+
+def test_a_null_crosses_closely_spaced_boundaries_as_often_as_intended():
+    looks, rng = plan_looks(3, 300), np.random.default_rng(0)
+    values, n = rng.normal(size=(20_000, 300)), np.array(looks.seeds)
+    mean, square = (v.cumsum(axis=1)[:, n - 1] / n for v in (values, values**2))
+    t = np.abs(mean) / np.sqrt((square - mean**2) / (n - 1))
+    crossed = (t > stats.t.isf(looks.nominal_levels(0.05) / 2, n - 1)).any(axis=1)
+    assert crossed.mean() == pytest.approx(0.05, abs=0.005)
