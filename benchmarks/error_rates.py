@@ -2,6 +2,7 @@
 
     python benchmarks/error_rates.py fixed [TABLE.csv ...]
     python benchmarks/error_rates.py adaptive [TABLE.csv ...]
+    python benchmarks/error_rates.py savings [TABLE.csv ...]
 
 A table has a 0/1 column for each component, then `seed`, then the metric. It needs the full method
 and each single removal, on a few hundred common seeds. Its means are taken as the truth, and a
@@ -11,8 +12,9 @@ study resamples its seeds. With no table, the noise is simulated. The output is 
 import argparse
 import csv
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +28,9 @@ from ablate.spec.model import Test
 
 POOL = 5000  # seeds in a simulated table
 TESTS: tuple[Test, ...] = ("moderated", "paired")
+Sizes = Sequence[int | tuple[int, int]]
+Measure = Callable[["World", list[list[Judgement]]], float]
+SIZES: dict[str, Sizes] = {"fixed": (3, 5, 10), "adaptive": ((3, 10), (3, 30), (3, 100))}
 
 
 @dataclass(frozen=True)
@@ -92,6 +97,7 @@ def traps(world: World) -> Iterator[World]:
         yield world.with_effects(f"all at a margin of {margin}σ", [margin, -margin], margin)
         effects = [0.0] + [margin] * others
         yield world.with_effects(f"one null, the rest at a margin of {margin}σ", effects, margin)
+    yield world.with_effects("half null, half at a margin of 0.8σ", [0, 0.8, 0, -0.8], 0.8)
 
 
 def simulated(rng: np.random.Generator) -> Iterator[World]:
@@ -108,6 +114,22 @@ def simulated(rng: np.random.Generator) -> Iterator[World]:
         }
         for kind, scores in kinds.items():
             yield World("", scores).with_effects(f"{kind}, {count} components", [0])
+
+
+def unseen(rng: np.random.Generator) -> Iterator[World]:
+    """Worlds with effects, on noise that played no part in choosing the design."""
+    effects, shape = [3, -1.5, 0.9, 0.5, -0.25, 0.1, 0, 0], (9, POOL)
+    own, shared = rng.normal(size=shape), rng.normal(size=POOL)
+    kinds = {
+        "correlation 0": own,
+        "correlation 0.9": own + 3 * shared,
+        "unequal (0.5× to 2×)": own * rng.permutation(np.geomspace(0.5, 2, 9))[:, None],
+        "heavy-tailed (t, 3 df)": rng.standard_t(3, shape),
+    }
+    for kind, scores in kinds.items():
+        yield World("", scores).with_effects(kind, effects)
+    many = World("", rng.normal(size=(25, POOL)))
+    yield many.with_effects("20 idle of 24", effects[:4] + [0.0] * 20)
 
 
 def diverging(rng: np.random.Generator) -> World:
@@ -188,35 +210,45 @@ def print_header(*cells: object) -> None:
     print("|---" * len(cells) + "|")
 
 
-def report_fixed(title: str, worlds: list[World], real: World | None, count: int) -> None:
-    sizes = (3, 5, 10)
-    print_header(f"{title}: moderated / paired", *(f"{n} seeds" for n in sizes))
-    measures = [(world.name, world, false_claims) for world in worlds]
-    if real:
-        measures.append(("real effects found", real, effects_found))
-    for name, world, measure in measures:
-        rates = [[measure(world, studies(world, n, test, count)) for test in TESTS] for n in sizes]
-        print_row(name, *(" / ".join(f"{rate:.1%}" for rate in pair) for pair in rates))
+def rates(measure: Measure, world: World, sizes: Sizes, test: Test, count: int) -> str:
+    return " / ".join(f"{100 * measure(world, studies(world, n, test, count)):.1f}" for n in sizes)
 
 
-def report_adaptive(title: str, worlds: list[World], real: World | None, count: int) -> None:
-    ranges = ((3, 10), (3, 30), (3, 100))
-    print_header(title, *(f"{least} to {most} seeds" for least, most in ranges))
-    for world in worlds:
-        rates = [false_claims(world, studies(world, seeds, "moderated", count)) for seeds in ranges]
-        print_row(world.name, *(f"{rate:.1%}" for rate in rates))
-    if not real:
-        return
-    print_header(title, "Best fixed size", "Adaptive", "Saving", "All decided", "False claims")
-    for share in (0.35, 0.7):
-        world = replace(real, margin=share * real.noise)
+def report_traps(tables: list[World], sizes: Sizes, count: int) -> None:
+    print_header("False claims, %", *(table.name for table in tables))
+    for worlds in zip(*map(traps, tables), strict=True):
+        cells = (rates(false_claims, world, sizes, "moderated", count) for world in worlds)
+        print_row(worlds[0].name, *cells)
+
+
+def report_against_paired(tables: list[World], sizes: Sizes, count: int) -> None:
+    nulls = [table.with_effects("", [0]) for table in tables]
+    cells = (rates(false_claims, null, sizes, "paired", count) for null in nulls)
+    print_row("no effects, `paired`", *cells)
+    for test in TESTS:
+        cells = (rates(effects_found, table, sizes, test, count) for table in tables)
+        print_row(f"real effects found, `{test}`", *cells)
+
+
+def report_simulated(sizes: Sizes, count: int) -> None:
+    rng = np.random.default_rng(0)
+    print_header("False claims, %", "Simulated")
+    for world in [*simulated(rng), diverging(rng)]:
+        print_row(world.name, rates(false_claims, world, sizes, "moderated", count))
+
+
+def report_savings(worlds: Iterable[World], count: int) -> None:
+    print_header("Noise", "Margin", "Fixed runs", "Adaptive runs", "Saving", "Decided", "False")
+    for noise, share in product(worlds, (0.35, 0.7)):
+        world = replace(noise, margin=share * noise.noise)
         size = best_fixed_size(world, count)
         results = studies(world, (3, 2 * size), "moderated", count)
         runs, fixed_runs = mean_runs(results), size * len(world.scores)
         print_row(
-            f"margin {share}σ",
-            f"{fixed_runs} runs",
-            f"{runs:.0f} runs",
+            world.name,
+            f"{share}σ",
+            fixed_runs,
+            f"{runs:.0f}",
             f"{fixed_runs / runs:.2f}×",
             f"{all_decided(results):.0%}",
             f"{false_claims(world, results):.1%}",
@@ -227,19 +259,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("mode", choices=("fixed", "adaptive"))
+    parser.add_argument("mode", choices=(*SIZES, "savings"))
     parser.add_argument("tables", nargs="*", type=Path)
     parser.add_argument("--studies", type=int, default=2000, help="studies for each figure")
     options = parser.parse_args()
-    report = report_fixed if options.mode == "fixed" else report_adaptive
-    error = (ALPHA * (1 - ALPHA) / options.studies) ** 0.5
-    print(f"Studies with any false claim. A rate of 5% has a standard error of {error:.1%}.")
-    for path in options.tables:
-        world = read_table(path)
-        report(world.name, list(traps(world)), world, options.studies)
-    if not options.tables:
-        rng = np.random.default_rng(0)
-        report("Simulated", [*simulated(rng), diverging(rng)], None, options.studies)
+    tables, count = [read_table(path) for path in options.tables], options.studies
+    if options.mode == "savings":
+        report_savings(tables or unseen(np.random.default_rng(0)), count)
+        return
+    sizes, error = SIZES[options.mode], (ALPHA * (1 - ALPHA) / count) ** 0.5
+    print(
+        f"Seeds: {' / '.join(map(str, sizes))}. A rate of 5% has a standard error of {error:.1%}."
+    )
+    if not tables:
+        report_simulated(sizes, count)
+        return
+    report_traps(tables, sizes, count)
+    if options.mode == "fixed":
+        report_against_paired(tables, sizes, count)
 
 
 if __name__ == "__main__":
