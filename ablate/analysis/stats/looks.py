@@ -51,7 +51,8 @@ class Looks:
         now = np.arange(miss.shape[1])
         growth = np.where(np.isfinite(miss), np.minimum(miss**STRIDE, LONGEST_STRIDE), 1.0)
         ahead = np.searchsorted(self.seeds, np.take(self.seeds, now) * growth, side="right") - 1
-        return np.maximum(ahead, now + 1)
+        following: Indices = np.maximum(ahead, now + 1)
+        return following
 
 
 @cache
