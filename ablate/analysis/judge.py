@@ -58,9 +58,16 @@ def _seed_by_seed(data: Measurements, family: list[Terms], least: int | None) ->
         ended = {seed for seed, run in data.runs[row].items() if run.has_result or run.error}
         attempted[row] = len([*takewhile(ended.__contains__, data.seeds)])
     finished = np.array([min(attempted[row] for row in terms) for terms in family])
-    most = len(data.results.seeds)
+    most, coarse = len(data.results.seeds), data.results.coarse_rounds
     return judge_in_rounds(
-        values, finished, least=least, most=most, test=test, margin=data.margin, alpha=data.alpha
+        values,
+        finished,
+        least=least,
+        most=most,
+        test=test,
+        margin=data.margin,
+        alpha=data.alpha,
+        coarse=coarse,
     )
 
 

@@ -155,6 +155,7 @@ class Results:
     test: Test = "moderated"
     paired: bool = True  # false where another tool's file has no seed ids
     least_seeds: int | None = None  # adaptive seeds: the first round's size
+    coarse_rounds: bool = True  # the rounds were those of 0.1.0, whose files don't say
     deterministic: bool = False
     secondary: list[str] | None = None  # None shows the first few
     example_sets: list[ExampleSet] = field(default_factory=list)

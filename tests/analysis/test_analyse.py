@@ -15,6 +15,7 @@ import ablate
 from ablate.analysis.analyse import analyse
 from ablate.analysis.digits import Digits
 from ablate.render.formats import render
+from ablate.store.results_file import from_json_types, to_json_types
 
 
 def additive(cfg):
@@ -110,6 +111,18 @@ def test_adaptive_seeds_stop_spending_on_what_is_decided():
     assert (
         counts["baseline"] == 3 <= counts["without_a"] < counts["without_b"] == counts["full"] < 80
     )
+
+
+def test_rounds_of_the_first_release_keep_their_verdicts():
+    def truth(cfg):
+        return 2 * cfg["a"] + 0.9 * cfg["b"] + 0.6 * cfg["c"] + 0.1 * cfg["d"]
+
+    fields = {"seeds": 80, "margin": 0.7, "design": ["leave_one_out"], "together": False}
+    results = results_of(list("abcd"), noisy(truth, noise=0.7), **fields)
+    stored = to_json_types(replace(results, least_seeds=3))
+    del stored["coarse_rounds"]
+    found = [(c.verdict, c.decided_at) for c in analyse(from_json_types(stored, "old")).components]
+    assert found == [("helps", 5), ("helps", 10), ("helps", 5), ("negligible", 35)]  # as 0.1.0 gave
 
 
 def test_the_order_of_stored_runs_changes_no_adaptive_verdict():

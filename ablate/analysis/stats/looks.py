@@ -26,6 +26,7 @@ class Looks:
     spent: Floats  # the share of the error rate that is used up by each look
     log_scales: Floats  # a grid of scales,
     log_rates: Floats  # and for each, the chance that a true null fails any look
+    coarse: bool  # the design of 0.1.0, kept so that its results keep their verdicts
 
     def repeated_p(self, nominal: Floats) -> Floats:
         """The smallest overall level that each p rejects at, for an array of rows × first looks.
@@ -49,6 +50,8 @@ class Looks:
         lower the error rate. With no p to go by, none is.
         """
         now = np.arange(miss.shape[1])
+        if self.coarse:
+            return now + 1
         growth = np.where(np.isfinite(miss), np.minimum(miss**STRIDE, LONGEST_STRIDE), 1.0)
         ahead = np.searchsorted(self.seeds, np.take(self.seeds, now) * growth, side="right") - 1
         following: Indices = np.maximum(ahead, now + 1)
@@ -56,25 +59,26 @@ class Looks:
 
 
 @cache
-def plan_looks(least: int, most: int) -> Looks:
+def plan_looks(least: int, most: int, coarse: bool = False) -> Looks:
     """Geometrically spaced looks, most lenient a third of the way to `most`.
 
     `most` is a ceiling that few contrasts reach, and the first seeds are cheap, so alpha saves
     the most runs in between.
     """
     seeds = [least]
+    growth, steepness = (1.2, 1.0) if coarse else (GROWTH, STEEPNESS)
     while seeds[-1] < most:
-        following = max(seeds[-1] + 1, round(seeds[-1] * GROWTH))
-        seeds.append(most if following * GROWTH**0.5 > most else following)
+        following = max(seeds[-1] + 1, round(seeds[-1] * growth))
+        seeds.append(most if following * growth**0.5 > most else following)
     counts = np.array(seeds, dtype=float)
-    position = (counts / max(EARLIEST_PEAK, most / 3)) ** STEEPNESS
+    position = (counts / max(EARLIEST_PEAK, most / 3)) ** steepness
     shape = position / (1 + position**2)
     shape /= shape.max()
     scales = np.concatenate([np.geomspace(1e-8, 1e-3, 6), np.geomspace(2e-3, 1, 16)])
     crossed = _first_crossings(counts, scales[:, None] * shape).cumsum(axis=1)
     rates = np.minimum(crossed[:, -1], 1.0)
     usual = crossed[np.abs(rates - 0.05).argmin()]
-    return Looks(tuple(seeds), shape, usual / usual[-1], np.log(scales), np.log(rates))
+    return Looks(tuple(seeds), shape, usual / usual[-1], np.log(scales), np.log(rates), coarse)
 
 
 def _first_crossings(counts: Floats, levels: Floats) -> Floats:

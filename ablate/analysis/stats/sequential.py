@@ -28,6 +28,7 @@ def judge_in_rounds(
     test: Test,
     margin: float | None,
     alpha: float = ALPHA,
+    coarse: bool = False,
 ) -> list[Judgement]:
     """Replay the looks that the finished seeds allow, and say which seeds are wanted next.
 
@@ -42,7 +43,7 @@ def judge_in_rounds(
             _wanting(row, most) if has < most else row
             for row, has in zip(rows, finished, strict=True)
         ]
-    looks = plan_looks(least, most)
+    looks = plan_looks(least, most, coarse)
     reached = np.searchsorted(looks.seeds, finished, side="right") - 1
     seeds = looks.seeds[: max(reached.max(), 0) + 1]
     own = moments(family, seeds)

@@ -52,6 +52,9 @@ def find_stops(
             stops = moves[rows, stops]
         at = rows, stops
         lower = {side: min(side.next_level(at, old, alpha), old) for side, old in levels.items()}
+        if looks.coarse:  # one level at a time, the last side's first
+            moved = ((side, side.next_level(at, levels[side], alpha)) for side in reversed(sides))
+            lower = levels | dict([(side, new) for side, new in moved if new != levels[side]][:1])
         if (wanted[at] > stops).any() or lower == levels:
             return stops, wanted[at]
         levels = lower
