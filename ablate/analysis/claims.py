@@ -1,17 +1,15 @@
 """Hold results to claims, and to earlier results: the CI gate."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 from typing import Literal
 
-from ablate.analysis.analyse import analyse
 from ablate.analysis.judge import side_of
 from ablate.analysis.pruning import compare
 from ablate.analysis.report import UNDECIDED, Report, Subject
 from ablate.analysis.stats.types import Interval
 from ablate.errors import AblateError, ExitCode, at_scale, listed, on
 from ablate.spec.model import Claim
-from ablate.store.contrasts import ablated
 from ablate.store.merge import runs_among
 from ablate.store.results import ExampleSet, Results, StoredVariant
 
@@ -50,32 +48,6 @@ def checks_on(claims: Sequence[Claim], report: Report) -> Iterator[Check]:
             raise AblateError("The results name no components, so none can be checked.")
         for dataset in [claim.dataset] if claim.dataset else report.datasets:
             yield from (_check(claim, name, dataset, report) for name in names)
-
-
-def checks_at_largest_scale(claims: Sequence[Claim], results: Results) -> Iterator[Check]:
-    """A claim must hold there too, once its components have been ablated there."""
-    for larger in results.at_largest_scale():
-        report, done = analyse(larger), ablated(larger)
-        pairs = [{*pair.components} for pair in report.pairs if pair.interaction is not None]
-        fitting = [c for c in claims if {*(c.pair or ())} in pairs]
-        yield from checks_on(fitting + claims_about(done, claims), report)
-
-
-def lapsed_checks(claims: Sequence[Claim], results: Results, *, on_full: bool) -> Iterator[Check]:
-    """`on_full` says whether any check is about the full method itself."""
-    paired = any({*results.lapsed} >= {*claim.pair} for claim in claims if claim.pair)
-    if claims_about(results.lapsed, claims) or paired or (on_full and results.lapsed):
-        evidence = f"the runs of {listed(results.lapsed)} no longer hold: run ablate confirm"
-        yield Check("the largest scale is up to date", "missing", evidence)
-
-
-def claims_about(names: Collection[str], claims: Sequence[Claim]) -> list[Claim]:
-    return [
-        claim.model_copy(update={"component": name, "every_component": None})
-        for claim in claims
-        for name in sorted(names)
-        if claim.every_component or name == claim.component
-    ]
 
 
 def _check(claim: Claim, name: str | None, dataset: str | None, report: Report) -> Check:

@@ -43,14 +43,9 @@ def limit_checks(claim: Claim, results: Results) -> list[Check]:
         if claim.component:
             single = families.singles.get(claim.component)
             terms = {row: -weight for row, weight in single.terms.items()} if single else {}
+        claimed = words + on(data.dataset) + at_scale(results.scale)
         if not terms or any(data.counts[row] < len(data.runs[row]) for row in terms):
-            checks.append(
-                Check(
-                    words + on(data.dataset) + at_scale(results.scale),
-                    "missing",
-                    f"some runs have no {name}",
-                )
-            )
+            checks.append(Check(claimed, "missing", f"some runs have no {name}"))
             continue
         (found,) = judge(data, [terms])
         is_fixed = found.n > 1 and not any(data.stds[row] for row in terms)
@@ -61,5 +56,5 @@ def limit_checks(claim: Claim, results: Results) -> list[Check]:
         digits = Digits.fitting([mean], [], [bounds[1] - bounds[0]] if bounds else [])
         evidence = digits.with_interval(mean, found.interval and bounds).replace("+", "")
         evidence += "" if bounds else ", with no estimate of noise"
-        checks.append(Check(words + on(data.dataset) + at_scale(results.scale), status, evidence))
+        checks.append(Check(claimed, status, evidence))
     return checks

@@ -1,19 +1,12 @@
 """Gather what `check` holds results to."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from ablate.analysis.analyse import analyse
-from ablate.analysis.claims import (
-    Check,
-    checks_at_largest_scale,
-    checks_on,
-    claims_about,
-    completeness,
-    lapsed_checks,
-    regressions,
-)
+from ablate.analysis.claims import Check, checks_on, completeness, regressions
 from ablate.analysis.limits import limit_checks
 from ablate.analysis.report import Report
 from ablate.errors import AblateError, listed, suggest
@@ -54,25 +47,51 @@ def hold(
         if claim.dataset and claim.dataset not in report.datasets:
             remedy = suggest(claim.dataset, filter(None, report.datasets))
             raise AblateError(f'The results have no data set "{claim.dataset}". {remedy}')
-    verdicts = [claim for claim in claims if not claim.metric]
-    checks = [completeness(report), *checks_on(verdicts, report)]
-    checks += checks_at_largest_scale(verdicts, results)
-    limits = [claim for claim in claims if claim.metric]
-    checks += (check for claim in limits for check in limit_checks(claim, results))
-    checks += regressions(results, old, report) if old else []
-    on_full = [claim for claim in limits if not claim.component]
-    earlier = old.at_largest_scale() if old else []
-    for larger in (part for part in results.at_largest_scale() if ablated(part)):
-        for claim in on_full + claims_about(ablated(larger), limits):
-            checks += limit_checks(claim, larger)
-        if before := next((p for p in earlier if p.scale == larger.scale and ablated(p)), None):
-            checks += regressions(larger, before, analyse(larger))
-    checks += lapsed_checks(claims, results, on_full=bool(on_full or earlier))
+    checks = [completeness(report), *_checks(claims, results, report, old)]
+    if edits:
+        evidence = f"{listed(edits, 3)}: run the study again"
+        checks.insert(0, Check("the results are up to date", "missing", evidence))
     if len(checks) == 1 and checks[0].status == "holds":
         raise AblateError(
             "Nothing to check. Add claims to the spec, or use --against or --every-component."
         )
-    if edits:
-        evidence = f"{listed(edits, 3)}: run the study again"
-        checks.insert(0, Check("the results are up to date", "missing", evidence))
     return report, checks
+
+
+def _checks(
+    claims: list[Claim], results: Results, report: Report, old: Results | None
+) -> Iterator[Check]:
+    verdicts = [claim for claim in claims if not claim.metric]
+    limits = [claim for claim in claims if claim.metric]
+    yield from checks_on(verdicts, report)
+    for claim in limits:
+        yield from limit_checks(claim, results)
+    if old:
+        yield from regressions(results, old, report)
+
+    # What has been ablated at the largest scale must hold there too.
+    on_full = [claim for claim in limits if not claim.component]
+    earlier = [part for part in old.at_largest_scale() if ablated(part)] if old else []
+    for larger in filter(ablated, results.at_largest_scale()):
+        there, done = analyse(larger), ablated(larger)
+        pairs = [{*pair.components} for pair in there.pairs if pair.interaction is not None]
+        on_pairs = [claim for claim in verdicts if {*(claim.pair or ())} in pairs]
+        yield from checks_on(on_pairs + _about(done, verdicts), there)
+        for claim in on_full + _about(done, limits):
+            yield from limit_checks(claim, larger)
+        if before := next((part for part in earlier if part.scale == larger.scale), None):
+            yield from regressions(larger, before, there)
+    lapsed = {*results.lapsed}
+    is_about_pairs = any(lapsed >= {*claim.pair} for claim in claims if claim.pair)
+    if lapsed and (on_full or earlier or is_about_pairs or _about(lapsed, claims)):
+        evidence = f"the runs of {listed(results.lapsed)} no longer hold: run ablate confirm"
+        yield Check("the largest scale is up to date", "missing", evidence)
+
+
+def _about(names: set[str], claims: list[Claim]) -> list[Claim]:
+    return [
+        claim.model_copy(update={"component": name, "every_component": None})
+        for claim in claims
+        for name in sorted(names)
+        if claim.every_component or name == claim.component
+    ]
