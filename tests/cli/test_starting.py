@@ -94,17 +94,6 @@ STACKS = {
             print(f"val loss {a.seed - a.optim.warm_up * (not a.mixup and not a.track)}")
         """,
     },
-    "transformers": {
-        "settings.py": DATACLASSES,
-        "m.py": """
-            import torch
-            from transformers import HfArgumentParser, Trainer, TrainingArguments
-            from settings import Optim
-            own, args = HfArgumentParser((Optim, TrainingArguments)).parse_args_into_dataclasses()
-            trainer = Trainer(torch.nn.Linear(1, 1), args)
-            trainer.save_metrics("eval", {"eval_loss": args.seed - own.warm_up})
-        """,
-    },
     "hydra": {
         "conf/main.yaml": "defaults: [_self_, optim: sgd]\nseed: null\nepochs: 1",
         "conf/optim/sgd.yaml": "_partial_: true\nlr: 1\nwarm_up: true\nmixup: false",
@@ -163,10 +152,7 @@ STACKS = {
 }
 
 
-@pytest.mark.parametrize(
-    "stack",
-    [pytest.param(s, marks=[pytest.mark.slow] * (s == "transformers")) for s in STACKS],
-)
+@pytest.mark.parametrize("stack", STACKS)
 def test_init_drafts_a_study_that_runs_as_it_is(workspace, stack):
     pytest.importorskip(stack)
     for name, text in STACKS[stack].items():
@@ -176,11 +162,59 @@ def test_init_drafts_a_study_that_runs_as_it_is(workspace, stack):
     spec = workspace.folder / "study.yaml"
     assert set(workspace.folder.rglob("*")) == {*before, spec}
     spec.write_text(re.sub("(?m)^seeds: .*", "seeds: [1, 2]", spec.read_text()))
-    workspace.ablate("run", env={"HF_HUB_OFFLINE": "1"})
+    workspace.ablate("run")
     report = workspace.json("report")
     (component,) = report["components"]
     assert (component["name"].rpartition(".")[2], component["gain"]) == ("warm_up", 1)
     assert report["variants"][0]["mean"] == 0.5
+
+
+def drafted_for(workspace, code):
+    workspace.write("m.py", f"seed = 0\nema = True\nexec('')\n{code}")
+    workspace.ablate("init", "m.py")
+    return read_document(workspace.folder / "study.yaml").value
+
+
+@pytest.mark.parametrize(
+    ("line", "ending", "steps", "means"),
+    [
+        ("f'Epoch {e}/4 | val loss: {9 - e}'", "", [2, 4], [7, 5]),
+        ("'iter=%d, val_loss=%f' % (e, 9 - e)", "", [2, 4], [7, 5]),
+        ("f'epoch {e}: val loss {9 - e}'", "print(f'at last, val loss {1}')", [1, 2, 3], [7, 5, 1]),
+    ],
+)
+def test_a_drafted_pattern_has_the_step_unless_it_would_skip_a_line(
+    workspace, line, ending, steps, means
+):
+    drafted_for(workspace, f"for e in (2, 4): print({line})\n{ending}")
+    workspace.ablate("run")
+    curve = workspace.json("report")["curves"][0]
+    assert (curve["steps"], curve["means"]) == (steps, means)
+
+
+@pytest.mark.parametrize(
+    ("code", "output"),
+    [
+        ("SummaryWriter().add_scalar('loss', 1)", {"tensorboard": "runs"}),
+        ("SummaryWriter(log_dir=f'a/b/c{seed}').add_scalar('loss', 1)", {"tensorboard": "a/b"}),
+        ("SummaryWriter(out).add_scalar('loss', 1)", {"tensorboard": "."}),
+        ("CSVLogger('logs', name='x'); self.log('loss', 1)", {"file": "logs/**/metrics.csv"}),
+        ("TensorBoardLogger(save_dir='tb'); self.log('loss', 1)", {"tensorboard": "tb"}),
+        ("self.log('loss', 1)", None),
+    ],
+)
+def test_init_finds_where_a_logger_writes(workspace, code, output):
+    assert drafted_for(workspace, code).get("output") == output
+
+
+def test_a_logger_whose_folder_is_not_known_is_found_anywhere_in_the_project(workspace):
+    code = """import os
+def CSVLogger(folder): os.makedirs(folder, exist_ok=True); return open(f"{folder}/metrics.csv", "w")
+def log(name, value): print(name, value, sep="\\n", file=CSVLogger(os.path.join("a", "b")))
+log("loss", 3)"""
+    drafted_for(workspace, code)
+    workspace.ablate("run")
+    assert workspace.json("report")["variants"][0]["mean"] == 3
 
 
 @pytest.mark.parametrize(

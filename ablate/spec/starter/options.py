@@ -4,6 +4,7 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ablate.spec.patch import dotted, leaves
@@ -41,22 +42,29 @@ def declared_options(source: Source) -> list[Option]:
     return []
 
 
-def hydra_options(source: Source, main: ast.Call) -> list[Option]:
-    """Composed by Hydra itself. Empty where that needs the app to run, or Hydra is missing."""
+def hydra_config(source: Source, main: ast.Call) -> tuple[Path | None, Any]:
+    """Its folder and name."""
     named: dict[str | None, ast.expr] = {
         **dict(zip(("config_path", "config_name"), main.args, strict=False)),
         **keywords_of(main),
     }
+    path = literal(named.get("config_path"))
+    folder = (source.file.parent / path).resolve() if isinstance(path, str) else None
+    return folder, literal(named.get("config_name"))
+
+
+def hydra_options(source: Source, main: ast.Call) -> list[Option]:
+    """Composed by Hydra itself. Empty where that needs the app to run, or Hydra is missing."""
     try:
         import hydra
         from omegaconf import OmegaConf
 
-        folder = (source.file.parent / literal(named.get("config_path"))).resolve()
+        folder, name = hydra_config(source, main)
         with (
             warnings.catch_warnings(action="ignore"),
             hydra.initialize_config_dir(str(folder), version_base=None),
         ):
-            config: Any = OmegaConf.to_container(hydra.compose(literal(named.get("config_name"))))
+            config: Any = OmegaConf.to_container(hydra.compose(name))
     except Exception:
         return []
     source.follow(str(value) for key, value in leaves(config) if key[-1] == "_target_")
