@@ -47,5 +47,6 @@ def render(report: Report, name: str, *, ticks: bool = False, plot: str = "fores
     from ablate.render.plots import draw
 
     if (content := draw(plot, report, name)) is None:
-        raise AblateError(f"These results have nothing for the {plot} plot to show.")
+        why = " It needs a metric that each trial gives several times." * (plot == "curves")
+        raise AblateError(f"These results have nothing for the {plot} plot to show.{why}")
     return content

@@ -205,7 +205,8 @@ def curves(report: Report) -> Figure | None:
         part = f"{len(kept)} of {len(rows)} variants" if len(kept) < len(rows) else None
         axes.legend(axes.lines, names, title=part, loc="upper left", bbox_to_anchor=(1, 1))
         counts = " or ".join(dict.fromkeys(own[name].axis for name in sorted(kept)))
-        axes.set(xlabel=_label(counts), ylabel=f"{_label(report.metric.name)} ± std")
+        spread = " ± std" * any(own[name].n > 1 for name in kept)
+        axes.set(xlabel=_label(counts), ylabel=_label(report.metric.name) + spread)
         axes.locator_params(axis="x", integer=True)
         axes.set_title(_label(dataset or ""), loc="left", fontweight="bold")
     return figure
