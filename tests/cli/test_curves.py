@@ -1,4 +1,4 @@
-"""Curves from the command line, on small scripts and on real training libraries."""
+"""Curves from the command line. test_cookbook.py has them on real training libraries."""
 
 import json
 import os
@@ -13,60 +13,6 @@ YIELDS = """
     def run(cfg, seed):
         for step in range(5000):
             yield {"step": step, "acc": step % 4000 + cfg["a"] + seed, "loss": abs(step - 10)}
-"""
-LIGHTNING = """
-    import sys, lightning, torch
-    from lightning.pytorch.loggers import CSVLogger, TensorBoardLogger
-
-    class Model(lightning.LightningModule):
-        def __init__(self):
-            super().__init__()
-            self.layer = torch.nn.Linear(1, 1)
-        def training_step(self, batch, _):
-            self.log("train_loss", loss := self.layer(batch).square().mean())
-            return loss
-        def validation_step(self, batch, _):
-            self.log("val_loss", [3.0, 1.0, 2.0][self.current_epoch])
-            self.log("val_acc", [0.125, 0.5, 0.25][self.current_epoch] + int(sys.argv[1]))
-        def test_step(self, batch, _):
-            self.log("test_acc", 0.75)
-        def configure_optimizers(self):
-            return torch.optim.SGD(self.parameters(), 0.1)
-
-    data = torch.utils.data.DataLoader(torch.ones(8, 1), batch_size=2)
-    loggers = [CSVLogger(sys.argv[3]), TensorBoardLogger("runs")]
-    trainer = lightning.Trainer(max_epochs=3, logger=loggers, log_every_n_steps=3)
-    trainer.fit(model := Model(), data, data)
-    trainer.test(model, data)
-"""
-TRAINER = """
-    import sys, torch, transformers
-
-    class Model(torch.nn.Linear):
-        def forward(self, x, labels):
-            return {"loss": (super().forward(x) - labels).square().mean(), "logits": x}
-
-    scores = iter([0.125, 0.5, 0.25])
-    data = [{"x": torch.ones(1), "labels": torch.ones(1)}] * 8
-    arguments = transformers.TrainingArguments(
-        sys.argv[3], eval_strategy="epoch", logging_steps=2, report_to="tensorboard", use_cpu=True
-    )
-    trainer = transformers.Trainer(
-        Model(1, 1), arguments, train_dataset=data, eval_dataset=data,
-        compute_metrics=lambda _: {"acc": next(scores) + int(sys.argv[1])},
-    )
-    trainer.train()
-    trainer.save_state()
-"""
-EPISODES = """
-    import random, sys
-    from tensorboard.summary import Writer
-
-    writer, step, draw = Writer(f"runs/{random.random()}"), 0, random.Random(sys.argv[2])
-    for episode in range(20):
-        step += draw.randrange(1, 50)
-        writer.add_scalar("charts/episodic_return", episode + int(sys.argv[1]), step)
-    writer.close()
 """
 
 
@@ -96,6 +42,16 @@ def test_from_a_generator_to_a_plot(workspace):
     assert ">without_a<" in workspace.ablate("report", "--plot=curves", "--format=svg").stdout
 
 
+def test_the_plot_promises_no_band_for_one_seed_and_says_why_it_has_no_curve(workspace):
+    pytest.importorskip("matplotlib")
+    workspace.write("t.py", "def run(cfg): yield {'loss': 2}; yield {'loss': 1, 'acc': cfg['a']}")
+    plot = "report", "--plot=curves", "--format=svg"
+    means(workspace, entry="t.py:run", metric="loss", seeds=1, is_first=True)
+    assert ">loss<" in workspace.ablate(*plot).stdout
+    means(workspace, entry="t.py:run", metric="acc", seeds=1)
+    assert "gives several times" in workspace.ablate(*plot, code=2).stderr
+
+
 @pytest.mark.parametrize(
     ("fields", "source"),
     [
@@ -122,41 +78,3 @@ def test_the_bar_shows_a_running_trials_value(workspace, fields, source):
         run.kill()
     os.close(ours)
     assert b"full, seed 0: acc 0.625" in shown
-
-
-@pytest.mark.slow
-def test_lightning(workspace):
-    pytest.importorskip("lightning")
-    workspace.write("t.py", LIGHTNING)
-    table, events = {"file": "{trial_dir}/**/metrics.csv"}, {"tensorboard": "runs"}
-    assert means(workspace, seeds=1, metric="val_acc", output=table, is_first=True) == [1.25, 0.25]
-    best = {"name": "val_acc", "at": {"best": "val_loss"}}
-    for output in (table, events):
-        assert means(workspace, seeds=1, metric=best, output=output) == [1.5, 0.5]
-        assert means(workspace, seeds=1, metric="test_acc", output=output) == [0.75, 0.75]
-
-
-@pytest.mark.slow
-def test_the_hugging_face_trainer(workspace):
-    pytest.importorskip("accelerate")
-    workspace.write("t.py", TRAINER)
-    fields = {"seeds": 1, "metric": "eval/acc", "output": {"tensorboard": "{trial_dir}"}}
-    assert means(workspace, **fields, is_first=True) == [1.25, 0.25]
-    assert not any("runtime" in n or "epoch" in n for n in workspace.json("report")["secondary"])
-    best = {"name": "log_history.eval_acc", "goal": "maximize", "at": "best"}
-    state = {"file": "{trial_dir}/trainer_state.json"}
-    assert means(workspace, seeds=1, metric=best, output=state) == [1.5, 0.5]
-
-
-@pytest.mark.slow
-def test_episodes_that_end_at_other_steps_on_each_seed(workspace):
-    pytest.importorskip("tensorboard")
-    workspace.write("t.py", EPISODES)
-    metric = {"name": "charts/episodic_return", "goal": "maximize", "at": {"mean_of_last": 3}}
-    assert means(workspace, metric=metric, output={"tensorboard": "runs"}, is_first=True) == [
-        19,
-        18,
-    ]
-    full, without = workspace.json("report")["curves"][:2]
-    assert (full["n"], full["axis"]) == (2, "step")
-    assert full["means"] == pytest.approx([mean + 1 for mean in without["means"]])
