@@ -269,3 +269,26 @@ def test_the_version_needs_no_heavy_import():
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not {"numpy", "pydantic", "yaml"} & imported
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def f(cfg): return {'loss': cfg.get('aug', True) + (3 if cfg.get('mix') else 0)}",
+        """
+        import argparse
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--seed", type=int)
+        parser.add_argument("--mix", action="store_true")
+        parser.add_argument("--no-aug", action="store_true")
+        parser.add_argument("--ema", action=argparse.BooleanOptionalAction, default=True)
+        parser.set_defaults(mix=True, ema=False)
+        print("loss:", parser.parse_args().seed)
+        """,
+    ],
+)
+def test_full_is_the_code_as_it_runs_by_default(workspace, code):
+    workspace.write("m.py", code)
+    workspace.ablate("init", "m.py")
+    full = workspace.json("plan")["variants"][0]["config"]
+    assert [key for key, value in full.items() if value is True] == ["aug"]

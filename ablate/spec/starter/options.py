@@ -38,8 +38,18 @@ def declared_options(source: Source) -> list[Option]:
             by_key: dict[str, Option] = {}
             for option in found:
                 by_key[option.key] = _joined(by_key.get(option.key, option), option)
-            return list(by_key.values())
+            return list(_with_set_defaults(by_key, modules))
     return []
+
+
+def _with_set_defaults(options: dict[str, Option], modules: list[ast.Module]) -> Iterator[Option]:
+    """A flag that is on by default, and has no negation, is no switch."""
+    calls = calls_in(*modules, to=("set_defaults",))
+    given = {key: literal(value) for call in calls for key, value in keywords_of(call).items()}
+    for key, option in options.items():
+        is_flag = "?-" in option.word and ":" not in option.word
+        if not (is_flag and given.get(key) is True):
+            yield option._replace(default=given.get(key, option.default))
 
 
 def hydra_config(source: Source, main: ast.Call) -> tuple[Path | None, Any]:

@@ -26,6 +26,8 @@ def values_by_run(files: dict[str, Path]) -> dict[str, Attempt]:
     found = {run: Attempt() for run in runs}
     for run, tags in runs.items():
         for tag, points in tags.items():
+            if points[-2:-1] == points[-1:]:  # as the Hugging Face Trainer logs its last evaluation
+                points.pop()
             starts = [n for n, (a, b) in enumerate(pairwise(points), 1) if b[0] < a[0]]
             steps, values = zip(*points[max(starts, default=0) :], strict=True)
             add_curve(found[run], tag, Curve(BY_STEP, steps, values, GOES_BACK * bool(starts)))
