@@ -86,8 +86,8 @@ class Lines:
         if is_due or self._total <= _MOST_LINES_UNTHROTTLED or self._done == self._total:
             self._last_line = time.monotonic()
             times = ", ".join(filter(None, [show_duration(record.seconds), self._time_left()]))
-            value = record.metrics[self._metric]
-            self.say(f"{self._heading(trial)}: {self._metric} {value:.5g} ({times})")
+            value = "done" if trial.stage else f"{self._metric} {record.metrics[self._metric]:.5g}"
+            self.say(f"{self._heading(trial)}: {value} ({times})")
 
 
 class Bar(Lines):

@@ -1,6 +1,7 @@
 """A priced plan, as `plan` and `status` show it."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from typing import Any
 
 from ablate.plan.plan import Change
 from ablate.spec.patch import Config
@@ -20,6 +21,11 @@ class Spending:
     to_run: int
     seconds: float | None
     money: float | None
+
+    def followed_by(self, other: "Spending") -> "Spending":
+        pairs = zip(astuple(self)[1:], astuple(other)[1:], strict=True)
+        sums: list[Any] = [None if None in pair else sum(pair) for pair in pairs]
+        return Spending(self.name, *sums)
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,8 @@ class Forecast:
     jobs: int
     variants: list[PlannedVariant]
     tiers: list[Spending]
-    runs: Spending
+    stages: list[Spending]
+    runs: Spending  # those of stages included
     together: Spending  # beyond `runs`, if two components should prove negligible
     all_pairs: Spending
     left_out: list[str]  # variants that the budget cuts short

@@ -11,6 +11,7 @@ from ablate.spec.command import Command
 from ablate.spec.ignored import ignored_keys, without
 from ablate.spec.model import Spec
 from ablate.spec.patch import Config, canonical, key_path, patched
+from ablate.spec.stages import only, stage_spec, stages_in_command, stages_named, used_keys
 
 
 class Precursor(NamedTuple):
@@ -32,22 +33,34 @@ class Trial:
     output_file: str | None = None  # where its metrics are, which is no part of what it is
     precursors: tuple[Precursor, ...] = ()
     variant: str = ""  # its name alone
+    stage: str = ""  # if it is a run of one
+    needs: tuple["Trial", ...] = ()  # runs of stages, each after those that it needs itself
 
 
 class TrialMaker:
     """Makes the trials of one config, hashing the config once for all its seeds."""
 
-    def __init__(self, spec: Spec, label: str, config: Config, variant: str = "") -> None:
+    def __init__(
+        self, spec: Spec, label: str, config: Config, variant: str = "", stage: str = ""
+    ) -> None:
+        """For a stage, `spec` is its own, and `label` and `config` are of a trial that needs it."""
+        whole, config = config, only(config, used_keys(spec, stage)) if stage else config
+        named_stages = spec.stages and stages_named(config) | stages_in_command(spec.command)
+        self._needs = [
+            TrialMaker(stage_spec(spec, name), label, whole, name, name)
+            for name in sorted(spec.stages.keys() & named_stages)
+        ]
+        self._stage, self._is_seeded = stage, not stage or spec.stages[stage].seeded
         ignored = ignored_keys(spec)
         # The same trial, as it was stored before its keys were ignored.
         self._unignored = ignored and TrialMaker(
-            spec.model_copy(update={"ignore": []}), label, config
+            spec.model_copy(update={"ignore": []}), label, whole, variant, stage
         )
         counted = without(config, ignored) if ignored else config
         words = Command.parse(spec.command).words if spec.command else None
         output = spec.output and [spec.output.pattern, spec.output.file]
         # Release 0.1 stored a command's values as its `output` read them, so that was in the id.
-        called = [spec.entry, spec.call, words]
+        called = [spec.entry, spec.call, words, *(["stage", stage] if stage else [])]
         self._digests = [
             hashlib.sha256(canonical([*called, read, sorted(spec.seed_key), counted]).encode())
             for read in (["unread", output] if words else [None])
@@ -56,7 +69,10 @@ class TrialMaker:
         path = spec.output and spec.output.path
         self._output = Command((path,)).naming("*", config) if path else None
         self._seed_paths = [key_path(key, config) for key in spec.seed_key]
-        self._label, self._variant = label, variant or label
+        self._label, self._variant = (
+            f"stage {stage} for {label}" if stage else label,
+            variant or label,
+        )
         command, arguments = command_of(spec), []
         with suppress(KeyError):  # which the runner reports
             named = (key_path(name, config) for name in command.fields) if command else ()
@@ -69,10 +85,14 @@ class TrialMaker:
         self._config = config
 
     def trial(self, seed: int) -> Trial:
-        ids, config, file = [], self._config, None
+        ids, config, file, seed = [], self._config, None, seed if self._is_seeded else 0
+        direct = [maker.trial(seed) for maker in self._needs]
+        needs = {run.stage: run for last in direct for run in (*last.needs, last)}
         for digest in self._digests:
             digest = digest.copy()
             digest.update(b"%d" % seed)
+            for run in direct:
+                digest.update(f" {run.stage} {run.id}".encode())
             ids.append(digest.hexdigest()[:20])
         if self._seed_paths:
             config = patched(config, dict.fromkeys(self._seed_paths, seed))
@@ -94,6 +114,8 @@ class TrialMaker:
             file,
             precursors,
             self._variant,
+            self._stage,
+            tuple(needs.values()),
         )
 
 

@@ -66,6 +66,7 @@ def _spending_table(
             Cell(f"{money:,.2f}" if money else "", tone),
         ]
 
+    parts = [*forecast.stages, *parts]
     headers = ["runs", done, "stale", "failed", "running", "queued", "to run"]
     headers += [f"time at {counted(forecast.jobs, 'job')}", "cost"]
     names, *figures = zip(*map(row, parts), row(forecast.runs, "strong"), strict=True)

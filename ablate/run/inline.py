@@ -1,10 +1,12 @@
 """Calling the user's function in this process, for notebooks, debuggers and simulations."""
 
 import os
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, chdir
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,7 +17,11 @@ from ablate.run.worker import seeding
 from ablate.run.worker.entry import BrokenEntryError, Entry, import_entry
 from ablate.run.worker.messages import TRIAL_DIR, VARIANT, filled
 from ablate.spec.model import Spec
+from ablate.spec.stages import stage_spec
 from ablate.store.record import Record
+from ablate.store.trials.attempt import Attempt
+from ablate.store.trials.digests import Digests
+from ablate.store.trials.outputs import output_digest
 from ablate.store.trials.records import record_of
 
 
@@ -26,7 +32,9 @@ class InlineCaller:
         self._spec = spec
         self._function = function
         self._examples_of = spec.metric.name if spec.metric.per_example else None
-        self._calls = 0
+        self._numbers = count()
+        self._digests = Digests(str(spec.folder))
+        self._outputs: dict[str, tuple[str, str]] = {}  # of stages' runs: a folder and its hash
 
     def __enter__(self) -> Self:
         with ExitStack() as restore:
@@ -35,10 +43,16 @@ class InlineCaller:
             for name in (TRIAL_DIR, VARIANT):
                 restore.callback(_set_variable, name, os.environ.get(name))
             self._scratch = restore.enter_context(tempfile.TemporaryDirectory(prefix="ablate-"))
-            self._use_folder(self._scratch + "/0")
-            if self._function is None:
+            self._use_new_folder()
+            if self._function is None or self._spec.stages:
                 restore.callback(sys.path.__setitem__, slice(None), list(sys.path))
-            self._entry = Entry(self._function or self._import(), self._spec.call == "keywords")
+            function = self._function or self._import(self._spec)
+            self._entry = Entry(function, self._spec.call == "keywords")
+            stages = {name: stage_spec(self._spec, name) for name in self._spec.stages}
+            self._stages = {
+                name: Entry(self._import(own), own.call == "keywords")
+                for name, own in stages.items()
+            }
             self._restore = restore.pop_all()
         return self
 
@@ -47,27 +61,42 @@ class InlineCaller:
 
     def call(self, trial: Trial) -> Record:
         """The user's exceptions propagate; a value that is no result gives a failed record."""
-        self._calls += 1
-        if os.listdir(self._folder):  # noqa: PTH208 - an untouched folder serves the next trial
-            self._use_folder(f"{self._scratch}/{self._calls}")
-        _set_variable(VARIANT, trial.variant)
-        config = filled(named_config(trial), self._folder)
-        seeding.seed_everything(trial.seed)
-        attempt = self._entry.values(config, trial.seed, self._examples_of)
+        for stage in (stage for stage in trial.needs if stage.id not in self._outputs):
+            self._attempt(stage, self._stages[stage.stage], None)
+            folder = self._folder
+            self._outputs[stage.id] = folder, output_digest(folder, self._digests)
+            shutil.copytree(folder, f"{folder}.original", symlinks=True)
+            self._use_new_folder()
+        attempt = self._attempt(trial, self._entry, self._examples_of)
         attempt.wall_seconds = attempt.seconds
         return record_of(attempt, self._spec.metric)
 
-    def _use_folder(self, folder: str) -> None:
+    def _attempt(self, trial: Trial, entry: Entry, examples_of: str | None) -> Attempt:
+        if os.listdir(self._folder):  # noqa: PTH208 - an untouched folder serves the next trial
+            self._use_new_folder()
+        _set_variable(VARIANT, trial.variant)
+        paths = {f"{{stages.{need.stage}}}": self._outputs[need.id][0] for need in trial.needs}
+        config = filled(named_config(trial), {"{trial_dir}": self._folder, **paths})
+        seeding.seed_everything(trial.seed)
+        attempt = entry.values(config, trial.seed, examples_of)
+        for folder, digest in (self._outputs[need.id] for need in trial.needs):
+            if output_digest(folder, self._digests) != digest:
+                shutil.rmtree(folder, ignore_errors=True)
+                shutil.copytree(f"{folder}.original", folder, symlinks=True)
+        return attempt
+
+    def _use_new_folder(self) -> None:
+        folder = f"{self._scratch}/{next(self._numbers)}"
         Path(folder).mkdir()
         self._folder = folder
         _set_variable(TRIAL_DIR, folder)
 
-    def _import(self) -> Callable[..., Any]:
-        if not self._spec.entry:
+    def _import(self, spec: Spec) -> Callable[..., Any]:
+        if not spec.entry:
             raise AblateError("run_inline needs a function: pass one, or give the spec an entry.")
         seeding.seed_everything(seeding.IMPORT_SEED)
         try:
-            return import_entry(self._spec.entry, str(self._spec.folder))
+            return import_entry(spec.entry, str(spec.folder))
         except BrokenEntryError as error:
             raise AblateError(str(error)) from None
 

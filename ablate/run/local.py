@@ -40,7 +40,8 @@ class LocalBackend(Backend):
 
     @property
     def _at_once(self) -> int:
-        return 1 if self._takes_turns else self.jobs * (1 + self._is_brief)
+        sends_ahead = self._is_brief and not self.spec.stages  # whose workers aren't alike
+        return 1 if self._takes_turns else self.jobs * (1 + sends_ahead)
 
     def has_room(self) -> bool:
         return not self._crowded and len(self._waiting) + self._pool.running < self._at_once

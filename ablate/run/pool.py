@@ -6,10 +6,11 @@ import selectors
 import socket
 import subprocess
 import tempfile
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 from ablate.credentials import Redactor, in_tree
 from ablate.run.worker.messages import (
@@ -98,12 +99,16 @@ class _Connection:
     worker: _Worker
     channel: socket.socket
     place: int  # which environment it runs in
+    stage: str  # what sets its worker's Setup apart
     attempts: deque[tuple[str, Request]] = field(default_factory=deque)  # the first is running
     received: bytearray = field(default_factory=bytearray)
 
 
 class Pool:
-    """Runs one trial at a time in each environment. Equal environments share a worker."""
+    """Runs one trial at a time in each environment. Equal environments share a worker.
+
+    Each stage has workers of its own, so that it imports nothing of the later steps.
+    """
 
     def __init__(self, setup: Setup, environments: Sequence[Mapping[str, str]]) -> None:
         self.running = 0  # or queued
@@ -113,13 +118,14 @@ class Pool:
         self._places = [environments.index(environment) for environment in environments]
         self._free = self._places[::-1]
         self._workers: list[_Worker] = []
-        self._idle: dict[int, list[_Connection]] = {place: [] for place in self._places}
+        self._idle: dict[tuple[int, str], list[_Connection]] = defaultdict(list)
         self._busy = selectors.DefaultSelector()
 
     def submit(self, request: Request, sharing: Sharing = "shared") -> str:
-        """Returns the attempt's name. If all jobs are busy, it queues behind one of them."""
+        """Returns the attempt's name. If all jobs are busy, it queues behind one of them,
+        which must have the same Setup."""
         job = (
-            self._take_job()
+            self._take_job(request)
             if self._free
             else min(self._busy_jobs(), key=lambda job: len(job.attempts))
         )
@@ -166,13 +172,14 @@ class Pool:
     def _busy_jobs(self) -> list[_Connection]:
         return [key.data for key in self._busy.get_map().values()]
 
-    def _take_job(self) -> _Connection:
-        place = self._free.pop()
-        if not self._idle[place]:
-            worker = _Worker(self._setup, self._environments[place], self._places.count(place))
+    def _take_job(self, request: Request) -> _Connection:
+        place, stage = self._free.pop(), repr(request.get("stage"))
+        if not (idle := self._idle[place, stage]):
+            setup = cast(Setup, {**self._setup, **request.get("stage", {})})
+            worker = _Worker(setup, self._environments[place], self._places.count(place))
             self._workers.append(worker)
-            self._idle[place] = [_Connection(worker, channel, place) for channel in worker.channels]
-        job = self._idle[place].pop()
+            idle += (_Connection(worker, channel, place, stage) for channel in worker.channels)
+        job = idle.pop()
         self._busy.register(job.channel, selectors.EVENT_READ, job)
         return job
 
@@ -197,7 +204,7 @@ class Pool:
         if not job.attempts:
             self._busy.unregister(job.channel)
             self._free.append(job.place)
-            self._idle[job.place].append(job)
+            self._idle[job.place, job.stage].append(job)
             if job.worker.retired:
                 self._retire(job.worker)
         return request

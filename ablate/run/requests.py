@@ -12,6 +12,7 @@ from ablate.run.worker.messages import Request, Setup
 from ablate.spec.execution import TENSORBOARD_REMEDY
 from ablate.spec.model import Spec
 from ablate.spec.patch import tagged
+from ablate.spec.stages import stage_spec
 from ablate.store.trials.versions import environment_of
 
 
@@ -38,11 +39,16 @@ class Requests:
         if spec.output and spec.output.tensorboard and not find_spec("tensorboard"):
             raise AblateError(TENSORBOARD_REMEDY)
         self._study = spec.name
-        self._command = command_of(spec)
-        self._expectations = self._command and Expectations(spec, self._command)
+        self._specs = {"": spec} | {name: stage_spec(spec, name) for name in spec.stages}
+        self._commands = {
+            name: (command, Expectations(own, command))
+            for name, own in self._specs.items()
+            if (command := command_of(own))
+        }
 
-    def of(self, trial: Trial) -> Request:
-        config, variant = named_config(trial), trial.variant
+    def of(self, trial: Trial, stages: dict[str, str]) -> Request:
+        """`stages` are the attempts whose folders it gets."""
+        config, variant, spec = named_config(trial), trial.variant, self._specs[trial.stage]
         request = Request(
             trial=trial.id,
             label=trial.label,
@@ -51,13 +57,18 @@ class Requests:
             config=tagged(config),
             names=variables_naming(trial, self._study),
         )
+        if stages:
+            request["stages"] = stages
+        if trial.stage:
+            keywords = spec.call == "keywords"
+            request["stage"] = {"entry": spec.entry, "keywords": keywords, "examples_of": None}
         try:
-            if self._command:
-                command = self._command.naming(variant, config)
+            if trial.stage in self._commands:
+                template, expectations = self._commands[trial.stage]
+                command = template.naming(variant, config)
                 request["command"] = command.render(config, trial.seed)
                 request["overrides"] = command.overrides(config, trial.seed)
-            if self._expectations:
-                request["expected"] = self._expectations.of(trial.config)
+                request["expected"] = expectations.of(trial.config)
             if trial.output_file:
                 request["output_file"] = trial.output_file
         except KeyError as error:

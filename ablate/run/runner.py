@@ -12,6 +12,7 @@ from ablate.errors import AblateError
 from ablate.plan.trial import Trial
 from ablate.run.advice import Adviser
 from ablate.run.backend import Backend, Began
+from ablate.run.chain import Chain
 from ablate.run.events import Ended, Event, Message, Started
 from ablate.run.halting import FailureWatch, MisreadWatch
 from ablate.run.options import RunOptions
@@ -58,7 +59,8 @@ class Runner:
     ) -> Iterator[Event]:
         """Until all have ended and are stored, or until the deadline, a `time.monotonic()`.
 
-        Those in `again` run even if they have a result.
+        Those in `again` run even if they have a result. The runs of stages that they lack must
+        be among them.
         """
         has_waited = False
         try:
@@ -82,14 +84,17 @@ class Runner:
     ) -> Iterator[Event]:
         backend, known = self._backend, self._store.look_up(trials)
         left: deque[Trial] = deque()
+        chain = Chain(known)
         # Another run may have done some meanwhile.
         for trial in sorted(trials, key=lambda trial: known[trial.id].is_misread):
             record = known[trial.id].record
             if record and known[trial.id].state == "ok" and trial.id not in again:
-                self._misreads.ended(trial, record)
+                if not trial.stage:
+                    self._misreads.ended(trial, record)
                 yield Ended(trial, record)
             else:
                 left.append(trial)
+                chain.expect(trial)
         submitted: dict[str, Trial] = {}
         retried: Counter[str] = Counter()
         self._next_edit_check = 0.0
@@ -101,12 +106,19 @@ class Runner:
             while (
                 left and backend.has_room() and self._misreads.allows(known[left[0].id], submitted)
             ):
-                trial = left.popleft()
+                if chain.holds_back(trial := left.popleft()):
+                    continue
+                if failure := chain.failure(trial):
+                    left.extendleft(chain.ended(trial, failure))
+                    yield Ended(trial, failure)
+                    continue
                 submitted[trial.id] = trial
-                backend.submit(self._requests.of(trial))
+                backend.submit(self._requests.of(trial, chain.origins(trial)))
             self._halt_if_misread(submitted)
+            if not submitted and not left:
+                break
             for news in backend.wait(deadline and max(0.0, deadline - time.monotonic())):
-                if isinstance(news, Began):
+                if isinstance(news, Began) and not submitted[news.trial].stage:
                     self._misreads.started(submitted[news.trial])
                 if not isinstance(news, Finished):
                     yield Started(submitted[news.trial]) if isinstance(news, Began) else news
@@ -114,7 +126,7 @@ class Runner:
                 trial = submitted.pop(news.attempt.trial)
                 record = self._store.take(news.attempt, trial.output_file)
                 yield from map(Message, self._adviser.observe(news))
-                if self._misreads.ended(trial, record):
+                if not trial.stage and self._misreads.ended(trial, record):
                     yield Ended(trial, record)
                     continue
                 if record.error and not news.broken and retried[trial.id] < self._spec.retries:
@@ -123,7 +135,12 @@ class Runner:
                     left.appendleft(trial)
                     continue
                 yield Ended(trial, record)
-                if record.divergence and not self._has_results:
+                if trial.stage:
+                    left.extendleft(chain.ended(trial, record))
+                    self._code = self._code if record.error else record.code
+                    if record.error and self._options.fail_fast:
+                        raise HaltError(f"{_named(trial)} failed, and --fail-fast is set")
+                elif record.divergence and not self._has_results:
                     self._halt_if_all_diverge(trial, record.divergence, left)
                 elif record.error:
                     is_new = known[trial.id].state != "failed"

@@ -36,9 +36,11 @@ def entry_problems(spec: Spec) -> Iterator[Problem]:
     if (spec.entry is None) == (spec.command is None):
         message = 'needs either "entry: train.py:evaluate" or "command: python train.py ...".'
         yield Problem(("entry",), f"the spec {message}")
-    file = (spec.entry or "").rpartition(":")[0]
-    if file.endswith(".py") and not (spec.folder / file).is_file():
-        yield Problem(("entry",), f"entry: {_not_found(file)}")
+    entries = [(("stages", name, "entry"), stage.entry) for name, stage in spec.stages.items()]
+    for here, entry in [(("entry",), spec.entry), *entries]:
+        file = (entry or "").rpartition(":")[0]
+        if file.endswith(".py") and not (spec.folder / file).is_file():
+            yield Problem(here, f"entry: {_not_found(file)}")
     if spec.output and not spec.command:
         yield Problem(("output",), "output applies only to a command. Remove it.")
     for index, name in enumerate(spec.inputs):

@@ -19,7 +19,7 @@ _FIELD = re.compile(r"\{\{|\}\}|\{([\w.\-]+)(?:\?([^{}:]*)(?::([^{}]*))?)?\}")
 _SHELL_OPERATORS = {"|", "||", "&", "&&", ";", ">", ">>", "<", "2>", "2>&1", "&>"}
 _OPTION = re.compile(r"-[^={]*")
 _ASSIGNMENT = re.compile(r"([+~]*\w[\w.@/\-]*)=(.*)", re.DOTALL)
-_PATH = re.compile(r"\{(trial_dir|config_file)\}")
+_PATH = re.compile(r"\{(trial_dir|config_file|stages\.[\w-]+)\}")
 _UNCLOSED_FIELD = re.compile(r"\{[\w.\-]+\?[^{}]*\Z")
 _SHELL_BREAK = re.compile(r"(?<!\\)\n|[;|&()]")
 _SHELL_WORD = re.compile(r"""(?:\{[^{}]*\}|[^\s<>\\])+""")
@@ -229,6 +229,8 @@ def _value(name: str, config: Config, seed: int) -> Any:
     if name in LEFT_TO_WORKER or (name == "variant" and name not in config):
         return f"{{{name}}}"
     value = seed if name == "seed" else value_at(config, key_path(name, config))
+    if value is ABSENT and name.startswith("stages."):
+        return f"{{{name}}}"
     if value is ABSENT:
         raise KeyError(name)
     return value

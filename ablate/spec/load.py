@@ -15,12 +15,14 @@ from ablate.spec.model import Spec
 from ablate.spec.never_applied import never_applied
 from ablate.spec.patch import KeyPath, copied
 from ablate.spec.problems import Problem, shape_problems
+from ablate.spec.stages import stage_problems
 from ablate.spec.yaml_document import SWITCH_WORDS, Document, read_document
 
 SpecSource = str | os.PathLike[str] | Mapping[str, Any]
 
 _MOST_SHOWN = 50
 _STAND_INS = {"metric": {"name": "metric", "goal": "maximize", "margin": 1}}
+_MAY_NAME_STAGES = ("command", "components", "config", "datasets", "scales")
 _SETTINGS = ("with", "without", "levels", "substitutes")
 
 
@@ -49,6 +51,7 @@ def load_spec(source: SpecSource, *, needs_entry: bool = True) -> Spec:
         spec._path = path
         found = [*reference_problems(spec), *never_applied(spec), *ignore_problems(spec)]
         found += (problem for each in documents for problem in copies_left_behind(spec, each))
+        found += stage_problems(spec)
         found += entry_problems(spec) if needs_entry else []
         problems += (problem for problem in found if not _follows_from(problem, malformed))
     messages = _messages(documents, malformed + problems, with_lines=path is not None)
@@ -126,6 +129,10 @@ def _follows_from(problem: Problem, malformed: list[Problem]) -> bool:
         if problem.path[:depth] == path[:depth]:
             return True
         if "command" in problem.message and path[0] in ("command", "components", "config"):
+            return True
+        if path[0] == "stages" and ("command" in problem.message or "{stages." in problem.message):
+            return True
+        if problem.path[0] == "stages" and path[0] in _MAY_NAME_STAGES:
             return True
     return False
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ablate.spec.command import Command
 from ablate.spec.execution import Cost, Count, Dask, Duration, Output, Section, Slurm
@@ -179,13 +179,52 @@ ComponentOrBare = Annotated[
 NamedPatch = Annotated[Config, _short_form(type(None), lambda _: {}, Config | None)]
 
 
+def _names_a_function(entry: str) -> str:
+    if not re.fullmatch(r".+:[^\W\d][\w.]*", entry):
+        raise ValueError(f'"{entry}" names no function. Write it like train.py:evaluate.')
+    return entry
+
+
+def _splits_into_words(command: str | list[str]) -> str | list[str]:
+    Command.parse(command)
+    return command
+
+
+def _fits_in_braces(stages: dict[str, Any]) -> dict[str, Any]:
+    for name in stages:
+        if not re.fullmatch(r"[\w-]{1,40}", name):
+            raise ValueError(f'"{name}" is no name for a stage. Use letters, digits, _ and -.')
+    return stages
+
+
+Entry = Annotated[str, AfterValidator(_names_a_function)]
+CommandLine = Annotated[str | list[str], AfterValidator(_splits_into_words)]
+
+
+class Stage(Section):
+    """A step whose folder later trials share, as `{stages.NAME}`."""
+
+    entry: Entry | None = None
+    call: Literal["config", "keywords"] | None = Field(None, description="By default, the spec's.")
+    command: CommandLine | None = None
+    uses: Names = Field([], description="The config keys that it sees.")
+    seeded: bool = Field(True, description="If false, it runs once for all seeds.")
+
+    @model_validator(mode="after")
+    def _has_one_thing_to_run(self) -> Self:
+        if (self.entry is None) == (self.command is None):
+            raise ValueError("needs either an entry or a command.")
+        return self
+
+
 class Spec(Section):
     """An ablation study."""
 
     name: Name = Field("study", description="By default, the file's stem.")
-    entry: str | None = Field(None, description="file.py:function or package.module:function.")
+    entry: Entry | None = Field(None, description="file.py:function or package.module:function.")
     call: Literal["config", "keywords"] = Field("config", description="f(cfg) or f(**cfg).")
-    command: str | list[str] | None = Field(None, description="A program, in place of entry.")
+    command: CommandLine | None = Field(None, description="A program, in place of entry.")
+    stages: Annotated[dict[str, Stage], AfterValidator(_fits_in_braces)] = {}
     output: Output | None = None
     metric: Annotated[Metric, _short_form(str, lambda name: {"name": name}, str | Metric)]
     secondary: Names | None = Field(None, description="Further metrics to show beside it.")
@@ -255,17 +294,3 @@ class Spec(Section):
         else:
             seeds = list(range(self.seeds.start, self.seeds.start + self.seeds.max))
         return seeds[:1] if self.deterministic else seeds
-
-    @field_validator("entry")
-    @classmethod
-    def _names_a_function(cls, entry: str | None) -> str | None:
-        if entry is not None and not re.fullmatch(r".+:[^\W\d][\w.]*", entry):
-            raise ValueError(f'"{entry}" names no function. Write it like train.py:evaluate.')
-        return entry
-
-    @field_validator("command")
-    @classmethod
-    def _splits_into_words(cls, command: str | list[str] | None) -> str | list[str] | None:
-        if command is not None:
-            Command.parse(command)
-        return command

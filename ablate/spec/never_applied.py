@@ -25,6 +25,7 @@ from ablate.spec.patch import (
     value_at,
 )
 from ablate.spec.problems import Problem, place
+from ablate.spec.stages import used_keys
 
 Written = list[tuple[KeyPath, Patch]]  # patches, each with its place in the spec
 
@@ -191,13 +192,15 @@ def _unreached_by_command(
     command = Command.parse(spec.command or [])
     seed_paths = [key_path(key, full) for key in spec.seed_key]
     full = patched(full, dict.fromkeys(seed_paths, 0))
-    reached = [key_path(field, full) for field in command.fields]
+    staged = [key for name in spec.stages for key in used_keys(spec, name)]
+    reached = [key_path(field, full) for field in command.fields] + staged
 
     def reaches(key: KeyPath) -> bool:
         takes_all = not command.fields.isdisjoint(WHOLE_CONFIG)
         return takes_all or any(overlap(key, field) for field in reached)
 
     is_seeded = "seed" in command.fields or any(map(reaches, seed_paths))
+    is_seeded |= any(stage.seeded for stage in spec.stages.values())
     if len(spec.seed_list) > 1 and not is_seeded:
         remedy = "Add {seed} to it, or set seeds: 1 if the script takes none."
         yield Problem(("command",), f"the seed never reaches the command. {remedy}")
@@ -219,7 +222,8 @@ def _unreached_by_command(
             for where, patch in component.patches:
                 same = command.render(patched(full, patch), 0) == arguments
                 seen = "config_file" in command.fields or unreached.keys() & patch.keys()
-                if same and not seen and _changes(full, patch):
+                is_staged = any(overlap(key, used) for key in patch for used in staged)
+                if same and not (seen or is_staged) and _changes(full, patch):
                     cause = "gives the same command line as full"
                     yield Problem(where, f"{place(where)} {cause}. Pass its value in the command.")
         for scale in spec.scales.values() or [{}]:

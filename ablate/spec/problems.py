@@ -21,6 +21,7 @@ _SECTIONS: dict[str, type[execution.Section]] = {
     "metric": model.Metric,
     "seeds": model.SeedRange,
     "components": model.ComponentSection,
+    "stages": model.Stage,
     "pairs": model.Pair,
     "claims": model.Claim,
     "output": execution.Output,
@@ -59,7 +60,9 @@ def shape_problems(error: ValidationError, fields: dict[Any, Any]) -> Iterator[P
     for details in error.errors():
         location = details["loc"]
         either = next((i for i, step in enumerate(location[:2]) if step in _EITHER_OR), None)
-        if either is None or location[0] in ("components", "datasets", "scales"):
+        if location[0] == "stages" and location[2:3] == ("command",) and location[3:]:
+            yield Problem(location[:3], f"{place(location[:3])} must be {_EITHER_OR['command']}.")
+        elif either is None or location[0] in ("components", "datasets", "scales", "stages"):
             yield _problem(location, details)
         elif location[0] == "seeds" and isinstance(fields["seeds"], dict):
             if "SeedRange" in str(location[1]):

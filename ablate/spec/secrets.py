@@ -8,8 +8,9 @@ from ablate.spec.model import Spec
 
 
 def redactor_for(spec: Spec) -> Redactor:
-    words = Command.parse(spec.command).words if spec.command else ()
+    commands = [spec.command, *(stage.command for stage in spec.stages.values())]
+    words = [Command.parse(command).words for command in commands if command]
     written = spec.model_dump(
-        by_alias=True, exclude_unset=True, exclude={"command"}, warnings=False
+        by_alias=True, exclude_unset=True, exclude={"command", "stages"}, warnings=False
     )
     return Redactor(in_tree([os.environ, written, words]))

@@ -54,11 +54,14 @@ class Record:
     curve: Sketch | None = None  # of the spec's metric
     is_misread: bool = False  # it ran well, and the error is in finding the spec's metric
     is_unkept: bool = False  # it ran well, and the error says why it can't be read as asked
+    stages: dict[str, str] = field(default_factory=dict)  # see Attempt
+    output: str = ""  # see Attempt; a stage has this in place of metrics
+    origin: str = ""  # of a stage: the attempt that has its folder
     attempt: str = ""
 
     def differs_from(self, new: "Record", metric: str) -> set[str]:
         """Its metrics that a new attempt doesn't reproduce."""
         names = {name for name, value in self.metrics.items() if new.metrics.get(name) != value}
-        is_same = (self.examples, self.curve) == (new.examples, new.curve)
+        is_same = (self.examples, self.curve, self.output) == (new.examples, new.curve, new.output)
         names |= set() if is_same and not self.error and not new.error else {metric}
         return names | set(self.not_finite).difference(new.not_finite)

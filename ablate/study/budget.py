@@ -49,6 +49,7 @@ class Budget:
         self._timing = timing
         self._jobs = jobs
         self._needed = set(needed)
+        self._paid: set[str] = set()  # runs of stages
         self.taken: list[PlannedRun] = []
 
     def spend(self, runs: int, seconds: float) -> None:
@@ -57,14 +58,22 @@ class Budget:
 
     def _price(self, planned: list[PlannedRun]) -> tuple[int, float]:
         arms = {id_: arm for arm, seed in planned if (id_ := arm.trial(seed).id) in self._needed}
-        return len(arms), sum(map(self._timing.seconds, arms.values()))
+        trials = (trial for arm, seed in planned if (trial := arm.trial(seed)).id in arms)
+        stages = [run for run in self._timing.stages.lacking(trials) if run.id not in self._paid]
+        seconds = [
+            *map(self._timing.seconds, arms.values()),
+            *map(self._timing.stages.seconds, stages),
+        ]
+        return len(seconds), sum(seconds)
 
     def take(self, planned: list[PlannedRun]) -> bool:
         runs, seconds = self._price(planned)
         if runs and (runs > self._runs_left or seconds > self._seconds_left + 1e-6):
             return False
         self.spend(runs, seconds)
-        self._needed -= {arm.trial(seed).id for arm, seed in planned}
+        trials = [trial for arm, seed in planned if (trial := arm.trial(seed)).id in self._needed]
+        self._paid |= {run.id for trial in trials for run in trial.needs}
+        self._needed -= {trial.id for trial in trials}
         self.taken += planned
         return True
 

@@ -11,6 +11,7 @@ from ablate.spec.model import Spec
 from ablate.store.results import Results
 from ablate.store.trials import TrialStore
 from ablate.store.trials.digests import MISSING, Digests
+from ablate.study.stages import stage_lookups
 from ablate.study.stored import spec_as_json
 
 
@@ -44,6 +45,7 @@ def _edits(results: Results, spec: Spec) -> list[str]:
     edits = [*_settings(results, spec)]
     for part in [results, *results.at_largest_scale()]:
         edits += [*_trials(part, spec, is_whole=part is results), *_files(part, spec)]
+        edits += _stages(part, spec)
     return [*dict.fromkeys(edits)]
 
 
@@ -74,13 +76,26 @@ def _trials(results: Results, spec: Spec, *, is_whole: bool) -> Iterator[str]:
             yield f"{spec.path} has further variants"
 
 
+def _stages(results: Results, spec: Spec) -> Iterator[str]:
+    if not spec.stages or results.scale not in (spec.scales or [None]):
+        return
+    store, arms = TrialStore(spec), Plan(spec, results.scale).arms
+    by_name = {(arm.variant.name, arm.dataset): arm for arm in arms}
+    runs = (r for r in results.runs if r.has_result and (r.variant, r.dataset) in by_name)
+    trials = [by_name[run.variant, run.dataset].trial(int(run.seed)) for run in runs]
+    stages = stage_lookups(store.look_up(trials)).values()
+    codes = {found.record.code for found in stages if found.record and found.record.output}
+    yield from filter(None, map(store.edits_since, sorted(codes)))
+
+
 def _files(results: Results, spec: Spec) -> Iterator[str]:
     """Away from its trial store, a study may well lack its data and packages."""
     store, digests = TrialStore(spec), Digests(str(spec.folder))
     codes = {run.code for run in results.runs if run.has_result and run.code}
     if all(store.version(code).python for code in codes):
         yield from filter(None, map(store.edits_since, sorted(codes)))
-        return
+        if not spec.stages:  # which may have run again since
+            return
     for key, recorded in results.provenance.files.items():
         digest = digests.of(key)
         if digest != recorded and (digest != MISSING or key.endswith(".py")):

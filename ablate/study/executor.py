@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
-from ablate.errors import counted, listed
+from ablate.errors import AblateError, counted, listed
 from ablate.plan.plan import Plan, PlannedRun
 from ablate.plan.trial import Trial
 from ablate.run.events import Ended, Event, Expected, LeftOut, Listener, Message
@@ -16,9 +16,10 @@ from ablate.study.budget import Budget
 from ablate.study.history import record_criteria
 from ablate.study.ledger import Ledger, distinct_trials, gather
 from ablate.study.lineage import Lineage, look_up
-from ablate.study.recheck import Rechecker, shortcuts
+from ablate.study.recheck import Rechecker, Run, shortcuts
 from ablate.study.seed_history import record_seeds
 from ablate.study.selection import Selection
+from ablate.study.stages import in_turn, with_stages
 from ablate.study.timing import Timing
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class Executor:
         self._runner: Runner | None = None
         self._ran: set[str] = set()
         self._again: set[str] = set()  # have a result, and run once more on purpose
+        self._failed: set[str] = set()  # runs of stages, which later rounds don't try again
         self._began = 0.0
         self._rechecker = Rechecker(store, spec.metric.name, self.say)
 
@@ -116,16 +118,30 @@ class Executor:
             chosen, deadline = self._within_budget(plan, planned, probes)
             self._run(chosen, len(lookups) - len(probes), deadline)
 
-        if self._selection.recheck:
-            wanted = self._selection.wanted(plan, planned, lookups)
-            self._rechecker.carry_over(distinct_trials(planned), wanted, lookups, run)
-        elif self._selection.keep_stale and (kept := self.store.keep(distinct_trials(planned))):
-            why = listed({f.reason: None for f in lookups.values() if f.is_keepable}, 3)
-            self.say(
-                f"Keeping {counted(kept, 'stale trial')}, though {why}. The report will say so."
-            )
-        else:
+        def run_stages(probes: list[Trial]) -> None:
+            if self._selection.caps:
+                raise AblateError(
+                    "--recheck can't test a stale stage within a budget. Leave out one of the two."
+                )
+            self._run(probes, 0, None)
+
+        def salvage(trials: list[Trial], wanted: list[Trial], run: Run) -> None:
+            found = self.store.look_up(trials)
+            if self._selection.recheck:
+                self._rechecker.carry_over(trials, wanted, found, run)
+            elif kept := self.store.keep(trials):
+                why = listed({f.reason: None for f in found.values() if f.is_keepable}, 3)
+                self.say(
+                    f"Keeping {counted(kept, 'stale trial')}, though {why}. The report will say so."
+                )
+
+        if not (self._selection.recheck or self._selection.keep_stale):
             return lookups
+        trials, wanted = distinct_trials(planned), self._selection.wanted(plan, planned, lookups)
+        needed = {stage.id for trial in wanted for stage in trial.needs}
+        for runs in in_turn(trials):
+            salvage(runs, [run for run in runs if run.id in needed], run_stages)
+        salvage(trials, wanted, run)
         return look_up(self.store, plan, planned)
 
     def _within_budget(
@@ -156,7 +172,7 @@ class Executor:
         return Timing(plan, known, self.store.look_up(distinct_trials(known)))
 
     def _run(self, trials: list[Trial], cached: int, deadline: float | None) -> list[Trial]:
-        """Returns those that ended."""
+        """With the stages that they lack. Returns those of the trials that ended."""
         ended: list[Trial] = []
         if not trials or (self._runner and self._runner.halted):
             return ended
@@ -165,12 +181,21 @@ class Executor:
 
             record_criteria(self.store, self._spec, after_results=cached > 0)
             self._runner = Runner(self._spec, self.store, self._options, has_results=cached > 0)
+        if self._spec.stages:
+            trials = with_stages(trials, self.store.look_up(trials), self._failed)
         self._tell(Expected(len(trials), cached, self._jobs))
-        for event in self._runner.run(trials, deadline, self._again):
-            if isinstance(event, Ended):
-                self._ran.add(event.trial.id)
-                ended.append(event.trial)
-            self._tell(event)
+        batches = [trials]
+        if self._selection.shard:  # so that shards wait for each other's stages and no more
+            batches = [[t for t in trials if t.stage], [t for t in trials if not t.stage]]
+        for batch in filter(None, batches):
+            for event in self._runner.run(batch, deadline, self._again):
+                if isinstance(event, Ended):
+                    self._ran.add(event.trial.id)
+                    if not event.trial.stage:
+                        ended.append(event.trial)
+                    elif event.record.error:
+                        self._failed.add(event.trial.id)
+                self._tell(event)
         return ended
 
     def _explain_stale(

@@ -29,7 +29,11 @@ class Folders:
 
         A link would come to show another trial's checkpoint, once that takes the same path.
         """
-        attempt = self._attempt(started)
+        if not (attempt := self._attempt(started)):
+            return None
+        if started.trial.stage:
+            output = Path(self._store.layout.output(attempt))
+            return output if output.exists() else None
         redact = Redactor(in_tree([os.environ, started.trial.config, self._spec.command]))
         for path in self._in_place.get(attempt, ()):
             copy = Path(self._owners.place_for(path, attempt))
@@ -77,7 +81,11 @@ class Folders:
 
     def _events(self, started: Started) -> Iterator[tuple[Path, Path]]:
         attempt = self._attempt(started)
-        files = {file: file for file in Path(self._store.layout.attempt(attempt)).rglob("*")}
+        if not attempt:
+            return
+        layout = self._store.layout
+        top = Path(layout.output(attempt) if started.trial.stage else layout.attempt(attempt))
+        files = {file: file for file in top.rglob("*")}
         for path in self._in_place.get(attempt, ()):
             files[Path(self._owners.place_for(path, attempt))] = Path(path)
         events = {p: file for p, file in files.items() if "tfevents" in p.name}

@@ -1,7 +1,9 @@
 """What a plan would run, what is stored already, and what the rest would cost."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import combinations
 from statistics import median, stdev
 
@@ -9,6 +11,7 @@ from ablate.credentials import Redactor
 from ablate.plan.command_line import command_of
 from ablate.plan.plan import Arm, Change, Plan, PlannedRun
 from ablate.plan.summary import Forecast, PlannedVariant, Spending
+from ablate.plan.trial import Trial
 from ablate.spec.command import Command
 from ablate.spec.secrets import redactor_for
 from ablate.store.trials import Lookup, TrialStore
@@ -27,8 +30,21 @@ class _Prices:
     per_hour: float | None
 
     def spending(self, name: str, states: list[str], to_run: list[Arm]) -> Spending:
-        tally, seconds = Counter(states), [self.timing.seconds(arm) for arm in to_run]
-        is_known = self.timing.source is not None or not to_run
+        return self._of(name, states, [self.timing.seconds(arm) for arm in to_run])
+
+    def of_stages(self, trials: list[Trial], active: Mapping[str, str]) -> list[Spending]:
+        costs, lacking = self.timing.stages, self.timing.stages.lacking(trials)
+        return [
+            self._of(
+                f"stage {name}",
+                [f.state if f.state == "ok" else active.get(i, f.state) for i, f in own.items()],
+                [costs.seconds(run) for run in lacking if run.stage == name],
+            )
+            for name, own in costs.runs.items()
+        ]
+
+    def _of(self, name: str, states: list[str], seconds: list[float]) -> Spending:
+        tally, is_known = Counter(states), self.timing.source is not None or not seconds
         hours = sum(seconds) / 3600
         return Spending(
             name=name,
@@ -38,7 +54,7 @@ class _Prices:
             failed=tally["failed"],
             running=tally["running"],
             queued=tally["queued"],
-            to_run=len(to_run),
+            to_run=len(seconds),
             seconds=wall_time(seconds, self.jobs) if is_known else None,
             money=hours * self.per_hour if is_known and self.per_hour is not None else None,
         )
@@ -71,7 +87,8 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
     pair_runs = pairs * len(plan.datasets) * len(plan.first_seeds)
     unknown = [arm for arm in plan.arms if arm.variant.kind == "full" and plan.awaits_together]
     unknown *= len(plan.first_seeds)
-    total = spending("total", plan.arms)
+    stages = prices.of_stages([trial for trial in wanted if trial.id in chosen], active)
+    total = reduce(Spending.followed_by, stages, spending("total", plan.arms))
     if total.seconds and prices.timing.is_measured:
         total = replace(total, seconds=total.seconds + startup_seconds(store, plan.spec))
     command, redact = command_of(plan.spec), redactor_for(plan.spec)
@@ -86,6 +103,7 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
             for arm in plan.arms
         ],
         tiers=[spending(tier, arms) for tier, arms in by_tier.items() if arms],
+        stages=stages,
         runs=total,
         together=prices.spending("together", ["missing"] * len(unknown), unknown),
         all_pairs=prices.spending("all pairs", ["missing"] * pair_runs, plan.arms[:1] * pair_runs),

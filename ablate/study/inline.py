@@ -19,7 +19,9 @@ def run_inline(spec: SpecSource, function: Callable[..., Any] | None = None) -> 
     Nothing is stored or printed, trials are not isolated, and the function's exceptions propagate.
     """
     loaded = load_spec(spec, needs_entry=function is None)
-    if function is None and loaded.entry is None:
+    if (function is None and loaded.entry is None) or any(
+        s.command for s in loaded.stages.values()
+    ):
         raise AblateError("run_inline calls a function, not a command. Use `ablate run`.")
     with InlineCaller(loaded, function) as caller:
         done: dict[str, Lookup] = {}
@@ -28,7 +30,10 @@ def run_inline(spec: SpecSource, function: Callable[..., Any] | None = None) -> 
             for trial in distinct_trials(planned):
                 if trial.id not in done:
                     record = caller.call(trial)
-                    done[trial.id] = Lookup("failed" if record.error else "ok", record)
+                    stages = tuple((stage, Lookup("ok")) for stage in trial.needs)
+                    done[trial.id] = Lookup(
+                        "failed" if record.error else "ok", record, stages=stages
+                    )
             return done
 
         ledger = gather(Plan(loaded), call)

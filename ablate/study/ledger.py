@@ -16,6 +16,7 @@ from ablate.store.record import Examples, Record
 from ablate.store.results import ExampleSet, Notice, Results, Run, Status
 from ablate.store.trials import Lookup
 from ablate.study.outline import outline_of
+from ablate.study.stages import stage_notices
 
 # The runner, the store or a function.
 Source = Callable[[Plan, list[PlannedRun]], Mapping[str, Lookup]]
@@ -148,7 +149,7 @@ class Ledger:
             Notice(kind, f"{'A trial' if count == 1 else f'Each of {count:,} trials'} {message}.")
             for kind, counts in by_kind.items()
             for message, count in sorted(counts.items())[:_MOST_NOTICES_OF_A_KIND]
-        ]
+        ] + stage_notices(self.plan.spec, self.lookups)
 
     @cached_property
     def _outline(self) -> Results:

@@ -109,9 +109,11 @@ class Lineage:
             if id(value) not in self._hashes:
                 self._hashes[id(value)] = _digest(value)
             settings[dotted(key)] = self._hashes[id(value)]
+        needs = arm.trial(self._plan.seeds[0]).needs if spec.stages else ()
+        stages = [spec.stages[need.stage].model_dump() for need in needs]
         return _Noted(
             label=f"{arm.label} {self._plan.scale}",
-            call=_digest([spec.entry, spec.call, sorted(spec.seed_key)]),
+            call=_digest([spec.entry, spec.call, sorted(spec.seed_key), *stages]),
             words=[*map(_digest, self._words)],
             output=_digest(spec.output and [spec.output.pattern, spec.output.file]),
             settings=settings,

@@ -9,6 +9,7 @@ from ablate.plan.trial import Trial
 from ablate.store.trials import TrialStore
 from ablate.study.activity import active_trials
 from ablate.study.ledger import distinct_trials
+from ablate.study.stages import stage_lookups
 from ablate.study.stored import stored_ledger
 
 
@@ -29,22 +30,31 @@ def started_trials(
     store = TrialStore(plan.spec)
     ledger = stored_ledger(store, plan)
     for noun, name, known in (
-        ("variant", variant, [v.name for v in ledger.plan.variants]),
+        ("variant", variant, [*(v.name for v in ledger.plan.variants), *plan.spec.stages]),
         ("data set", dataset, list(plan.spec.datasets)),
     ):
         if name is not None and name not in known:
             raise AblateError(f'The study has no {noun} "{name}". {suggest(name, known)}')
-    lookups = ledger.lookups
+    lookups = ledger.lookups | stage_lookups(ledger.lookups)
+    is_stage = variant in plan.spec.stages
     states: dict[str, str] = {id_: lookup.state for id_, lookup in lookups.items()}
     states |= {id_: state for id_, state in active_trials(store).items() if state == "running"}
     trials = distinct_trials(
         (arm, own_seed)
         for arm, own_seed in ledger.planned
-        if variant in (None, arm.variant.name)
+        if (is_stage or variant in (None, arm.variant.name))
         and seed in (None, own_seed)
         and dataset in (None, arm.dataset)
-        and states[arm.trial(own_seed).id] != "missing"
     )
+    found: dict[str, Trial] = {}
+    for trial in trials:
+        # A trial that waits for a stage, or that failed with it, has no log of its own.
+        blocking = [need for need in trial.needs if states[need.id] in ("failed", "running")][:1]
+        for own in (
+            [n for n in trial.needs if n.stage == variant] if is_stage else blocking or [trial]
+        ):
+            found.setdefault(own.id, own)
+    trials = [trial for trial in found.values() if states[trial.id] != "missing"]
     if not trials:
         raise AblateError("No such trial has started. `ablate status` shows those that have.")
     return [Started(trial, states[trial.id], lookups[trial.id].reason) for trial in trials]

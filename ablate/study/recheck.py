@@ -27,9 +27,13 @@ def shortcuts(
 ) -> Iterator[str]:
     """What would avoid a long rerun."""
     arms = {arm.trial(seed).id: arm for arm, seed in planned}
-    stale = [arms[trial.id] for trial in wanted if lookups[trial.id].is_keepable]
-    seconds = stale and wall_time([*map(Timing(plan, planned, lookups).seconds, stale)], jobs)
-    if seconds and seconds >= _WORTH_AVOIDING:
+    stale = [t for t in wanted if lookups[t.id].is_keepable or _has_keepable_stage(lookups[t.id])]
+    seconds = 0.0
+    if stale:
+        timing = Timing(plan, planned, lookups)
+        stages = map(timing.stages.seconds, timing.stages.lacking(stale))
+        seconds = wall_time([*stages, *(timing.seconds(arms[t.id]) for t in stale)], jobs)
+    if seconds >= _WORTH_AVOIDING:
         yield (
             f"That takes about {show_duration(seconds)}. If results can't have changed, --recheck "
             "tests that on one trial of each variant, and --keep-stale takes your word for it."
@@ -37,6 +41,10 @@ def shortcuts(
     missing = {arms[trial.id].history for trial in wanted if lookups[trial.id].state == "missing"}
     if len(missing) == 1 and (why := missing.pop() or "").startswith(CONFIG_CHANGED):
         yield f"Trials run again, since {why}. If that can't change a result, list it under ignore."
+
+
+def _has_keepable_stage(lookup: Lookup) -> bool:
+    return lookup.state == "stale" and any(found.is_keepable for _, found in lookup.stages)
 
 
 class Rechecker:
@@ -56,7 +64,10 @@ class Rechecker:
         for trial in (trial for trial in wanted if trial.id in stale):
             old = stale[trial.id]
             if uneven[trial.label].isdisjoint(name for name, _ in edits[old.code]):
-                how = edits[old.code], lookups[trial.id].reason, old.form, old.cautions
+                found = lookups[trial.id]
+                # One run of a stage says nothing about another.
+                rerun = frozenset(found.origins.items() - old.stages.items())
+                how = edits[old.code], found.reason, old.form, old.cautions, rerun
                 groups[trial.label, how].append(trial)
         probes = {
             group: sound[0]
@@ -115,6 +126,7 @@ class Rechecker:
         """Whether two seeds have ever given the same value."""
         seeds = defaultdict(set)
         for trial in trials:
-            if (old := stale.get(trial.id)) and not (old.divergence or old.examples or old.curve):
+            old = stale.get(trial.id)
+            if old and not (old.divergence or old.examples or old.curve or old.output):
                 seeds[old.metrics[self._metric]].add(trial.seed)
         return any(len(own) > 1 for own in seeds.values())

@@ -26,6 +26,7 @@ from ablate.study.history import (
 from ablate.study.ledger import Ledger, gather
 from ablate.study.lineage import look_up
 from ablate.study.seed_history import seed_notices
+from ablate.study.stages import stage_lookups
 
 _HOLD_CONFIG_VALUES = {"config", "components", "datasets", "scales"}
 
@@ -87,7 +88,8 @@ def _if_any_ran(store: TrialStore, plan: Plan) -> Results | None:
 
 
 def _with_provenance(store: TrialStore, ledger: Ledger, left_out: Collection[str] = ()) -> Results:
-    codes = {record.code for record in ledger.records.values() if record.error is None}
+    stages = (f.record for f in stage_lookups(ledger.lookups).values() if f.state == "ok")
+    codes = {r.code for r in [*ledger.records.values(), *stages] if r and r.error is None}
     versions = [store.version(code) for code in sorted(codes) if code]
     files = dict(sorted(item for version in versions for item in version.files.items()))
     packages = dict(sorted(item for version in versions for item in version.packages.items()))

@@ -7,6 +7,7 @@ from statistics import fmean, median
 
 from ablate.plan.plan import Arm, Plan, PlannedRun
 from ablate.store.trials import Lookup
+from ablate.study.stages import StageCosts
 
 
 class Timing:
@@ -33,6 +34,7 @@ class Timing:
         self._declared = per_run.get(plan.scale or "") if isinstance(per_run, dict) else per_run
         self.is_measured = bool(samples)
         self.source = "stored trials" if samples else "cost.per_run" if self._declared else None
+        self.stages = StageCosts(lookups, self.seconds(plan.arms[0]))
 
     def seconds(self, arm: Arm) -> float:
         """One trial's time, or 0 where there is no source."""

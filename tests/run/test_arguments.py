@@ -21,7 +21,7 @@ NULL = {"with": 0.1, "without": None}
 def requests_for(command, component=None, **fields):
     study = {"command": command, "metric": "loss", "seeds": 1, "design": "leave_one_out"}
     spec = load_spec(study | {"components": {"a": component}} | fields)
-    return [Requests(spec).of(arm.trial(0)) for arm in Plan(spec).arms]
+    return [Requests(spec).of(arm.trial(0), {}) for arm in Plan(spec).arms]
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def parse(monkeypatch):
                 patch.setattr(type(parser), method, getattr(type(parser), method))
             watch(argparse, lambda kind, *texts: notes.setdefault(kind, []).append(list(texts)))
             try:
-                parser.parse_known_args(arguments_of(request, "dir", "file")[1:])
+                parser.parse_known_args(arguments_of(request, {"{trial_dir}": "dir"})[1:])
             except SystemExit:
                 return unapplied(request, notes, False) or "exited"
         return unapplied(request, notes, True)
@@ -200,7 +200,7 @@ def test_only_hydras_own_words_are_quoted():
     command = "env OUT={trial_dir} t log={trial_dir}/x {overrides} --dir={trial_dir}"
     full, _ = requests_for(command)
     words = ["env", "OUT=it's", "t", r"log='it\'s/x'", "a=true", "--dir=it's"]
-    assert arguments_of(full, "it's", "") == words
+    assert arguments_of(full, {"{trial_dir}": "it's"}) == words
 
 
 def test_an_empty_mapping_that_no_ablation_sets_keeps_the_apps_own():

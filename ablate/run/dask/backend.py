@@ -19,7 +19,7 @@ from ablate.spec.command import Command
 from ablate.spec.execution import Dask
 from ablate.spec.model import Spec
 from ablate.store.trials import TrialStore
-from ablate.store.trials.layout import stamp, write_atomically
+from ablate.store.trials.layout import FOLDER, stamp, write_atomically
 
 
 class DaskBackend(Backend):
@@ -53,6 +53,8 @@ class DaskBackend(Backend):
             raise AblateError(f"No Dask scheduler answers at {address}: {error}") from None
         try:
             self._check_workers(spec)
+            if spec.stages:
+                self._check_shared_store()
         except BaseException:
             self._client.close()
             raise
@@ -129,6 +131,20 @@ class DaskBackend(Backend):
                     f"The Dask worker {worker} differs from this machine in: {listed(differing)}. "
                     f"Copy the project to {self.setup['folder']} there, or set dask.folder."
                 )
+
+    def _check_shared_store(self) -> None:
+        self.store.layout.prepare()
+        mark = self.store.root / self._topic
+        mark.touch()
+        try:
+            seen = self._client.run(os.path.exists, f"{self.setup['folder']}/{FOLDER}/{mark.name}")
+        finally:
+            mark.unlink()
+        if apart := [worker for worker, is_there in seen.items() if not is_there]:
+            raise AblateError(
+                f"Stages need a disk that all workers share with this machine, and {apart[0]} "
+                f"doesn't see {self.store.root}. Put the project on such a disk."
+            )
 
     def _collect(self, future: Any, request: Request) -> Finished | None:
         """None if the trial had to be submitted again."""

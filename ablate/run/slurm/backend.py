@@ -192,6 +192,8 @@ class SlurmBackend(Backend):
                     self.store.take(attempt, request.get("output_file")).error
                     or self.store.change_since(attempt.code)
                     or attempt.form != request["form"]
+                    or attempt.stages != request.get("stages", {})
+                    or (attempt.output and attempt.output != self.store.output_of(attempt.name))
                 ):
                     self._waiting[trial] = request
                 else:

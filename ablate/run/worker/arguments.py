@@ -3,23 +3,22 @@
 import json
 import re
 
-from ablate.run.worker.messages import Request, filled, untagged
+from ablate.run.worker.messages import PATH_FIELD, Request, filled, untagged
 from ablate.run.worker.probe._ablate_options import CONTRADICTED, EXPECTED, VOUCHED
 
 _STRING_OR_ODD_FLOAT = re.compile(r'"(?:[^"\\]|\\.)*"|Infinity|(?<![\d.])\d+e')
 _QUOTED = re.compile(r"""(['"])((?:(?!\1)[^\\]|\\.)*)\1""", re.DOTALL)
 
 
-def arguments_of(request: Request, trial_dir: str, config_file: str) -> list[str]:
-    paths = {"{trial_dir}": trial_dir, "{config_file}": config_file}
+def arguments_of(request: Request, paths: dict[str, str]) -> list[str]:
     overrides = set(request.get("overrides", ()))
 
     def with_paths(text: str, quote: str = "") -> str:
         def path(field: re.Match[str]) -> str:
-            found = paths[field[0]]
+            found = paths.get(field[0], field[0])
             return re.sub(rf"(\\*){quote}", rf"\1\1\\{quote}", found) if quote else found
 
-        return re.sub(r"\{trial_dir\}|\{config_file\}", path, text)
+        return PATH_FIELD.sub(path, text)
 
     def argument(word: str) -> str:
         if word in overrides:
@@ -29,7 +28,7 @@ def arguments_of(request: Request, trial_dir: str, config_file: str) -> list[str
     return [argument(word) for word in request["command"]]
 
 
-def config_text(request: Request, trial_dir: str) -> str:
+def config_text(request: Request, paths: dict[str, str]) -> str:
     """JSON that means the same to PyYAML, which would read 1e-05 as text."""
 
     def respelled(match: re.Match[str]) -> str:
@@ -37,7 +36,7 @@ def config_text(request: Request, trial_dir: str) -> str:
             return "1.0e+999"
         return match[0] if match[0][0] == '"' else f"{match[0][:-1]}.0e"
 
-    config = filled(untagged(request["config"]), trial_dir)
+    config = filled(untagged(request["config"]), paths)
     return _STRING_OR_ODD_FLOAT.sub(respelled, json.dumps(config, indent=2, ensure_ascii=False))
 
 

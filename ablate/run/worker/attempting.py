@@ -14,6 +14,7 @@ from ablate.run.worker.keeping import Keeper
 from ablate.run.worker.log import Log, hide_credentials_in
 from ablate.run.worker.messages import (
     OUTCOME,
+    TRIAL_DIR,
     Crowded,
     Finished,
     Reply,
@@ -23,6 +24,7 @@ from ablate.run.worker.messages import (
     untagged,
 )
 from ablate.run.worker.processes import describe_exit
+from ablate.run.worker.staging import Staging
 from ablate.run.worker.station import Station, StoppingError, Warmth
 from ablate.run.worker.trace import Notes
 from ablate.run.worker.view import mlflow_stores
@@ -33,14 +35,16 @@ from ablate.run.worker.watch.ownership import Ownership
 from ablate.run.worker.watch.surroundings import Surroundings
 from ablate.run.worker.watch.untraced import Survey
 from ablate.store.trials.attempt import Attempt
-from ablate.store.trials.digests import within
+from ablate.store.trials.digests import Digests, within
 from ablate.store.trials.layout import names_in, write_atomically
+from ablate.store.trials.outputs import output_digest
 
 _SEARCHED_FOR_A_CAUSE = 2**15  # bytes at the end of the log
 _EARLIER_OUTPUT = (
     "read {}, which no trial wrote but which lies among their outputs. If a run by hand left it, "
     "move it away and run again"
 )
+_TRESPASS = "tried to change the original of the stage {}'s folder. Write under ABLATE_TRIAL_DIR"
 
 
 class Attempting:
@@ -57,6 +61,9 @@ class Attempting:
         self._exit_code: int | None = None  # None if it had to be stopped
         self._is_late = False
         self._remarks: dict[str, str] = {}
+        self._output = around.layout.output(name) if "stage" in request else None
+        self._stages = request.get("stages", {})
+        self._staging = Staging(around.layout, name, self._stages, around.must_survey)
 
     def run(self, warmth: Warmth, sharing: Sharing) -> Reply | None:
         """None if it must be made again."""
@@ -66,9 +73,17 @@ class Attempting:
                 os.rename(self._station.spare_folder, self.folder)
             except OSError:
                 os.mkdir(self.folder)
+            reply = None
             try:
+                if self._output:
+                    os.mkdir(self._output)
+                self._staging.make_copies()
+                self._station.staging = self._staging
                 reply = self._observe(log, warmth, sharing)
             finally:
+                self._staging.remove_copies()
+                if self._output and not isinstance(reply, Finished):
+                    shutil.rmtree(self._output, ignore_errors=True)
                 self._tidy_up(sharing)
             if isinstance(reply, Finished):
                 reply.attempt.wall_seconds = round(time.monotonic() - began, 6)
@@ -95,6 +110,9 @@ class Attempting:
             if seen.fault:
                 raise seen.fault
             attempt, keeper = self._result(seen, log), Keeper(around, seen, self._name, self._began)
+            if self._output and not attempt.error:
+                output = output_digest(self._output, Digests(project))
+                attempt = Attempt(seconds=attempt.seconds, output=output)
             if attempt.stdout:
                 keeper.keep(attempt, self._request.get("output_file"))
         except BaseException:
@@ -110,6 +128,10 @@ class Attempting:
             return Crowded(None)
         if "step down" in self.notes or (own.crossing and own.crossing.kind == "telling"):
             return None
+        if stage := self._staging.trespass:
+            if stage not in self._staging.copies:
+                return None
+            attempt = Attempt(error=_TRESPASS.format(stage))
         if own.crossing and own.crossing.kind == "contested":
             return Crowded(self._key(own.crossing.path))
         if seen.is_partial and not survey:
@@ -123,18 +145,20 @@ class Attempting:
     def _order(self, sharing: Sharing) -> tuple[Any, ...]:
         """The arguments of `trial.become`."""
         request, command, shared = self._request, None, None
+        paths = {"{trial_dir}": self._output or self.folder, **self._staging.paths()}
         if "command" in request:
             config_file = f"{self._station.ends.trace}.config.json"  # it may hold credentials
             if any("{config_file}" in word for word in request["command"]):
-                write_atomically(config_file, arguments.config_text(request, self.folder))
-            words = arguments.arguments_of(request, self.folder, config_file)
+                write_atomically(config_file, arguments.config_text(request, paths))
+            words = arguments.arguments_of(request, paths | {"{config_file}": config_file})
             command = words, arguments.variables_for(request)
         if sharing == "private":
             caches = self._around.facts.digests.caches
             shared = [path for path in caches if within(path, self._setup["folder"])]
             shared += [*mlflow_stores(self._setup["folder"]), self._around.layout.root]
-        config = filled(untagged(request["config"]), self.folder)
+        config = filled(untagged(request["config"]), paths)
         names = arguments.names_for(request, self._around.dotenv)
+        names |= {TRIAL_DIR: self._output} if self._output else {}
         return self.folder, config, request["seed"], command, shared, names
 
     def _await_end(self, order: tuple[Any, ...], seen: Observation) -> None:
@@ -212,7 +236,7 @@ class Attempting:
         if attempt.stdout:
             attempt.kept, attempt.unkept = redact.tree([attempt.kept, attempt.unkept])
             hide_credentials_in(self._kept, redact)
-        attempt.name, attempt.form = self._name, self._request["form"]
+        attempt.name, attempt.form, attempt.stages = self._name, self._request["form"], self._stages
         attempt.cpu_seconds = round(self._cpu_seconds, 6)
         remarks |= {"unguarded": ""} if warmth.is_unguarded else {}
         remarks |= {"untraced": ""} if self._setup["watch"] and self._around.must_survey else {}

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import re
 import sys
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NotRequired, TypedDict
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 TRIAL_DIR = "ABLATE_TRIAL_DIR"
 VARIANT = "ABLATE_VARIANT"
+PATH_FIELD = re.compile(r"\{(trial_dir|config_file|(?<!\$\{)stages\.[\w-]+)\}")
 # The fields of an attempt that the trial's own process knows.
 OUTCOME = (*VALUES, "sorted_as", "seconds")
 
@@ -48,6 +50,8 @@ class Request(TypedDict):
     overrides: NotRequired[list[str]]  # the command's words that are in Hydra's grammar
     expected: NotRequired["list[Expectation]"]
     output_file: NotRequired[str]
+    stages: NotRequired[dict[str, str]]  # by name, the attempts whose folders it gets
+    stage: NotRequired[dict[str, Any]]  # if it is a run of one: how that changes the Setup
 
 
 class Finished(NamedTuple):
@@ -115,15 +119,15 @@ def untagged(value: Any) -> Any:
     return {key: untagged(inner) for key, inner in value.items()}
 
 
-def filled(value: Any, trial_dir: str) -> Any:
-    """A copy that shares no container with the original, with `{trial_dir}` filled in."""
+def filled(value: Any, paths: dict[str, str]) -> Any:
+    """A copy that shares no container with the original, with `{trial_dir}` and such filled in."""
     kind = type(value)
-    if kind is str:
-        return value.replace("{trial_dir}", trial_dir)
+    if kind is str and "{" in value:
+        return PATH_FIELD.sub(lambda field: paths.get(field[0], field[0]), value)
     if kind is dict:
-        return {key: v if type(v) in _PLAIN else filled(v, trial_dir) for key, v in value.items()}
+        return {key: v if type(v) in _PLAIN else filled(v, paths) for key, v in value.items()}
     if kind is list or kind is tuple:
-        return kind(filled(item, trial_dir) for item in value)
+        return kind(filled(item, paths) for item in value)
     return value
 
 

@@ -13,6 +13,7 @@ from typing import Any
 from ablate.run.worker import processes
 from ablate.run.worker.channel import Channel, Ends
 from ablate.run.worker.log import Log, hide_credentials_in
+from ablate.run.worker.staging import Staging
 from ablate.run.worker.trace import Trace
 from ablate.run.worker.watch.inputs import Inputs, Used
 from ablate.run.worker.watch.observation import Observation
@@ -44,6 +45,7 @@ class Station:
         self.orders = Channel(ends.orders)
         self.ends = ends
         self.forker = 0
+        self.staging: Staging | None = None  # of the latest attempt
         self._is_trial = False  # imports run to their end, and are then judged
         self.spare_folder = f"{around.layout.root}/trials/spare-{stamp()}"
         self._around, self._inputs, self._stop = around, inputs, stop
@@ -75,6 +77,9 @@ class Station:
     def use(self, kind: str, thread: int, path: str, detail: Any) -> None:
         """On the tracer's thread, while the call waits."""
         if (seen := self._seen) and thread != self.forker:
+            if self._is_trial and self.staging and self.staging.forbids(kind, path, detail):
+                processes.send([thread, *processes.descendants(self.forker)], signal.SIGKILL)
+                return
             seen.use(kind, thread, path, detail)
             if seen.is_doomed and self._is_trial:
                 processes.send([thread], signal.SIGKILL)  # before it can harm another attempt

@@ -43,7 +43,7 @@ def become(
         os.dup2(ends.stdout if command else ends.stderr, 1)
         os.dup2(ends.stderr, 2)
         ends.close()
-        os.environ[TRIAL_DIR] = folder
+        os.environ[TRIAL_DIR] = names.get(TRIAL_DIR, folder)
         os.environ.update({name: text for name, text in names.items() if name not in os.environ})
         parent.probe.begin(ends.trace)
         if shared is not None:

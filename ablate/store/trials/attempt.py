@@ -40,6 +40,8 @@ class Attempt:
     kept: list[str] = field(default_factory=list)  # the files that were copied, in their order
     unkept: list[str] = field(default_factory=list)  # the others that it wrote
     sought: str = ""  # a hash of the path that `output` named when it ran
+    stages: dict[str, str] = field(default_factory=dict)  # the attempts whose folders it was given
+    output: str = ""  # of a stage that ran well: a hash of its folder
 
     @property
     def trial(self) -> str:

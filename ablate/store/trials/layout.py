@@ -133,6 +133,10 @@ class Layout:
         """The folder of copies from which a command's values are read."""
         return f"{self.attempt(name)}.kept"
 
+    def output(self, name: str) -> str:
+        """The folder that a run of a stage writes. Nothing else is ever put there."""
+        return f"{self.attempt(name)}.stage"
+
     def attempts(self, bucket: str, suffix: str) -> dict[str, list[str]]:
         """The names of the attempts that have such a file, by trial, newest first."""
         found: dict[str, list[str]] = {}

@@ -10,6 +10,18 @@ from ablate.store.trials.values import IS_NONE
 
 def record_of(attempt: Attempt, metric: Metric, *, has_run_well: bool = False) -> Record:
     """`has_run_well` says that any error of the attempt's came from reading its output."""
+    if attempt.output:
+        return Record(
+            seconds=attempt.seconds,
+            wall_seconds=attempt.wall_seconds,
+            code=attempt.code,
+            form=attempt.form,
+            cautions=tuple(Caution(*caution) for caution in attempt.cautions),
+            attempt=attempt.name,
+            stages=attempt.stages,
+            output=attempt.output,
+            origin=attempt.kept_from or attempt.name,
+        )
     has_run_well, curve = has_run_well or not attempt.error, None
     if attempt.curves or metric.at:
         attempt, curve = at_chosen_point(attempt, metric)
@@ -39,6 +51,7 @@ def record_of(attempt: Attempt, metric: Metric, *, has_run_well: bool = False) -
         None if error else curve,
         is_misread=bool(error and has_run_well and not error.endswith(IS_NONE)),
         attempt=attempt.name,
+        stages=attempt.stages,
     )
 
 

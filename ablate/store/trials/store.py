@@ -12,6 +12,7 @@ from ablate.spec.model import Spec
 from ablate.store.reading.reader import Reader
 from ablate.store.record import Record
 from ablate.store.trials.attempt import Attempt
+from ablate.store.trials.digests import MISSING
 from ablate.store.trials.layout import (
     FOLDER,
     FORMAT,
@@ -31,10 +32,18 @@ class Lookup:
     reason: str | None = None  # what changed, or why it failed
     replaced: tuple[Record, ...] = ()  # beside a result: other attempts with the same code
     is_misread: bool = False  # the present code ran well, and the spec's metric wasn't found
+    stages: tuple[tuple[Trial, "Lookup"], ...] = ()  # each of the trial's needs
+    is_gone: bool = False  # a stage's folder is no longer as it was left
 
     @property
     def is_keepable(self) -> bool:
-        return self.state == "stale" and bool(self.record and not self.record.is_unkept)
+        is_whole = not self.is_gone and all(found.state == "ok" for _, found in self.stages)
+        return self.state == "stale" and is_whole and not (self.record or Record()).is_unkept
+
+    @property
+    def origins(self) -> dict[str, str]:
+        """By stage, the attempts whose folders the trial would get now."""
+        return {s.stage: f.record.origin for s, f in self.stages if f.record and f.state == "ok"}
 
 
 _MISSING = Lookup("missing")
@@ -83,6 +92,7 @@ class TrialStore:
                     version = present.counterpart(self.version(old.code))
                     renewed[old.code] = self.layout.save_version(asdict(version))
                 new = replace(old, code=renewed.get(old.code, ""), form=trial.form)
+                new.stages = lookup.origins
                 new.kept_from = old.kept_from or old.name
                 # Values that release 0.1 read from a command belong with the `output` of then.
                 id_ = trial.id if old.stdout or not trial.former_ids else trial.former_ids[0]
@@ -126,6 +136,10 @@ class TrialStore:
     def edits_since(self, code: str) -> str | None:
         return Present(self._versions).edits_since(code)
 
+    def output_of(self, attempt: str) -> str:
+        """The hash that a stage's folder has now."""
+        return self._versions.output(attempt)
+
     def log_of(self, trial: Trial) -> Path | None:
         """The latest attempt's output. A trial that ended without printing anything has none."""
         logs, ended = (next(self.attempts_of([trial], suffix))[1] for suffix in ("log", "json"))
@@ -138,7 +152,7 @@ class TrialStore:
         """The name of the attempt that made the trial's result, which may not be the latest."""
         ((_, names),) = self.attempts_at([trial.id], "log" if is_running else "json")
         name = names[0] if is_running else self._judge(trial, names, Present(self._versions))[1]
-        while earlier := (self.layout.read_attempt(name) or Attempt()).kept_from:
+        while name and (earlier := (self.layout.read_attempt(name) or Attempt()).kept_from):
             name = earlier
         return name
 
@@ -183,6 +197,20 @@ class TrialStore:
             yield trial, buckets[bucket].get(trial, [])
 
     def _judge(self, trial: Trial, names: list[str], present: Present) -> tuple[Lookup, str]:
+        """As `_newest`, but a trial fails with any stage that it needs."""
+        if not trial.needs:
+            return self._newest(trial, names, present)
+        for stage, own in self.attempts_of(n for n in trial.needs if n.id not in present.stages):
+            present.stages[stage.id] = self._judge(stage, own, present)[0]
+        stages = tuple((stage, present.stages[stage.id]) for stage in trial.needs)
+        for stage, found in stages:
+            if found.state == "failed":
+                record = failure_of(stage, found.reason)
+                return Lookup("failed", record, record.error, stages=stages), ""
+        lookup, name = self._newest(trial, names, present)
+        return replace(lookup, stages=stages), name
+
+    def _newest(self, trial: Trial, names: list[str], present: Present) -> tuple[Lookup, str]:
         """The newest valid result, or else the newest attempt; with that attempt's name."""
         records = {n: r for n in names if (r := self._records.get(n) or self._read(n, trial))}
         changes = {name: _changes(trial, name, record, present) for name, record in records.items()}
@@ -200,7 +228,8 @@ class TrialStore:
                     "ok", record, replaced=tuple(r for r in others if not r.is_unkept)
                 ), name
             elif not record.error and self._versions.load(record.code):
-                newest = newest or (Lookup("stale", record, change), name)
+                is_gone = bool(_loss(record, present))
+                newest = newest or (Lookup("stale", record, change, is_gone=is_gone), name)
         return newest or (_MISSING, "")
 
     def _read(self, name: str, trial: Trial) -> Record | None:
@@ -222,6 +251,27 @@ class TrialStore:
         return len(records) == 2 and records[0].differs_from(records[1], self._metric) <= unsteady
 
 
+def failure_of(stage: Trial, error: str | None) -> Record:
+    """What becomes of a trial that needs this run."""
+    return Record(error=f"the stage {stage.stage} failed: {error}")
+
+
+def _loss(record: Record, present: Present) -> str | None:
+    if not record.output or (now := present.output(record.origin)) == record.output:
+        return None
+    return f"its folder was {'deleted' if now == MISSING else 'altered'}"
+
+
+def _stage_change(trial: Trial, record: Record, present: Present) -> str | None:
+    for stage in trial.needs if record.code or not record.error else ():
+        found = present.stages[stage.id]
+        if found.state != "ok":
+            return f"the stage {stage.stage} must run, as {found.reason or 'it is not stored'}"
+        if record.stages.get(stage.stage) != found.record.origin:
+            return f"the stage {stage.stage} has run again"
+    return None
+
+
 def _precursor(trial: Trial, name: str) -> Precursor | None:
     return next((one for one in trial.precursors if f".{one.id}." in name), None)
 
@@ -233,6 +283,10 @@ def _addition(trial: Trial, name: str) -> str | None:
 def _changes(trial: Trial, name: str, record: Record, present: Present) -> str | None:
     """What sets an attempt apart from one that would be made now."""
     change = present.change_since(record.code) if record.code or not record.error else None
+    if trial.needs or trial.stage:
+        staged = _stage_change(trial, record, present)
+        change = None if change and staged and staged.endswith(change) else change
+        change = ", and ".join(filter(None, [_loss(record, present), change, staged])) or None
     precursor = _precursor(trial, name) if trial.precursors else None
     if precursor and precursor.addition:
         return f"{precursor.addition}, and {change}" if change else precursor.addition

@@ -1,7 +1,8 @@
 """Versions of all that trials used, and how they differ from what is there now."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any
 
 from ablate.errors import listed
 from ablate.spec.model import Spec
@@ -10,6 +11,7 @@ from ablate.store.trials.digests import MISSING, UNSETTLED, Digests
 from ablate.store.trials.environment import Environment, present_environment
 from ablate.store.trials.facts import Facts, change_in, is_an_edit
 from ablate.store.trials.layout import Layout, read_json
+from ablate.store.trials.outputs import output_digest
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,16 @@ class Versions:
         self.builds: dict[str, str] = {}  # slow to find, and unlikely to change during a command
         self._spec = spec
         self._layout = layout
+        self._plain_digests = Digests(str(spec.folder))
         self._loaded: dict[str, CodeVersion] = {}
 
     def load(self, code: str) -> CodeVersion | None:
         if code not in self._loaded and (stored := read_json(self._layout.version(code))):
             self._loaded[code] = CodeVersion(**stored)
         return self._loaded.get(code)
+
+    def output(self, attempt: str) -> str:
+        return output_digest(self._layout.output(attempt), self._plain_digests)
 
     def facts(self) -> Facts:
         spec = self._spec
@@ -51,6 +57,8 @@ class Present:
         self._files: dict[str, str] = {}
         self._answers: dict[str, str] = {}
         self._changes: dict[str, str | None] = {}
+        self.output = cache(versions.output)
+        self.stages: dict[str, Any] = {}  # the store's lookups of them, by id
 
     def change_since(self, code: str) -> str | None:
         """What differs from that version, in words."""
