@@ -4,7 +4,12 @@ entry: ../examples/rag/pipeline.py:evaluate
 metric: {name: f1, per_example: true, margin: 0.02}
 secondary: [exact_match, answered, wrong, latency_ms]
 seeds: 1 # only the random reranker draws anything, and it draws afresh for each question
-cache: [.rag-cache] # the dense index, which trials share
+
+stages:
+  index:
+    entry: ../examples/rag/dense.py:build_index
+    uses: [questions, articles, embedder]
+    seeded: false
 
 config:
   questions: ../examples/rag/xquad.en.json # any file in SQuAD's format
@@ -16,6 +21,8 @@ config:
 
 components:
   hybrid_retrieval: # BM25 fused with dense retrieval, against BM25 alone
+    with: {index: "{stages.index}/vectors.pt"}
+    without: {index: null}
   reranking:
     with: {reranker: cross-encoder/ms-marco-MiniLM-L6-v2}
     without: {reranker: null}

@@ -22,7 +22,7 @@ class Pipeline:
         self.cfg = cfg
         self.passages = passages
         self.keywords = BM25(passages)
-        self.dense = DenseIndex(cfg["embedder"], passages) if cfg["hybrid_retrieval"] else None
+        self.dense = DenseIndex(cfg["embedder"], cfg["index"]) if cfg["index"] else None
         self.reranker = rerankers.load(cfg["reranker"], seed) if cfg["reranker"] else None
         self.reader = Reader(cfg["reader"])
 
@@ -59,7 +59,6 @@ def evaluate(cfg: dict[str, Any], seed: int) -> dict[str, Any]:
     pipeline = Pipeline(cfg, passages, seed)
     pipeline.answer(questions[0].text)  # a model's first call is slow
 
-    # Only answering is timed, so the trial that happens to build the index isn't charged for it.
     started = time.perf_counter()
     answers = [pipeline.answer(question.text) for question in questions]
     seconds = time.perf_counter() - started

@@ -56,5 +56,5 @@ def test_short_study_measures_noise_from_one_seed_and_shares_its_index(project):
     shuffled = variants["reranking=random"]
     assert shuffled["interval"][0] < shuffled["delta"] < 0
 
-    assert [path.suffix for path in (project / "specs" / ".rag-cache").iterdir()] == [".pt"]
-    assert not [warning for warning in report["warnings"] if ".rag-cache" in warning["message"]]
+    (index,) = ablate(project, "folder", "specs/rag.yaml", "index", "--scale", "short").splitlines()
+    assert [*project.rglob("vectors.pt")] == [Path(index, "vectors.pt")]
