@@ -12,7 +12,7 @@ from ablate.store.results import Results
 from ablate.store.trials import TrialStore
 from ablate.store.trials.digests import MISSING, Digests
 from ablate.study.stages import stage_lookups
-from ablate.study.stored import spec_as_json
+from ablate.study.stored import spec_as_json, stored_ledger
 
 
 def edits_since(results: Results, file: Path, given: Spec | None = None) -> list[str]:
@@ -79,11 +79,8 @@ def _trials(results: Results, spec: Spec, *, is_whole: bool) -> Iterator[str]:
 def _stages(results: Results, spec: Spec) -> Iterator[str]:
     if not spec.stages or results.scale not in (spec.scales or [None]):
         return
-    store, arms = TrialStore(spec), Plan(spec, results.scale).arms
-    by_name = {(arm.variant.name, arm.dataset): arm for arm in arms}
-    runs = (r for r in results.runs if r.has_result and (r.variant, r.dataset) in by_name)
-    trials = [by_name[run.variant, run.dataset].trial(int(run.seed)) for run in runs]
-    stages = stage_lookups(store.look_up(trials)).values()
+    store = TrialStore(spec)
+    stages = stage_lookups(stored_ledger(store, Plan(spec, results.scale)).lookups).values()
     codes = {found.record.code for found in stages if found.record and found.record.output}
     yield from filter(None, map(store.edits_since, sorted(codes)))
 

@@ -19,6 +19,7 @@ from ablate.study.activity import active_trials
 from ablate.study.history import startup_seconds
 from ablate.study.numerics import load_numerics
 from ablate.study.selection import Selection
+from ablate.study.stages import stage_lookups
 from ablate.study.stored import stored_ledger
 from ablate.study.timing import Timing, wall_time
 
@@ -112,7 +113,7 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
         other_reasons=dict(
             Counter(filter(None, (_why_lacking(a, lookups[id_]) for id_, a in owners.items())))
         ),
-        can_recheck=any(lookup.is_keepable for lookup in lookups.values()),
+        can_recheck=any(f.is_keepable for f in (lookups | stage_lookups(lookups)).values()),
         timed_from=prices.timing.source,
         detectable=_detectable(plan, planned, lookups),
     )

@@ -171,7 +171,9 @@ class Lineage:
         settings, namesakes = self._counted(now.settings), [*self._noted.values()][::-1]
         for old in (old for old in namesakes if old.label == now.label):
             if (old.call, old.words) != (now.call, now.words):
-                return "the entry or the command changed"
+                return (
+                    f"the entry{', a stage' * bool(self._plan.spec.stages)} or the command changed"
+                )
             before = self._counted(old.settings)
             if keys := [key for key in before | settings if before.get(key) != settings.get(key)]:
                 return f"{CONFIG_CHANGED} {listed(keys, 3)}"

@@ -222,6 +222,15 @@ def test_shards_adaptive_seeds_confirm_and_prune_get_their_stages(study):
     )
 
 
+@pytest.mark.cluster
+def test_dask_workers_on_another_disk_are_refused(on_dask, tmp_path_factory):
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    define(on_dask, dask={"folder": str(elsewhere)})
+    shutil.copytree(on_dask.folder, elsewhere, dirs_exist_ok=True)
+    assert run(on_dask, code=2) == (0, 0)
+    assert "Stages need a disk that all workers share" in on_dask.done.stderr
+
+
 def test_inline(study):
     def spoiling(cfg):
         value = int(Path(cfg["weights"]).read_text())

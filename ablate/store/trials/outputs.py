@@ -2,10 +2,13 @@
 
 import os
 
-from ablate.store.trials.digests import MISSING, Digests, joined
+from ablate.store.trials.digests import CLUTTER, MISSING, Digests, joined
 
 
 def output_digest(folder: str, digests: Digests) -> str:
     """`digests` must know of no caches, since every file here counts."""
-    tree = sorted((parent[len(folder) :], sorted(names)) for parent, _, names in os.walk(folder))
-    return joined([digests.of(folder), *map(repr, tree)]) if tree else MISSING
+    tree = []  # so that an empty folder counts too
+    for parent, below, _ in os.walk(folder):
+        below[:] = sorted(set(below) - CLUTTER)
+        tree.append(parent[len(folder) :])
+    return joined([digests.of(folder), *tree]) if tree else MISSING
