@@ -21,6 +21,14 @@ def merged(parts: Mapping[Path, Results]) -> Results:
                 f"{one} and {other} can't be merged: {listed(differences, 5)}. "
                 "Run every shard from the same spec and code."
             )
+        theirs = b.provenance.stages
+        if unlike := [k for k, own in a.provenance.stages.items() if theirs.get(k, own) != own]:
+            stage = unlike[0].split()[0]
+            raise AblateError(
+                f"{one} and {other} can't be merged: each ran the stage {stage}, with "
+                "different files, which would pass for an effect. Run the shards on one disk, or "
+                "have the stage write the same files every time."
+            )
     first = next(iter(parts.values()))
     metric = first.metric.name
     sets: list[ExampleSet] = []
@@ -38,6 +46,7 @@ def merged(parts: Mapping[Path, Results]) -> Results:
 
     files = {k: v for part in parts.values() for k, v in part.provenance.files.items()}
     packages = {k: v for part in parts.values() for k, v in part.provenance.packages.items()}
+    stages = {k: v for part in parts.values() for k, v in part.provenance.stages.items()}
     code = code_version(files, packages)
     criteria = [part.criteria for part in parts.values() if part.criteria]
     return replace(
@@ -45,7 +54,9 @@ def merged(parts: Mapping[Path, Results]) -> Results:
         runs=list(runs.values()),
         example_sets=sets,
         notices=list(notices),
-        provenance=replace(first.provenance, files=files, packages=packages, code=code),
+        provenance=replace(
+            first.provenance, files=files, packages=packages, stages=stages, code=code
+        ),
         criteria=min(criteria, key=lambda recorded: recorded.recorded, default=None),
     )
 

@@ -120,6 +120,7 @@ class Provenance:
     code: str | None = None  # a hash of `files` and `packages`
     files: dict[str, str] = field(default_factory=dict)  # path from the spec's folder: hash
     packages: dict[str, str] = field(default_factory=dict)
+    stages: dict[str, str] = field(default_factory=dict)  # unseeded runs, as "name id": folder hash
 
 
 def code_version(files: dict[str, str], packages: dict[str, str]) -> str:

@@ -26,7 +26,6 @@ from ablate.study.history import (
 from ablate.study.ledger import Ledger, gather
 from ablate.study.lineage import look_up
 from ablate.study.seed_history import seed_notices
-from ablate.study.stages import stage_lookups
 
 _HOLD_CONFIG_VALUES = {"config", "components", "datasets", "scales"}
 
@@ -88,8 +87,9 @@ def _if_any_ran(store: TrialStore, plan: Plan) -> Results | None:
 
 
 def _with_provenance(store: TrialStore, ledger: Ledger, left_out: Collection[str] = ()) -> Results:
-    stages = (f.record for f in stage_lookups(ledger.lookups).values() if f.state == "ok")
-    codes = {r.code for r in [*ledger.records.values(), *stages] if r and r.error is None}
+    used = (pair for lookup in ledger.lookups.values() for pair in lookup.stages)
+    stages = {(s.stage, s.id): f.record for s, f in used if f.record and f.state == "ok"}
+    codes = {r.code for r in [*ledger.records.values(), *stages.values()] if r.error is None}
     versions = [store.version(code) for code in sorted(codes) if code]
     files = dict(sorted(item for version in versions for item in version.files.items()))
     packages = dict(sorted(item for version in versions for item in version.packages.items()))
@@ -104,6 +104,11 @@ def _with_provenance(store: TrialStore, ledger: Ledger, left_out: Collection[str
         code=code_version(files, packages),
         files=files,
         packages=packages,
+        stages={
+            f"{name} {id_}": record.output
+            for (name, id_), record in stages.items()
+            if not ledger.plan.spec.stages[name].seeded
+        },
     )
     return replace(ledger.results(left_out), provenance=provenance)
 

@@ -231,6 +231,16 @@ def test_dask_workers_on_another_disk_are_refused(on_dask, tmp_path_factory):
     assert "Stages need a disk that all workers share" in on_dask.done.stderr
 
 
+@pytest.mark.parametrize(("noise", "code"), [("0", 0), ("os.getpid()", 2)])
+def test_shards_of_two_stores_merge_only_if_their_shared_stage_agrees(study, noise, code):
+    define(study, {"seeded": False}, pretrain=PRETRAIN.replace("+ seed", f"+ {noise}"))
+    for number in (1, 2):
+        run(study, "--shard", f"{number}/2", "--out", f"{number}.json")
+        shutil.rmtree(study.folder / ".ablate")
+    done = study.ablate("report", "1.json", "2.json", code=code)
+    assert ("each ran the stage pretrain" in done.stderr) == bool(code)
+
+
 def test_inline(study):
     def spoiling(cfg):
         value = int(Path(cfg["weights"]).read_text())
