@@ -3,8 +3,10 @@
 import numpy as np
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
+from threadpoolctl import threadpool_limits
 
 TRAINING_IMAGES = 400
+VALIDATION_IMAGES = 500
 BATCH = 32
 
 
@@ -15,9 +17,11 @@ def evaluate(cfg, seed):
     )
     if cfg["centering"]:
         train, test = train - train.mean(axis=0), test - train.mean(axis=0)
-    w1, b1, w2, b2 = fit(train, train_labels, cfg, seed)
-    predicted = (np.maximum(test @ w1 + b1, 0) @ w2 + b2).argmax(axis=1)
-    return {"accuracy": np.mean(predicted == test_labels)}
+    with threadpool_limits(1):  # threads only slow such small products down
+        w1, b1, w2, b2 = fit(train, train_labels, cfg, seed)
+    right = (np.maximum(test @ w1 + b1, 0) @ w2 + b2).argmax(axis=1) == test_labels
+    validation, rest = np.split(right, [VALIDATION_IMAGES])
+    return {"accuracy": rest.mean(), "val_accuracy": validation.mean()}
 
 
 def fit(images, labels, cfg, seed):

@@ -14,6 +14,7 @@ from ablate.analysis.readings import Reader
 from ablate.analysis.report import Failure, Report, TrialCounts, VariantResult
 from ablate.analysis.secondary import default_secondary
 from ablate.analysis.together import together_of
+from ablate.analysis.tuning import add_tuning
 from ablate.analysis.verdicts import component_results, pair_results, variant_results
 from ablate.analysis.warnings import dataset_warnings, study_warnings
 from ablate.errors import AblateError, counted, suggest
@@ -64,6 +65,9 @@ def analyse(results: Results, test: Test | None = None) -> Report:
     for families in judged:
         _add_dataset(report, families)
     report.together = together_of(judged, report.variants)
+    if results.tuning:
+        untuned = analyse(results.untuned, test) if results.untuned else None
+        add_tuning(report, results.tuning, untuned)
     returned = list(
         {
             name: None
@@ -95,7 +99,7 @@ def _narrow(report: Report, names: set[str]) -> None:
     report.variants = [v for v in report.variants if names.issuperset(v.subject)]
     report.components = [c for c in report.components if c.name in names]
     report.readings = [r for r in report.readings if names.issuperset(r.components)]
-    report.together = None
+    report.together = report.tuning = None
 
 
 def _add_dataset(report: Report, families: Families) -> None:

@@ -1,4 +1,4 @@
-"""The six questions that a reviewer asks, answered from the data or marked open."""
+"""The questions that a reviewer asks, answered from the data or marked open."""
 
 import shlex
 from collections.abc import Iterator
@@ -19,6 +19,7 @@ def checklist_of(report: Report, results: Results) -> Iterator[Question]:
     answers = {
         "Was each component ablated?": _coverage(report, spec),
         "How much noise is there on each Δ?": _noise(report, spec),
+        "Was each variant tuned alike?": _tuning(report, results, spec),
         "Does the ordering survive on another data set?": _ordering(report, spec),
         "What happens when two are removed together?": _pairs(report, spec),
         "Why keep a component that costs next to nothing to remove?": _idle(report, spec),
@@ -57,6 +58,20 @@ def _noise(report: Report, spec: str) -> Answer:
     digits = report.digits_on(rows[0].dataset)
     typical, widest = digits.value(median_low(widths)), digits.value(max(widths))
     return f"The 95% intervals are typically ±{typical}, and at most ±{widest}.", None
+
+
+def _tuning(report: Report, results: Results, spec: str) -> Answer:
+    if not (tuning := report.tuning):
+        unknown = results.origin == "imported"
+        answer = "That is not recorded." if unknown else "No: all have the settings of full."
+        return answer, f"add tune, then ablate run {spec}"
+    if waiting := {row.name: None for row in tuning.variants if row.settings is None}:
+        return f"Not yet: {listed(waiting)} had too few runs.", f"ablate run {spec}"
+    answer = f"Yes: {counted(tuning.runs, 'run')} each over {listed(tuning.over)}"
+    answer += f", judged by {tuning.by.name} on seeds that the table doesn't use."
+    if keys := {key: None for row in tuning.variants for key in row.at_edge}:
+        return answer, f"widen the range of {listed(keys)}, then ablate run {spec}"
+    return answer, None
 
 
 def _ordering(report: Report, spec: str) -> Answer:

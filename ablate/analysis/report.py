@@ -56,6 +56,7 @@ class VariantResult(StoredVariant):
     verdict: RowVerdict | None = None  # against full
     seeds_to_settle: int | None = None
     seed_deltas: list[float] = field(default_factory=list)
+    tuned: dict[str, Any] | None = None  # the settings that tuning chose
 
     @property
     def losses(self) -> str:
@@ -232,6 +233,26 @@ class MeanCurve:
 
 
 @dataclass
+class TunedVariant:
+    name: str
+    dataset: str | None
+    settings: dict[str, Any] | None  # None until it has had all its runs
+    at_edge: list[str]  # the keys whose value is at an end of their range
+    tried: list[tuple[dict[str, Any], float | None]]  # no score if it diverged or failed
+    untuned_delta: float | None = None
+    untuned_verdict: str | None = None
+    changes_verdict: bool = False
+
+
+@dataclass
+class TuningResult:
+    by: Measure
+    runs: int  # for each variant
+    over: dict[str, list[Any]]
+    variants: list[TunedVariant]
+
+
+@dataclass
 class Failure:
     variant: str
     dataset: str | None
@@ -262,6 +283,7 @@ class Report:
     effects: list[Effect] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     together: Together | None = None
+    tuning: TuningResult | None = None
     curves: list[MeanCurve] = field(default_factory=list)
     readings: list[Reading] = field(default_factory=list)
     suggested_pairs: list[SuggestedPair] = field(default_factory=list)

@@ -66,7 +66,7 @@ def report(
     ticks: Annotated[bool, Option("--ticks", help="Add a tick column for each component.")] = False,
     whole: Annotated[bool, Option("--all", help="Leave nothing out to fit a screen.")] = False,
     plot: Annotated[
-        Literal["forest", "interactions", "levels", "datasets", "curves"],
+        Literal["forest", "interactions", "levels", "datasets", "curves", "tuning"],
         Option(help="Which plot the svg, pdf and png formats draw."),
     ] = "forest",
     scale: Scale = None,

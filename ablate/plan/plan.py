@@ -12,22 +12,59 @@ from ablate.plan.structure import FULL, Structure
 from ablate.plan.trial import Precursor, Trial, TrialMaker
 from ablate.spec.components import components_of, full_config, prerequisites_of
 from ablate.spec.model import SeedRange, Spec
-from ablate.spec.patch import Config, Patch, dotted, patched, shown, value_at
+from ablate.spec.patch import Config, Patch, canonical, dotted, patched, shown, value_at
+from ablate.spec.secrets import redactor_for
+from ablate.spec.tuning import FIRST_SEED, Setting, is_amount
 
 MOST_TRIALS = 1_000_000
 
 
 class Arm:
-    """A variant on a data set."""
+    """A variant on a data set. Under `tune`, it can't run until it has its settings."""
 
-    def __init__(self, spec: Spec, variant: Variant, dataset: str | None, config: Config) -> None:
+    def __init__(
+        self,
+        spec: Spec,
+        variant: Variant,
+        dataset: str | None,
+        config: Config,
+        setting: Setting | None = None,
+        turn: int | None = None,
+    ) -> None:
         self.variant = variant
         self.dataset = dataset
-        self.config = config
+        self.setting = setting
+        self.turn = turn  # among its variant's tuning runs, if it is one
+        self.is_waiting = spec.tune is not None and setting is None
+        self.owed: list[PlannedRun] = []  # stand-ins for the tuning runs to come, to be priced
         self.label = variant.name + on(dataset)
-        self._maker = TrialMaker(spec, self.label, config, variant.name)
+        self.code_path = self.label  # shared by tuning runs that differ only in amounts
+        self.config = self._untuned = config
+        if spec.tune and setting is not None:
+            self.config = patched(config, spec.tune.patch(setting, spec.config))
+            if turn is not None:
+                values = redactor_for(spec).tree(spec.tune.named(setting))
+                self.code_path += " trying " + shown(
+                    {k: "any" if is_amount(v) else v for k, v in values.items()}
+                )
+                self.label += " trying " + " ".join(f"{k}={shown(v)}" for k, v in values.items())
+        self._spec = spec
+        self._maker = TrialMaker(spec, self.label, self.config, variant.name)
         self._trials: dict[int, Trial] = {}
         self.history: str | None = None  # why any trial that the store lacks is new, once traced
+
+    @cached_property
+    def untuned_id(self) -> str:
+        """Equal for arms that only tuning could set apart."""
+        return canonical(self._untuned)
+
+    def at(self, setting: Setting | None, turn: int | None = None) -> "Arm":
+        return Arm(self._spec, self.variant, self.dataset, self._untuned, setting, turn)
+
+    def owing(self, runs: int) -> "Arm":
+        arm = self.at(None)
+        arm.owed = [(arm, FIRST_SEED + index) for index in range(runs)]
+        return arm
 
     def inherit(self, precursors: Mapping[int, list[Precursor]], history: str) -> None:
         self.history = history
@@ -37,7 +74,9 @@ class Arm:
 
     def trial(self, seed: int) -> Trial:
         if seed not in self._trials:
-            self._trials[seed] = self._maker.trial(seed)
+            trial = self._trials[seed] = self._maker.trial(seed)
+            if self.is_waiting:  # no stored trial may be taken for it
+                self._trials[seed] = Trial(f"untuned-{trial.id}", self.label, trial.config, seed)
         return self._trials[seed]
 
 
@@ -116,6 +155,15 @@ class Plan:
         plan.variants, plan.awaits_together = self.variants + added, False
         plan.arms = self.arms + self.arms_of(added)
         return plan
+
+    def with_arms(self, arms: list[Arm]) -> "Plan":
+        plan = copy(self)
+        plan.arms = arms
+        return plan
+
+    @property
+    def owed(self) -> list[PlannedRun]:
+        return [run for arm in self.arms for run in arm.owed]
 
     def first_round(self) -> list[PlannedRun]:
         """Seed by seed, so that a study which is cut short is balanced."""

@@ -44,6 +44,7 @@ class Forecast:
     jobs: int
     variants: list[PlannedVariant]
     tiers: list[Spending]
+    tuning: Spending | None  # part of `runs`
     runs: Spending
     together: Spending  # beyond `runs`, if two components should prove negligible
     all_pairs: Spending

@@ -17,7 +17,7 @@ def _title(forecast: Forecast) -> str:
     factors = [counted(len(names), "variant")]
     factors += [counted(len(datasets), "data set")] if len(datasets) > 1 else []
     factors += [counted(len(forecast.seeds), "seed")]
-    title = f"{forecast.name}: {' × '.join(factors)}"
+    title = f"{forecast.name}: {' × '.join(factors)}" + " after tuning" * bool(forecast.tuning)
     if forecast.most_seeds > len(forecast.seeds):
         title += f", then up to {forecast.most_seeds:,} where undecided"
     return title + (f", at scale {forecast.scale}" if forecast.scale else "")
@@ -39,6 +39,7 @@ def plan_blocks(forecast: Forecast) -> list[Block]:
     tables = [Tabular(_title(forecast), [names, changes], notes, [v.tier for v in shown])]
     if commands := [shlex.join(variant.command) for variant in shown if variant.command]:
         header = f"command for seed {forecast.seeds[0]}{on(shown[0].dataset)}"
+        header += ", where tuning sets its keys" if forecast.tuning else ""
         tables.append(Tabular("", [names, Column(header, commands, "text")]))
     return [*tables, _spending_table("", "kind", forecast.tiers, forecast), _remarks(forecast)]
 
@@ -53,6 +54,8 @@ def status_blocks(forecast: Forecast) -> list[Block]:
 def _spending_table(
     title: str, header: str, parts: list[Spending], forecast: Forecast, done: str = "cached"
 ) -> Tabular:
+    parts = [*filter(None, [forecast.tuning]), *parts]
+
     def row(spending: Spending, tone: Tone = "plain") -> list[Cell]:
         seconds, money = spending.seconds, spending.money
         return [

@@ -21,6 +21,10 @@ _PLOTS = {
     "datasets": ("Across data sets", "Δ with its 95% interval on each data set."),
     "interactions": ("Pairs", "Lines that are not parallel show an interaction."),
     "levels": ("Levels", "Mean ± std at each level."),
+    "tuning": (
+        "Tuning",
+        "Dots are tuning runs, crosses diverged or failed, and a line marks the choice.",
+    ),
     "curves": ("Learning curves", "Mean ± std over seeds, as far as every seed has values."),
 }
 
@@ -40,6 +44,8 @@ def html(report: Report, *, ticks: bool = False, with_plots: bool = True) -> str
         *pictures["forest"],
         *main_tables(report, "Results", ticks=ticks),
         *step_tables(report),
+        *sections.tuning_tables(report),
+        *pictures["tuning"],
         *pictures["curves"],
         *pictures["interactions"],
         *sections.pair_tables(report),

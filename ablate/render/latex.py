@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ablate.analysis.report import Report
 from ablate.render.blocks import Cell, Column, Tabular, printable
-from ablate.render.sections import related_reports
+from ablate.render.sections import related_reports, tuning_tables
 from ablate.render.variant_tables import main_tables, step_tables, title_of
 
 _COMMANDS = {c: f"\\{c}" for c in "&%$#_{}"} | {c: f"{{{c}}}" for c in "[]*`-"}
@@ -62,6 +62,7 @@ def latex(report: Report, *, ticks: bool = False) -> str:
     reports = [(title_of(report), report), *related_reports(report)]
     tables = [(main_tables(one, title, ticks=ticks)[0], one) for title, one in reports]
     tables[1:1] = ((table, report) for table in step_tables(report))
+    tables += ((table, report) for table in tuning_tables(report))
     floats = ("\n".join(_float(table.without_bar(), one, ticks)) for table, one in tables)
     return "% Needs \\usepackage{booktabs}.\n" + "\n\n".join(floats) + "\n"
 

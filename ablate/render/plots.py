@@ -3,6 +3,7 @@
 import io
 import math
 import warnings
+from itertools import product
 from typing import Any
 
 import matplotlib as mpl
@@ -15,6 +16,8 @@ from ablate.errors import on
 from ablate.render.blocks import printable
 from ablate.render.sections import interacting_pairs
 from ablate.render.variant_tables import row_verdict, shown_variants
+from ablate.spec.patch import shown
+from ablate.spec.tuning import is_amount
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers. The page swaps the first
 # three for its theme's own.
@@ -211,7 +214,36 @@ def curves(report: Report) -> Figure | None:
     return figure
 
 
-_PLOTS = {plot.__name__: plot for plot in (forest, interactions, levels, datasets, curves)}
+def tuning(report: Report) -> Figure | None:
+    """A panel for each variant and setting, all on one scale."""
+    found = report.tuning
+    if not found or not (rows := [row for row in found.variants if row.tried][: 2 * _MOST_PANELS]):
+        return None
+    keys, count = [*found.over], len(rows) * len(found.over)
+    across = min(count, len(keys) * max(1, 4 // len(keys)))
+    down = math.ceil(count / across)
+    figure = Figure((_WIDTH, 0.4 + 1.9 * down), layout="constrained")
+    scales: dict[str | None, Axes] = {}
+    for index, (row, key) in enumerate(product(rows, keys)):
+        axes = figure.add_subplot(down, across, index + 1, sharey=scales.get(row.dataset))
+        scales.setdefault(row.dataset, axes)
+        values = found.over[key]
+        scored = [(values.index(at[key]), score) for at, score in row.tried if score is not None]
+        axes.plot([x for x, _ in scored], [y for _, y in scored], "o", color=BLUE, markersize=4)
+        lost = [values.index(at[key]) for at, score in row.tried if score is None]
+        axes.plot(lost, [0.05] * len(lost), "x", color=ORANGE, transform=axes.get_xaxis_transform())
+        if row.settings:
+            axes.axvline(values.index(row.settings[key]), color=FAINT, linewidth=1, zorder=1)
+        last = len(values) - 1
+        ticks = sorted({0, last // 2, last}) if is_amount(values[0]) else range(len(values))
+        axes.set_xticks(ticks, [_label(shown(values[tick])) for tick in ticks])
+        axes.set(xlim=(-0.5, last + 0.5), xlabel=_label(key))
+        axes.set_title(_label(row.name + on(row.dataset)), loc="left", fontsize=8.5)
+    figure.supylabel(_label(found.by.name), fontsize=9.5)
+    return figure
+
+
+_PLOTS = {plot.__name__: plot for plot in (forest, interactions, levels, datasets, curves, tuning)}
 
 
 def draw(plot: str, report: Report, file_format: str, *, transparent: bool = False) -> bytes | None:

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator
 from itertools import product
 
 from ablate.analysis.digits import Digits
-from ablate.analysis.report import INTERACTING, UNDECIDED, PairResult, Report
-from ablate.errors import listed, on
+from ablate.analysis.report import INTERACTING, UNDECIDED, PairResult, Report, TunedVariant
+from ablate.errors import counted, listed, on
 from ablate.plan.designs import families_shown_as
 from ablate.render.blocks import Block, Cell, Column, Item, Items, Tabular
 from ablate.render.variant_tables import (
@@ -15,6 +15,7 @@ from ablate.render.variant_tables import (
     title_of,
     verdict_cell,
 )
+from ablate.spec.patch import shown
 
 # Parts that a screen can do without.
 QUESTIONS, COSTS = "a reviewer's questions", "gain against cost"
@@ -23,6 +24,7 @@ EACH_DATASET = "a table for each data set"
 _MOST_FAILURES = 20
 _MOST_FINDINGS = 60
 _MOST_PAIR_TABLES = 10
+_MOST_TUNED_ROWS = 60
 _FEW_PAIRS = 3
 _EXAMPLES_SHOWN = 5
 _LEAST_SECONDS = 0.05  # shorter trials are timed too roughly to compare
@@ -35,6 +37,7 @@ def document(report: Report, *, ticks: bool = False, without: Collection[str] = 
             : 1 if EACH_DATASET in without else None
         ],
         *step_tables(report),
+        *tuning_tables(report),
         findings(report),
         warnings(report),
         *pair_tables(report),
@@ -57,6 +60,8 @@ def findings(report: Report, title: str = "Findings") -> Items:
         items.append(
             Item(f"{lead}{text} (suggestive)", "muted", "?") if is_suggestive else Item(lead + text)
         )
+    if report.tuning and items:
+        items.insert(0, Item("All of these are about the settings that tuning found.", "muted"))
     if len(items) > _MOST_FINDINGS:
         rest = f"{len(items) - _MOST_FINDINGS:,} more are in the JSON format."
         items[_MOST_FINDINGS:] = [Item(rest, "muted")]
@@ -64,6 +69,39 @@ def findings(report: Report, title: str = "Findings") -> Items:
         named = listed(f"[{a}, {b}] (looks {expect})" for (a, b), expect in pairs.items())
         items.append(Item(f"Pairs worth running next: {named}."))
     return Items(title, items)
+
+
+def tuning_tables(report: Report) -> Iterator[Tabular]:
+    if not (tuning := report.tuning):
+        return
+    for dataset in report.datasets:
+        own = {row.name: row for row in tuning.variants if row.dataset == dataset}
+        variants = [v for v in report.variants if v.dataset == dataset][:_MOST_TUNED_ROWS]
+        rows, signed = [own[v.name] for v in variants], report.digits_on(dataset).signed
+        columns = [Column("variant", [row.name for row in rows], "text")]
+        columns += (
+            Column(key, [_setting(row, key) for row in rows], "text") for key in tuning.over
+        )
+        if any(row.untuned_verdict for row in rows):
+            was = [
+                Cell(r.untuned_verdict or "", "warning" if r.changes_verdict else "muted")
+                for r in rows
+            ]
+            columns += [
+                Column("Δ tuned", [signed(variant.delta) for variant in variants]),
+                Column("Δ untuned", [signed(row.untuned_delta) for row in rows]),
+                Column("verdict untuned", was, "text"),
+            ]
+        title = f"Settings{on(dataset)}, by {tuning.by.name} in {counted(tuning.runs, 'run')} each"
+        rest = [f"The JSON format lists {len(own) - len(rows):,} more."] * (len(own) > len(rows))
+        yield Tabular(title, columns, rest)
+
+
+def _setting(row: TunedVariant, key: str) -> Cell:
+    if row.settings is None:
+        return Cell("not tuned", "muted")
+    text = shown(row.settings[key])
+    return Cell(f"{text} (edge)", "warning") if key in row.at_edge else Cell(text)
 
 
 def warnings(report: Report, title: str = "Warnings") -> Items:
@@ -168,6 +206,7 @@ def related(report: Report) -> Iterator[Block]:
     for title, other in related_reports(report):
         yield main_tables(other, title)[0]
         if other is report.confirmation:
+            yield from tuning_tables(other)
             yield findings(other, "")
         yield warnings(other, "")
 

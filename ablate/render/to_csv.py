@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from ablate.analysis.report import Report
 from ablate.render.sections import related_reports
+from ablate.spec.patch import shown
+from ablate.spec.tuning import is_amount
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
@@ -46,6 +48,10 @@ def _rows(part: str, report: Report) -> Iterator[dict[str, object]]:
             "part": part,
             "seconds": v.seconds,
             "lost_runs": v.losses,
+            **{
+                f"tuned_{key}": shown(value) if not is_amount(value) else value
+                for key, value in (v.tuned or {}).items()
+            },
             **{f"mean_{name}": mean for name, mean in v.secondary.items()},
             **{f"mean_{name}": "NaN" for name in v.not_finite},
         }

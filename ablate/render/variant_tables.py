@@ -42,6 +42,7 @@ def title_of(report: Report) -> str:
     metric = report.metric
     parts = [f"{'higher' if metric.goal == 'maximize' else 'lower'} is better"]
     parts += [metric.at] if metric.at else []
+    parts += ["each variant tuned"] if report.tuning else []
     parts += [f"margin {metric.margin:g}"] if metric.margin else []
     parts += [f"scale {report.scale}"] if report.scale else []
     return f"{report.name}: {metric.name} ({', '.join(parts)})"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ablate.run.worker.probe._ablate_options import is_off
 from ablate.spec.command import Command
-from ablate.spec.components import components_of, full_config
+from ablate.spec.components import components_of, full_config, tuned_patches
 from ablate.spec.model import Spec
 from ablate.spec.patch import ABSENT, Config, KeyPath, canonical, dotted, leaves, patched, value_at
 
@@ -26,6 +26,7 @@ class Expectations:
         patches = [patch for component in components for _, patch in component.patches]
         ablated = {key for patch in patches for key in patch}
         pairs = [pair for full in fulls for pair in leaves(full)]
+        pairs += (pair for _, patch in tuned_patches(spec) for pair in patch.items())
         for key, value in (pair for patch in patches for pair in patch.items()):
             branch = value_at(fulls[0], key)
             if isinstance(branch, dict) and (value is None or value is False):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ablate.spec.components import components_of, own_key_of
+from ablate.spec.components import components_of, own_key_of, tuned_patches
 from ablate.spec.model import Spec
 from ablate.spec.patch import KeyPath, dotted, key_path, overlap
 from ablate.spec.problems import Problem
@@ -11,7 +11,8 @@ from ablate.spec.yaml_document import Document
 
 def copies_left_behind(spec: Spec, document: Document) -> Iterator[Problem]:
     components = components_of(spec) if document.copies else []
-    owners = {key: component.name for component in components for key in component.keys}
+    owners = {key: f'without "{one.name}"' for one in components for key in one.keys}
+    owners |= {key: "in tuning" for _, patch in tuned_patches(spec) for key in patch}
     for place, original in document.copies.items():
         source, copy = _config_key(original, spec), _config_key(place, spec)
         if place[0] == "components" or not copy or any(overlap(copy, key) for key in owners):
@@ -20,7 +21,7 @@ def copies_left_behind(spec: Spec, document: Document) -> Iterator[Problem]:
             yield Problem(
                 place,
                 f"an alias copies {dotted(source)} to {dotted(copy)}, which would stay as it "
-                f'is without "{owners[key]}". Patch both keys, or write the value out.',
+                f"is {owners[key]}. Patch both keys, or write the value out.",
             )
 
 

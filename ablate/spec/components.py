@@ -53,9 +53,21 @@ def components_of(spec: Spec) -> list[Component]:
 
 
 def full_config(spec: Spec, components: list[Component], *settings: Config) -> Config:
-    """`config`, then the patches of a scale and a data set, then each `with`."""
+    """`config`, then the patches of a scale and a data set, then each `with`.
+
+    A tuned key that `config` lacks has its first value, until tuning sets it.
+    """
     patches = [as_patch(setting, spec.config) for setting in settings]
+    if spec.tune:
+        first = spec.tune.patch((0,) * len(spec.tune.over), spec.config)
+        patches.append({k: v for k, v in first.items() if value_at(spec.config, k) is ABSENT})
     return patched(spec.config, *patches, *(component.on for component in components))
+
+
+def tuned_patches(spec: Spec) -> list[tuple[KeyPath, Patch]]:
+    """Each value of each tuned key, with its place in the spec."""
+    values = spec.tune.values.items() if spec.tune else ()
+    return [(("tune", "over", k), as_patch({k: v}, spec.config)) for k, own in values for v in own]
 
 
 def own_key_of(name: str, config: Config) -> KeyPath:

@@ -15,6 +15,7 @@ from ablate.spec.model import Spec
 from ablate.spec.never_applied import never_applied
 from ablate.spec.patch import KeyPath, copied
 from ablate.spec.problems import Problem, shape_problems
+from ablate.spec.tuned_keys import tune_problems
 from ablate.spec.yaml_document import SWITCH_WORDS, Document, read_document
 
 SpecSource = str | os.PathLike[str] | Mapping[str, Any]
@@ -48,6 +49,7 @@ def load_spec(source: SpecSource, *, needs_entry: bool = True) -> Spec:
     if spec is not None:
         spec._path = path
         found = [*reference_problems(spec), *never_applied(spec), *ignore_problems(spec)]
+        found += tune_problems(spec)
         found += (problem for each in documents for problem in copies_left_behind(spec, each))
         found += entry_problems(spec) if needs_entry else []
         problems += (problem for problem in found if not _follows_from(problem, malformed))
@@ -125,7 +127,7 @@ def _follows_from(problem: Problem, malformed: list[Problem]) -> bool:
         depth = 2 if path[0] in ("components", "pairs", "claims") else 1
         if problem.path[:depth] == path[:depth]:
             return True
-        if "command" in problem.message and path[0] in ("command", "components", "config"):
+        if "command" in problem.message and path[0] in ("command", "components", "config", "tune"):
             return True
     return False
 
@@ -133,7 +135,7 @@ def _follows_from(problem: Problem, malformed: list[Problem]) -> bool:
 def _reaches_user_code(at: KeyPath) -> bool:
     if at[0] == "components":
         return len(at) > 2 and at[2] in _SETTINGS
-    return at[0] in ("config", "datasets", "scales")
+    return at[0] in ("config", "datasets", "scales", "tune")
 
 
 def _messages(documents: list[Document], problems: list[Problem], *, with_lines: bool) -> list[str]:

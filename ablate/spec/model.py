@@ -13,6 +13,7 @@ from ablate.spec.execution import Cost, Count, Dask, Duration, Output, Section, 
 from ablate.spec.goals import Goal, known_goal
 from ablate.spec.patch import Config
 from ablate.spec.points import At, BestOf, MeanOfLast
+from ablate.spec.tuning import Tune
 
 MOST_SEEDS = 100_000
 
@@ -213,6 +214,7 @@ class Spec(Section):
         "add_one",
     ]
     together: bool = Field(True, description="Also remove all negligible components at once.")
+    tune: Tune | None = None
     datasets: dict[Name, NamedPatch] = Field({}, description="A patch for each data set.")
     scales: dict[Name, NamedPatch] = Field({}, description="A patch for each, smallest first.")
     claims: list[Claim] = []
@@ -255,6 +257,14 @@ class Spec(Section):
         else:
             seeds = list(range(self.seeds.start, self.seeds.start + self.seeds.max))
         return seeds[:1] if self.deterministic else seeds
+
+    @property
+    def tuning_runs(self) -> int:
+        """For each variant. Where nothing is random, no setting is tried twice."""
+        if not self.tune:
+            return 0
+        runs = self.tune.runs or self.tune.size
+        return min(runs, self.tune.size) if self.deterministic else runs
 
     @field_validator("entry")
     @classmethod

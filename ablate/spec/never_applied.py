@@ -7,7 +7,7 @@ from itertools import product
 
 from ablate.errors import suggest
 from ablate.spec.command import WHOLE_CONFIG, Command
-from ablate.spec.components import Component, components_of, full_config, own_key_of
+from ablate.spec.components import Component, components_of, full_config, own_key_of, tuned_patches
 from ablate.spec.model import Spec
 from ablate.spec.patch import (
     ABSENT,
@@ -39,6 +39,7 @@ def never_applied(spec: Spec) -> Iterator[Problem]:
     first_settings = [next(iter(named.values()), {}) for named in (spec.scales, spec.datasets)]
     full = full_config(spec, components, *first_settings)
     written = [patch for component in components for patch in component.patches] + settings
+    written += tuned_patches(spec)
     for component in components:
         yield from _idle_component(component, spec, full)
     yield from _contested_keys(components, settings)
@@ -222,6 +223,12 @@ def _unreached_by_command(
                 if same and not seen and _changes(full, patch):
                     cause = "gives the same command line as full"
                     yield Problem(where, f"{place(where)} {cause}. Pass its value in the command.")
+        lines: dict[tuple[object, ...], Patch] = {}
+        for where, patch in tuned_patches(spec):
+            twin = lines.setdefault((where, *command.render(patched(full, patch), 0)), patch)
+            if twin is not patch and not ("config_file" in command.fields or unreached):
+                cause = "has two values that give the same command line"
+                yield Problem(where, f"{place(where)} {cause}. Pass its value in the command.")
         for scale in spec.scales.values() or [{}]:
             for dataset in spec.datasets.values() or [{}]:
                 config = full_config(spec, components, scale, dataset)

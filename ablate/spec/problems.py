@@ -8,7 +8,7 @@ from pydantic_core import ErrorDetails
 
 from ablate.credentials import hidden_in
 from ablate.errors import suggest
-from ablate.spec import execution, model
+from ablate.spec import execution, model, tuning
 from ablate.spec.patch import KeyPath, shown
 
 
@@ -23,6 +23,7 @@ _SECTIONS: dict[str, type[execution.Section]] = {
     "components": model.ComponentSection,
     "pairs": model.Pair,
     "claims": model.Claim,
+    "tune": tuning.Tune,
     "output": execution.Output,
     "cost": execution.Cost,
     "slurm": execution.Slurm,
@@ -33,6 +34,8 @@ _EXAMPLES = {
     "components": "components: [dropout, warmup]",
     "name": "name: accuracy",
     "max": "max: 30",
+    "over": "over: {lr: [0.01, 0.1, 1.0]}",
+    "by": "by: val_accuracy",
 }
 _EITHER_OR = {
     "seeds": "a count, a list of whole numbers from 0, or {min: 3, max: 30}",
@@ -59,7 +62,7 @@ def shape_problems(error: ValidationError, fields: dict[Any, Any]) -> Iterator[P
     for details in error.errors():
         location = details["loc"]
         either = next((i for i, step in enumerate(location[:2]) if step in _EITHER_OR), None)
-        if either is None or location[0] in ("components", "datasets", "scales"):
+        if either is None or location[0] in ("components", "datasets", "scales", "tune"):
             yield _problem(location, details)
         elif location[0] == "seeds" and isinstance(fields["seeds"], dict):
             if "SeedRange" in str(location[1]):
@@ -75,6 +78,7 @@ def _problem(path: KeyPath, details: ErrorDetails) -> Problem:
     kind, where, given = details["type"], place(path), hidden_in(details["input"], place(path))
     if kind in ("extra_forbidden", "invalid_key"):
         section = _SECTIONS[path[0]] if len(path) > 1 else model.Spec
+        section = tuning.Criterion if path[:-1] == ("tune", "by") else section
         known = [field.alias or name for name, field in section.model_fields.items()]
         inside = f" in {place(path[:-1])}" if len(path) > 1 else ""
         return Problem(path, f'unknown key "{path[-1]}"{inside}. {suggest(path[-1], known)}')

@@ -51,6 +51,7 @@ def without_extras(results: Results) -> Results:
         runs=[run for run in results.runs if run.variant in names and run.status != "left_out"],
         contrasts=[c for c in contrasts_of(results) if names.issuperset(c.variants)],
         pairs=[],
+        untuned=None,
         confirmation=None,
         other_scales=[],
         earlier=[],

@@ -60,6 +60,8 @@ def runs_among(sets: list[ExampleSet], results: Results) -> list[Run]:
 def _differences(a: Results, b: Results) -> Iterator[str]:
     if a.scale != b.scale:
         yield f"the scale is {a.scale} and {b.scale}"
+    if a.tuning != b.tuning:
+        yield "they were tuned apart"
     specs = [
         {key: value for key, value in leaves(part.spec) if key[0] not in _MACHINE_KEYS}
         for part in (a, b)

@@ -12,6 +12,7 @@ from ablate.plan.structure import Structure
 from ablate.spec.goals import Goal
 from ablate.spec.model import Test
 from ablate.spec.patch import canonical
+from ablate.spec.tuning import Setting
 from ablate.store.record import Sketch
 
 Status = Literal["ok", "diverged", "failed", "missing", "left_out"]
@@ -96,6 +97,34 @@ class Run:
 
 
 @dataclass(frozen=True)
+class TuningRun:
+    setting: Setting
+    seed: int
+    score: float | None  # None if it diverged or failed
+    error: str | None = None
+    code: str | None = None
+
+
+@dataclass(frozen=True)
+class StoredSearch:
+    variant: str
+    dataset: str | None
+    runs: list[TuningRun]  # those that have ended
+    chosen: Setting | None  # None until all have
+
+
+@dataclass(frozen=True)
+class Tuning:
+    over: dict[str, list[Any]]  # each key's values, as JSON
+    by: Measure
+    runs: int  # for each variant
+    searches: list[StoredSearch]
+
+    def named(self, setting: Setting) -> dict[str, Any]:
+        return {key: own[at] for (key, own), at in zip(self.over.items(), setting, strict=True)}
+
+
+@dataclass(frozen=True)
 class ExampleSet:
     ids: list[str]
     groups: list[str] | None = None
@@ -165,7 +194,9 @@ class Results:
     spec_path: str | None = None
     provenance: Provenance = field(default_factory=Provenance)
     criteria: Criteria | None = None
+    tuning: Tuning | None = None
     # Never pooled with the runs above:
+    untuned: "Results | None" = None  # the same study without `tune`, as far as it is stored
     confirmation: "Results | None" = None  # a few components at the largest scale, on fresh seeds
     other_scales: "list[Results]" = field(default_factory=list)
     earlier: "list[Results]" = field(default_factory=list)  # ablations of earlier code versions
@@ -175,6 +206,10 @@ class Results:
     @property
     def reference(self) -> str:
         return next(variant.name for variant in self.variants if variant.is_reference)
+
+    @property
+    def searches(self) -> list[StoredSearch]:
+        return self.tuning.searches if self.tuning else []
 
     def at_largest_scale(self) -> "list[Results]":
         """The confirmation and the study at that scale, if this one is at a smaller scale."""

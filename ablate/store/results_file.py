@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import cache
 from itertools import count
+from operator import contains
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,9 @@ def _without_bulk(results: Results) -> Results:
     others = [*map(_without_bulk, results.other_scales)]
     most = max(_FEWEST_OF_A_CURVE, _MOST_POINTS_STORED // max(1, len(results.runs)))
     runs = [replace(r, curve=r.curve.thinned(most)) if r.curve else r for r in results.runs]
-    results = replace(results, runs=runs)
+    results = replace(
+        results, runs=runs, untuned=results.untuned and _without_bulk(results.untuned)
+    )
     return replace(results, contrasts=None if is_bulky else results.contrasts, other_scales=others)
 
 
@@ -93,7 +96,17 @@ def _inconsistency(results: Results) -> str | None:
     (((variant, seed, _), times),) = counts.most_common(1)
     if times > 1:
         return f"{variant} has seed {seed} {times} times"
-    nested = [*results.other_scales, *results.earlier, *filter(None, [results.confirmation])]
+    if tuning := results.tuning:
+        sizes = [range(len(values)) for values in tuning.over.values()]
+        named_at = (at for s in tuning.searches for at in (s.chosen, *(r.setting for r in s.runs)))
+        if not {(s.variant, s.dataset) for s in tuning.searches} >= {
+            key[::2] for key in counts
+        } or any(
+            len(at) != len(sizes) or not all(map(contains, sizes, at)) for at in named_at if at
+        ):
+            return "the tuning runs don't fit the study"
+    nested = [*results.other_scales, *results.earlier]
+    nested += filter(None, [results.confirmation, results.untuned])
     return next(filter(None, map(_inconsistency, nested)), None)
 
 

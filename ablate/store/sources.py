@@ -64,6 +64,7 @@ def rechosen(results: Results, choices: Choices) -> Results:
         results,
         metric=metric,
         runs=runs,
+        untuned=next(iter(alike([results.untuned] if results.untuned else [])), None),
         confirmation=next(iter(confirmation), None),
         other_scales=alike(results.other_scales),
         earlier=alike(results.earlier),

@@ -56,6 +56,7 @@ class Budget:
         self._seconds_left -= seconds
 
     def _price(self, planned: list[PlannedRun]) -> tuple[int, float]:
+        planned = _with_tuning(planned)
         arms = {id_: arm for arm, seed in planned if (id_ := arm.trial(seed).id) in self._needed}
         return len(arms), sum(map(self._timing.seconds, arms.values()))
 
@@ -64,6 +65,7 @@ class Budget:
         if runs and (runs > self._runs_left or seconds > self._seconds_left + 1e-6):
             return False
         self.spend(runs, seconds)
+        planned = _with_tuning(planned)
         self._needed -= {arm.trial(seed).id for arm, seed in planned}
         self.taken += planned
         return True
@@ -79,6 +81,11 @@ class Budget:
                         break
             elif rank == 0:
                 raise AblateError(_minimum(self._plan, *self._price(essential), self._jobs))
+
+
+def _with_tuning(planned: list[PlannedRun]) -> list[PlannedRun]:
+    """A variant is tuned wholly or not at all, and only if it can then run."""
+    return [run for arm in {arm: None for arm, _ in planned} for run in arm.owed] + planned
 
 
 def _groups(plan: Plan) -> Iterator[list[Arm]]:
@@ -110,6 +117,7 @@ def _minimum(plan: Plan, runs: int, seconds: float, jobs: int) -> str:
         if price := plan.spec.cost.per_hour:
             needs += f", costing {seconds / 3600 * price:.2f}"
     seeds = counted(len(plan.first_seeds[:LEAST_SEEDS]), "seed")
+    seeds += ", with their tuning" if plan.owed else ""
     return (
         f"The budget is too small. The minimum is full and every single on {seeds}: {needs}. "
         "Raise it, or use --only or a smaller scale."

@@ -42,6 +42,10 @@ def edits_since(results: Results, file: Path, given: Spec | None = None) -> list
 
 def _edits(results: Results, spec: Spec) -> list[str]:
     edits = [*_settings(results, spec)]
+    if (results.tuning and [*results.tuning.over]) != (spec.tune and [*spec.tune.over]) or (
+        results.spec.get("tune") != spec_as_json(spec).get("tune")
+    ):
+        return [*edits, f"tune in {spec.path} changed"]
     for part in [results, *results.at_largest_scale()]:
         edits += [*_trials(part, spec, is_whole=part is results), *_files(part, spec)]
     return [*dict.fromkeys(edits)]
@@ -65,9 +69,10 @@ def _trials(results: Results, spec: Spec, *, is_whole: bool) -> Iterator[str]:
         yield f"the scales in {spec.path} changed"
         return
     runs = {(run.variant, run.dataset): run for run in results.runs}
+    chosen = {(s.variant, s.dataset): s.chosen for s in results.searches}
     for arm in Plan(spec, results.scale).arms:
-        if run := runs.get((arm.variant.name, arm.dataset)):
-            trial = arm.trial(int(run.seed))
+        if run := runs.get(key := (arm.variant.name, arm.dataset)):
+            trial = (arm.at(chosen[key]) if chosen else arm).trial(int(run.seed))
             if run.trial not in (trial.id, *trial.former_ids, *(p.id for p in trial.precursors)):
                 yield f"the config or the command in {spec.path} changed"
         elif is_whole:
@@ -78,6 +83,7 @@ def _files(results: Results, spec: Spec) -> Iterator[str]:
     """Away from its trial store, a study may well lack its data and packages."""
     store, digests = TrialStore(spec), Digests(str(spec.folder))
     codes = {run.code for run in results.runs if run.has_result and run.code}
+    codes |= {r.code for search in results.searches for r in search.runs if r.code and not r.error}
     if all(store.version(code).python for code in codes):
         yield from filter(None, map(store.edits_since, sorted(codes)))
         return

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from ablate.errors import counted, listed
-from ablate.plan.plan import Plan, PlannedRun
+from ablate.plan.plan import Arm, Plan, PlannedRun
 from ablate.plan.trial import Trial
 from ablate.run.events import Ended, Event, Expected, LeftOut, Listener, Message
 from ablate.run.options import RunOptions
@@ -19,7 +19,9 @@ from ablate.study.lineage import Lineage, look_up
 from ablate.study.recheck import Rechecker, shortcuts
 from ablate.study.seed_history import record_seeds
 from ablate.study.selection import Selection
+from ablate.study.stored import stored_ledger
 from ablate.study.timing import Timing
+from ablate.study.tuning import Memory
 
 if TYPE_CHECKING:
     from ablate.run.runner import Runner
@@ -54,17 +56,38 @@ class Executor:
             self.say(sentence)
 
     def complete(self, plan: Plan) -> Ledger:
-        if plan.is_whole:
-            record_seeds(
-                self.store, plan, keeps_stale=self._selection.keep_stale or self._selection.recheck
-            )
-        return gather(plan, self._obtain)
+        ledger = gather(plan, self._obtain, Memory(self.store, self._peek, self._admit))
+        selection, has_halted = self._selection, self._runner and self._runner.halted
+        if (selection.only or selection.caps or selection.pilot) and not has_halted:
+            self._tell(LeftOut({arm.trial(seed).id for arm, seed in ledger.planned if arm.owed}))
+        return ledger
+
+    def _peek(self, plan: Plan, planned: list[PlannedRun]) -> dict[str, Lookup]:
+        return self._salvaged(plan, planned, look_up(self.store, plan, planned))
+
+    def _admit(self, plan: Plan, tuning: list[PlannedRun]) -> list[Arm]:
+        """The arms that this command can both tune and run."""
+        selection, planned = self._selection, plan.first_round() + plan.owed
+        lookups = self.store.look_up(distinct_trials(planned))
+        wanted = selection.wanted(plan, planned, lookups)
+        wanted = [trial for trial in wanted if trial.id not in self._ran]
+        if selection.caps and not selection.pilot:
+            timing = self._timing(plan, tuning)
+            spent = len(self._ran), self._seconds_spent()
+            wanted = selection.fitting(plan, planned, wanted, timing, self._jobs, *spent)
+        ids = {trial.id for trial in wanted}
+        arms = [arm for arm in plan.arms if arm.is_waiting and arm.trial(plan.seeds[0]).id in ids]
+        runs = len(distinct_trials(run for arm in arms for run in arm.owed))
+        if runs and not selection.pilot:
+            self.say(f"Tuning {listed(arm.label for arm in arms)}, in {counted(runs, 'run')}.")
+        return arms
 
     def affords(self, plans: list[Plan]) -> bool:
         """Whether what is left of the budget covers all that these plans lack."""
         if not (caps := self._selection.caps):
             return True
-        planned = [run for plan in plans for run in plan.first_round()]
+        plans = [stored_ledger(self.store, plan).plan if plan.spec.tune else plan for plan in plans]
+        planned = [run for plan in plans for run in plan.first_round() + plan.owed]
         lookups = self.store.look_up(distinct_trials(planned))
         needed = {id_ for id_, lookup in lookups.items() if lookup.state != "ok"}
         budget = Budget(caps, plans[0], Timing(plans[0], planned, lookups), self._jobs, needed)
@@ -82,7 +105,10 @@ class Executor:
             listener(event)
 
     def _obtain(self, plan: Plan, planned: list[PlannedRun]) -> dict[str, Lookup]:
-        lookups = self._salvaged(plan, planned, look_up(self.store, plan, planned))
+        if plan.is_whole and planned[0] == (plan.arms[0], plan.seeds[0]):
+            keeps_stale = self._selection.keep_stale or self._selection.recheck
+            record_seeds(self.store, plan, keeps_stale=keeps_stale)
+        lookups = self._peek(plan, planned)
         trials = distinct_trials(planned)
         Lineage(self.store, plan).record(planned)
         needed = {id_ for id_, lookup in lookups.items() if lookup.state != "ok"}
@@ -118,7 +144,7 @@ class Executor:
 
         if self._selection.recheck:
             wanted = self._selection.wanted(plan, planned, lookups)
-            self._rechecker.carry_over(distinct_trials(planned), wanted, lookups, run)
+            self._rechecker.carry_over(planned, wanted, lookups, run)
         elif self._selection.keep_stale and (kept := self.store.keep(distinct_trials(planned))):
             why = listed({f.reason: None for f in lookups.values() if f.is_keepable}, 3)
             self.say(

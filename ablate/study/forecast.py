@@ -14,6 +14,7 @@ from ablate.spec.secrets import redactor_for
 from ablate.store.trials import Lookup, TrialStore
 from ablate.study.activity import active_trials
 from ablate.study.history import startup_seconds
+from ablate.study.ledger import distinct_trials
 from ablate.study.numerics import load_numerics
 from ablate.study.selection import Selection
 from ablate.study.stored import stored_ledger
@@ -48,9 +49,15 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
     selection.check(plan)
     ledger, active = stored_ledger(store, plan), active_trials(store)
     plan, planned, lookups = ledger.plan, list(ledger.planned), ledger.lookups
-    prices = _Prices(Timing(plan, planned, lookups), jobs, plan.spec.cost.per_hour)
-    wanted = selection.wanted(plan, planned, lookups)
-    chosen = {trial.id for trial in selection.fitting(plan, planned, wanted, prices.timing, jobs)}
+    timing = Timing(plan, planned + ledger.tuning, lookups)
+    prices = _Prices(timing, jobs, plan.spec.cost.per_hour)
+    # Tuning runs that have yet to end are priced through their stand-ins.
+    ended = [(a, s) for a, s in ledger.tuning if lookups[a.trial(s).id].state in ("ok", "failed")]
+    tuning = {arm.trial(seed).id: arm for arm, seed in ended + plan.owed}
+    lookups = dict.fromkeys(tuning, Lookup("missing")) | lookups
+    priced = ended + plan.owed + planned
+    wanted = selection.wanted(plan, priced, lookups)
+    chosen = {trial.id for trial in selection.fitting(plan, priced, wanted, timing, jobs)}
 
     owners: dict[str, Arm] = {}
     states: dict[Arm, list[str]] = {arm: [] for arm in plan.arms}
@@ -59,19 +66,24 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
         if owners.setdefault(id_, arm) is arm:
             state = lookups[id_].state
             states[arm].append(state if state == "ok" else active.get(id_, state))
-    to_run = Counter(owners[id_] for id_ in chosen)
+    to_run = Counter(owners[id_] for id_ in chosen - tuning.keys())
+    asked = [active.get(t.id, lookups[t.id].state) for t in distinct_trials(ledger.tuning)]
+    tuning_states = asked + ["missing"] * (len(tuning) - len(asked))
+    tuning_to_run = [arm for id_, arm in tuning.items() if id_ in chosen]
 
-    def spending(name: str, arms: list[Arm]) -> Spending:
-        own_states = [state for arm in arms for state in states[arm]]
-        return prices.spending(name, own_states, [arm for arm in arms for _ in range(to_run[arm])])
+    def spending(name: str, arms: list[Arm], *, tunes: bool = False) -> Spending:
+        own_states = [state for arm in arms for state in states[arm]] + tuning_states * tunes
+        own = [arm for arm in arms for _ in range(to_run[arm])] + tuning_to_run * tunes
+        return prices.spending(name, own_states, own)
 
     by_tier = {tier: [arm for arm in plan.arms if arm.variant.tier == tier] for tier in plan.tiers}
     cut = {trial.id for trial in wanted} - chosen
     pairs = sum(plan.structure.can_pair(*pair) for pair in combinations(plan.components, 2))
-    pair_runs = pairs * len(plan.datasets) * len(plan.first_seeds)
+    runs_each = len(plan.first_seeds) + plan.spec.tuning_runs
+    pair_runs = pairs * len(plan.datasets) * runs_each
     unknown = [arm for arm in plan.arms if arm.variant.kind == "full" and plan.awaits_together]
-    unknown *= len(plan.first_seeds)
-    total = spending("total", plan.arms)
+    unknown *= runs_each
+    total = spending("total", plan.arms, tunes=True)
     if total.seconds and prices.timing.is_measured:
         total = replace(total, seconds=total.seconds + startup_seconds(store, plan.spec))
     command, redact = command_of(plan.spec), redactor_for(plan.spec)
@@ -86,6 +98,7 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
             for arm in plan.arms
         ],
         tiers=[spending(tier, arms) for tier, arms in by_tier.items() if arms],
+        tuning=spending("tuning", [], tunes=True) if plan.spec.tune else None,
         runs=total,
         together=prices.spending("together", ["missing"] * len(unknown), unknown),
         all_pairs=prices.spending("all pairs", ["missing"] * pair_runs, plan.arms[:1] * pair_runs),

@@ -1,24 +1,34 @@
 """The trials that a plan calls for, and what became of them.
 
-All work that depends on earlier results goes through `gather`: adaptive seeds and `together` in its
-rounds, and `confirm` and `prune` by gathering further plans. Trials may come from anywhere.
+All work that depends on earlier results goes through `gather`: tuning, adaptive seeds and
+`together` in its rounds, and `confirm` and `prune` by gathering further plans. Trials may come from
+anywhere.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
 
 from ablate.plan.plan import Plan, PlannedRun
 from ablate.plan.trial import Trial
+from ablate.spec.patch import tagged
 from ablate.spec.secrets import redactor_for
 from ablate.store.record import Examples, Record
-from ablate.store.results import ExampleSet, Notice, Results, Run, Status
+from ablate.store.results import (
+    ExampleSet,
+    Measure,
+    Notice,
+    Results,
+    Run,
+    Status,
+    StoredSearch,
+    Tuning,
+    TuningRun,
+)
 from ablate.store.trials import Lookup
 from ablate.study.outline import outline_of
-
-# The runner, the store or a function.
-Source = Callable[[Plan, list[PlannedRun]], Mapping[str, Lookup]]
+from ablate.study.tuning import Memory, Source, Tuner
 
 _MOST_NOTICES_OF_A_KIND = 3
 
@@ -32,20 +42,25 @@ def distinct_trials(planned: Iterable[PlannedRun]) -> list[Trial]:
     return list(trials.values())
 
 
-def gather(plan: Plan, source: Source) -> "Ledger":
-    ledger, planned = Ledger(plan), plan.first_round()
+def gather(plan: Plan, source: Source, memory: Memory | None = None) -> "Ledger":
+    ledger = Ledger(plan, memory)
+    ledger.tune(source)
+    planned = ledger.plan.first_round()
     while planned:
         ledger.planned.update(dict.fromkeys(planned))
-        ledger.lookups.update(source(ledger.plan, planned))
+        waiting = {arm.trial(seed).id: Lookup("missing") for arm, seed in planned if arm.is_waiting}
+        ready = [(arm, seed) for arm, seed in planned if not arm.is_waiting]
+        ledger.lookups.update(waiting | dict(source(ledger.plan, ready) if ready else {}))
         planned = ledger.next_round() if plan.least_seeds and ledger.records else []
         if not planned and ledger.plan.awaits_together:
-            planned = ledger.add_together()
+            planned = ledger.add_together(source)
     return ledger
 
 
 class Ledger:
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+    def __init__(self, plan: Plan, memory: Memory | None = None) -> None:
+        self.plan, spec = plan, plan.spec
+        self._tuner = spec.tune and Tuner(spec, spec.tune, memory)
         self.planned: dict[PlannedRun, None] = {}
         self.lookups: dict[str, Lookup] = {}
         self._runs: dict[PlannedRun, tuple[Record, Run]] = {}
@@ -56,6 +71,16 @@ class Ledger:
     def records(self) -> dict[str, Record]:
         """Stale ones are never among them, so two versions of the code are never pooled."""
         return {id_: f.record for id_, f in self.lookups.items() if f.record and f.state != "stale"}
+
+    def tune(self, source: Source) -> None:
+        if self._tuner:
+            self.plan = self._tuner.tuned(self.plan, source)
+            self.lookups |= {t.id: self._tuner.lookups[t.id] for t in distinct_trials(self.tuning)}
+
+    @property
+    def tuning(self) -> list[PlannedRun]:
+        """The tuning runs that have been called for so far."""
+        return self._tuner.planned if self._tuner else []
 
     def next_round(self) -> list[PlannedRun]:
         from ablate.analysis.families import seeds_wanted
@@ -69,7 +94,7 @@ class Ledger:
             if index < count and (arm, seed) not in self.planned
         ]
 
-    def add_together(self) -> list[PlannedRun]:
+    def add_together(self, source: Source) -> list[PlannedRun]:
         """Once every single is in, the runs that remove all the negligible components at once."""
         records, before = self.records, self.plan
         singles = {variant.name for variant in before.singles_of(before.components)}
@@ -78,15 +103,36 @@ class Ledger:
         from ablate.analysis.together import to_remove_together
 
         self.plan = before.with_together(to_remove_together(self.results()))
-        if added := self.plan.arms[len(before.arms) :]:
+        if len(self.plan.arms) > len(before.arms):
             del self._outline
+            self.tune(source)
+        added = self.plan.arms[len(before.arms) :]
         return [(arm, seed) for seed in before.first_seeds for arm in added]
 
     def results(self, left_out: Collection[str] = ()) -> Results:
         runs = [self._run(planned_run, left_out) for planned_run in self.planned]
         return replace(
-            self._outline, runs=runs, example_sets=[*self._example_sets], notices=self._notices()
+            self._outline,
+            runs=runs,
+            example_sets=[*self._example_sets],
+            notices=self._notices(),
+            tuning=self._stored_tuning(),
         )
+
+    def _stored_tuning(self) -> Tuning | None:
+        tune, tuner, records = self.plan.spec.tune, self._tuner, self.records
+        if not tune or not tuner:
+            return None
+        searches = []
+        for arm in self.plan.arms:
+            runs = []
+            for tried, seed in tuner.search_of(arm).runs:
+                if found := records.get(id_ := tried.trial(seed).id):
+                    score, error = tuner.score_of(self.lookups[id_]), self._as_text(found.error)
+                    runs.append(TuningRun(tried.setting or (), seed, score, error, found.code))
+            searches.append(StoredSearch(arm.variant.name, arm.dataset, runs, arm.setting))
+        over = self._redact.tree({key: tagged(values) for key, values in tune.values.items()})
+        return Tuning(over, Measure(tune.by.name, tune.by.goal), tuner.runs_each, searches)
 
     def _run(self, planned_run: PlannedRun, left_out: Collection[str]) -> Run:
         arm, seed = planned_run

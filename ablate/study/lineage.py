@@ -13,6 +13,7 @@ from ablate.errors import AblateError, listed
 from ablate.plan.plan import Arm, Plan, PlannedRun
 from ablate.plan.trial import Precursor
 from ablate.spec.command import Command
+from ablate.spec.components import tuned_patches
 from ablate.spec.ignored import ignored_keys, varied_keys
 from ablate.spec.patch import ABSENT, KeyPath, canonical, dotted, leaves, overlap, value_at
 from ablate.spec.secrets import redactor_for
@@ -167,11 +168,15 @@ class Lineage:
 
     def _why_missing(self, now: _Noted) -> str:
         settings, namesakes = self._counted(now.settings), [*self._noted.values()][::-1]
+        tuned = {dotted(key) for _, patch in tuned_patches(self._plan.spec) for key in patch}
         for old in (old for old in namesakes if old.label == now.label):
             if (old.call, old.words) != (now.call, now.words):
                 return "the entry or the command changed"
             before = self._counted(old.settings)
-            if keys := [key for key in before | settings if before.get(key) != settings.get(key)]:
+            keys = [key for key in before | settings if before.get(key) != settings.get(key)]
+            if tuned.intersection(keys):
+                return "tuning chose other settings"
+            if keys:
                 return f"{CONFIG_CHANGED} {listed(keys, 3)}"
         return "not run before"
 

@@ -37,9 +37,12 @@ def started_trials(
     lookups = ledger.lookups
     states: dict[str, str] = {id_: lookup.state for id_, lookup in lookups.items()}
     states |= {id_: state for id_, state in active_trials(store).items() if state == "running"}
+    # Tuning runs are meant by their seed, or until the variant has a trial in the table.
+    begun = {a.variant.name for a, s in ledger.planned if states[a.trial(s).id] != "missing"}
+    tuning = [(a, s) for a, s in ledger.tuning if s == seed or a.variant.name not in begun]
     trials = distinct_trials(
         (arm, own_seed)
-        for arm, own_seed in ledger.planned
+        for arm, own_seed in [*tuning, *ledger.planned]
         if variant in (None, arm.variant.name)
         and seed in (None, own_seed)
         and dataset in (None, arm.dataset)

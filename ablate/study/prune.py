@@ -16,7 +16,8 @@ from ablate.plan.design import Variant
 from ablate.plan.plan import Plan
 from ablate.plan.structure import FULL, Off
 from ablate.spec.components import full_config
-from ablate.spec.patch import patched
+from ablate.spec.patch import Patch, as_patch, patched
+from ablate.spec.tuning import Setting
 from ablate.study.ledger import Ledger
 
 _SEEDS_IF_ADAPTIVE = 10
@@ -41,6 +42,7 @@ class Pruner:
         self._fresh = plan.fresh_seeds(len(self._seeds))
         self._failed: set[str] = set()
         self._standings: dict[str, Standing] = {}
+        self._settings: dict[Off, set[Setting | None]] = {}
         self._held_out = 0
         self._is_cut_short = False
 
@@ -69,13 +71,21 @@ class Pruner:
             verification_seeds=fresh,
             scale=self._plan.scale,
             margin=self._plan.spec.metric.margin,
-            config=patched(full, self._plan.patch_of(self._variant(off))),
+            config=patched(full, self._plan.patch_of(self._variant(off)), self._tuned(off)),
             failed=len(self._failed),
             kept_as={name: how for name, how in self._standings.items() if name not in off},
             held_out=self._held_out,
             is_cut_short=self._is_cut_short,
             digits=Digits.fitting([figure.gain for figure in figures], [], widths),
         )
+
+    def _tuned(self, off: Off) -> Patch:
+        """The method's own settings, unless they differ from one data set to another."""
+        spec, found = self._plan.spec, self._settings.get(off, set())
+        setting = next(iter(found)) if len(found) == 1 else None
+        if spec.tune and setting is None:
+            return as_patch(dict.fromkeys(spec.tune.over, "(to be tuned)"), spec.config)
+        return spec.tune.patch(setting, spec.config) if spec.tune and setting else {}
 
     def _droppable(self, names: list[str]) -> dict[str, tuple[Comparison, Comparison]]:
         """Those that can go, the best first, each against the current and the best method."""
@@ -111,7 +121,11 @@ class Pruner:
         self, contests: list[tuple[Off, Off]], *, verifies: bool = False
     ) -> list[Comparison]:
         plan = self._plan_for(chain(*contests), self._fresh if verifies else self._seeds)
-        results = self._complete(plan).results()
+        ledger = self._complete(plan)
+        results, arms = ledger.results(), ledger.plan.arms
+        self._settings |= {
+            v.off: {a.setting for a in arms if a.variant is v} for v in plan.variants
+        }
         self._failed |= {str(run.trial) for run in results.runs if run.status == "failed"}
         self._is_cut_short |= any(run.status == "missing" for run in results.runs)
         if results.example_sets:

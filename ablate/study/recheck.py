@@ -47,17 +47,22 @@ class Rechecker:
         self._unsteady: set[str] | None = None  # metrics that differ from run to run, like times
 
     def carry_over(
-        self, trials: list[Trial], wanted: list[Trial], lookups: Mapping[str, Lookup], run: Run
+        self,
+        planned: list[PlannedRun],
+        wanted: list[Trial],
+        lookups: Mapping[str, Lookup],
+        run: Run,
     ) -> None:
+        paths = {arm.trial(seed).id: arm.code_path for arm, seed in reversed(planned)}
         stale = {t.id: r for t in wanted if (f := lookups[t.id]).is_keepable and (r := f.record)}
         edits = self._store.differences({record.code for record in stale.values()})
-        uneven = self._used_by_only_some_seeds(trials, lookups)
+        uneven = self._used_by_only_some_seeds(paths, lookups)
         groups: dict[Group, list[Trial]] = defaultdict(list)
         for trial in (trial for trial in wanted if trial.id in stale):
             old = stale[trial.id]
-            if uneven[trial.label].isdisjoint(name for name, _ in edits[old.code]):
+            if uneven[paths[trial.id]].isdisjoint(name for name, _ in edits[old.code]):
                 how = edits[old.code], lookups[trial.id].reason, old.form, old.cautions
-                groups[trial.label, how].append(trial)
+                groups[paths[trial.id], how].append(trial)
         probes = {
             group: sound[0]
             for group, trials in groups.items()
@@ -73,13 +78,13 @@ class Rechecker:
             self._say(f"The values are as stored, so {counted(count, 'other trial')} carry over.")
 
     def _used_by_only_some_seeds(
-        self, trials: list[Trial], lookups: Mapping[str, Lookup]
+        self, paths: dict[str, str], lookups: Mapping[str, Lookup]
     ) -> dict[str, set[str]]:
         """By variant: files such as one fold's data, of which another seed can say nothing."""
         used: dict[str, list[set[str]]] = defaultdict(list)
-        for trial in trials:
-            if (record := lookups[trial.id].record) and not record.error:
-                used[trial.label].append({*self._store.version(record.code).files})
+        for id_, path in paths.items():
+            if (record := lookups[id_].record) and not record.error:
+                used[path].append({*self._store.version(record.code).files})
         return {label: set.union(*own) - set.intersection(*own) for label, own in used.items()}
 
     def _probe(

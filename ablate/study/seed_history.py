@@ -31,6 +31,8 @@ def record_seeds(store: TrialStore, plan: Plan, *, keeps_stale: bool) -> None:
 def _could_be_tested(
     store: TrialStore, plan: Plan, seeds: list[int], if_stale: bool = False
 ) -> bool:
+    if plan.arms[0].is_waiting:
+        return False
     lookups = look_up(store, plan, [(plan.arms[0], seed) for seed in seeds]).values()
     return sum(found.state == "ok" or (if_stale and found.is_keepable) for found in lookups) > 1
 

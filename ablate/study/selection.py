@@ -67,6 +67,11 @@ class Selection:
                 raise AblateError(f'--rerun {choice}: the study has no seed "{seed}".')
         if self.keep_stale and self.recheck:
             raise AblateError("--keep-stale would leave nothing for --recheck to test. Choose one.")
+        if self.shard and plan.spec.tune:
+            raise AblateError(
+                "--shard can't be used with tune, since each round depends on every shard's "
+                "results. Use --backend slurm or dask."
+            )
         if self.shard and plan.least_seeds:
             raise AblateError(
                 "--shard can't be used with adaptive seeds, since each round depends on every "
@@ -82,12 +87,13 @@ class Selection:
             planned = [(arm, seed) for arm, seed in planned if arm.variant.name in names]
         if self.pilot:
             names = {variant.name for variant in plan.singles_of(plan.components)}
-            planned = [(a, s) for a, s in planned if a.variant.name in names and s == plan.seeds[0]]
+            first = [(a, s) for a, s in planned if a.turn == 0 or s == plan.seeds[0]]
+            planned = [(arm, seed) for arm, seed in first if arm.variant.name in names]
         own = distinct_trials(_dealt(plan, planned, self.shard) if self.shard else planned)
         again = {
             arm.trial(seed).id
             for arm, seed in planned
-            if self.rerun and self._reruns(arm, seed, lookups)
+            if self.rerun and arm.turn is None and self._reruns(arm, seed, lookups)
         }
         return [trial for trial in own if lookups[trial.id].state != "ok" or trial.id in again]
 
@@ -112,7 +118,7 @@ class Selection:
         ids, first_seeds = {trial.id for trial in wanted}, set(plan.first_seeds)
         budget = Budget(self.caps, plan, timing, jobs, ids)
         budget.spend(runs_spent, seconds_spent)
-        later = [(arm, seed) for arm, seed in planned if seed not in first_seeds]
+        later = [(a, seed) for a, seed in planned if seed not in first_seeds and not a.is_waiting]
         if not plan.is_whole:
             later = planned
         elif len(later) < len(planned):

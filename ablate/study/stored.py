@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import ablate
+from ablate.errors import AblateError
 from ablate.plan.plan import Plan
 from ablate.spec.model import Spec
 from ablate.spec.patch import tagged
@@ -26,13 +27,15 @@ from ablate.study.history import (
 from ablate.study.ledger import Ledger, gather
 from ablate.study.lineage import look_up
 from ablate.study.seed_history import seed_notices
+from ablate.study.tuning import Memory
 
-_HOLD_CONFIG_VALUES = {"config", "components", "datasets", "scales"}
+_HOLD_CONFIG_VALUES = {"config", "components", "datasets", "scales", "tune"}
 
 
 def stored_ledger(store: TrialStore, plan: Plan) -> Ledger:
     """With adaptive seeds, this replays the rounds as far as stored trials reach."""
-    return gather(plan, partial(look_up, store))
+    source = partial(look_up, store)
+    return gather(plan, source, Memory(store, source))
 
 
 def whole_results(store: TrialStore, plan: Plan, left_out: Collection[str] = ()) -> Results:
@@ -44,8 +47,9 @@ def whole_results(store: TrialStore, plan: Plan, left_out: Collection[str] = ())
     results = replace(
         results,
         spec=spec_as_json(spec),
-        notices=[*results.notices, *seed_notices(store, plan)],
+        notices=[*results.notices, *seed_notices(store, ledger.plan)],
         criteria=recorded_criteria(store, spec),
+        untuned=_untuned(store, plan) if spec.tune else None,
         confirmation=_if_any_ran(store, confirmation_plan(plan, names)) if names else None,
         other_scales=[found for plan in others if (found := _if_any_ran(store, plan))],
         earlier=earlier_ablations(store, results),
@@ -53,6 +57,16 @@ def whole_results(store: TrialStore, plan: Plan, left_out: Collection[str] = ())
     holding = set().union(*map(ablated, results.at_largest_scale()))
     lapsed = [name for name in tried_at_largest_scale(store, plan) if name not in holding]
     return replace(results, lapsed=lapsed)
+
+
+def _untuned(store: TrialStore, plan: Plan) -> Results | None:
+    try:
+        ledger = stored_ledger(store, Plan(plan.spec.model_copy(update={"tune": None}), plan.scale))
+    except AblateError:  # it can't run without its tuned keys
+        return None
+    results = ledger.results()
+    has_deltas = {run.variant for run in results.runs if run.has_result} > {results.reference}
+    return results if has_deltas else None
 
 
 def confirmation_plan(explored: Plan, components: list[str]) -> Plan:
