@@ -8,5 +8,5 @@ components:
   smoothing: {with: 0.1, without: 0} # of the labels
   dropout: {with: 0.2, without: 0, levels: [0, 0.2, 0.5]}
 design: leave_one_out
-tune: {over: {learning_rate: {log: [0.01, 3.0]}}, by: val_accuracy, runs: 6}
+tune: {over: {learning_rate: {log: [0.01, 3.0]}}, by: val_accuracy, runs: 8}
 secondary: []

@@ -75,12 +75,14 @@ def test_the_tutorial(workspace):
         if named := re.match(r"# (\S+)\n", code):
             workspace.write(named[1], code)
         outputs += (workspace.ablate(*arguments) for arguments in commands(code))
-    _, first, second, pruned, *_ = outputs
+    _, first, second, pruned, *_, untuned, tuned = outputs
     assert "[attention, convolution] (looks redundant)" in first.stdout
     assert "Each of attention and convolution can go alone, but not all" in first.stdout
     assert "Running" not in second.stderr
     assert "(both mix positions) held" in second.stdout
     assert re.search("Dropped: (attention|convolution), label_noise", pruned.stdout)
+    assert "momentum helps" in untuned.stdout
+    assert 'verdict on without_momentum from "helps" to "negligible"' in tuned.stdout
     subprocess.run([sys.executable, "notebook.py"], cwd=workspace.folder, check=True)
 
 

@@ -19,11 +19,11 @@ def checklist_of(report: Report, results: Results) -> Iterator[Question]:
     answers = {
         "Was each component ablated?": _coverage(report, spec),
         "How much noise is there on each Δ?": _noise(report, spec),
-        "Was each variant tuned alike?": _tuning(report, results, spec),
         "Does the ordering survive on another data set?": _ordering(report, spec),
         "What happens when two are removed together?": _pairs(report, spec),
         "Why keep a component that costs next to nothing to remove?": _idle(report, spec),
         "What would have led to dropping it, and was that fixed in advance?": criteria,
+        "Was each variant tuned alike?": _tuning(report, results, spec),
     }
     for question, (answer, command) in answers.items():
         if command and results.origin == "imported":  # only a new study can add to such runs

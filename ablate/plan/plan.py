@@ -44,9 +44,8 @@ class Arm:
             self.config = patched(config, spec.tune.patch(setting, spec.config))
             if turn is not None:
                 values = redactor_for(spec).tree(spec.tune.named(setting))
-                self.code_path += " trying " + shown(
-                    {k: "any" if is_amount(v) else v for k, v in values.items()}
-                )
+                choices = (f" {k}={shown(v)}" for k, v in values.items() if not is_amount(v))
+                self.code_path += " in tuning" + "".join(choices)
                 self.label += " trying " + " ".join(f"{k}={shown(v)}" for k, v in values.items())
         self._spec = spec
         self._maker = TrialMaker(spec, self.label, self.config, variant.name)
