@@ -4,7 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ablate.analysis.report import Reading, Report, TunedVariant, TuningResult, VariantResult
+from ablate.analysis.report import (
+    UNDECIDED,
+    Reading,
+    Report,
+    TunedVariant,
+    TuningResult,
+    VariantResult,
+)
 from ablate.errors import counted, listed, on
 from ablate.spec.patch import shown
 from ablate.spec.tuning import is_amount
@@ -32,7 +39,10 @@ def add_tuning(report: Report, tuning: Tuning, untuned: Report | None) -> None:
         if untuned and old and old.verdict and old.delta is not None and old.off == variant.off:
             row.untuned_delta, row.untuned_verdict = old.delta, _verdict(untuned, old)
             now = _verdict(report, variant)
-            row.changes_verdict = now not in (None, "unmeasured", row.untuned_verdict)
+            # More seeds may settle a verdict too, which is not tuning's doing.
+            is_fair = old.n >= variant.n or row.untuned_verdict not in UNDECIDED
+            differs = now not in (None, "unmeasured", row.untuned_verdict)
+            row.changes_verdict = differs and is_fair and old.delta != variant.delta
             if row.changes_verdict and variant.kind == "single":
                 report.readings.append(_change(report, variant, row))
         rows.append(row)

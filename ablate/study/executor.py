@@ -68,7 +68,11 @@ class Executor:
     def _admit(self, plan: Plan, tuning: list[PlannedRun]) -> list[Arm]:
         """The arms that this command can both tune and run."""
         selection, planned = self._selection, plan.first_round() + plan.owed
-        lookups = self.store.look_up(distinct_trials(planned))
+        lookups = self.store.look_up(distinct_trials(planned + tuning))
+        if selection.caps.need_timing and not self._timing(plan, tuning).source:
+            self._within_budget(
+                plan, tuning, selection.wanted(plan, tuning, lookups)[:1]
+            )  # times it
         wanted = selection.wanted(plan, planned, lookups)
         wanted = [trial for trial in wanted if trial.id not in self._ran]
         if selection.caps and not selection.pilot:

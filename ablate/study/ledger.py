@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from ablate.plan.plan import Plan, PlannedRun
 from ablate.plan.trial import Trial
@@ -55,6 +56,10 @@ def gather(plan: Plan, source: Source, memory: Memory | None = None) -> "Ledger"
         if not planned and ledger.plan.awaits_together:
             planned = ledger.add_together(source)
     return ledger
+
+
+def _as_json(value: Any) -> Any:
+    return [*map(_as_json, value)] if isinstance(value, list | tuple) else tagged(value)
 
 
 class Ledger:
@@ -131,7 +136,7 @@ class Ledger:
                     score, error = tuner.score_of(self.lookups[id_]), self._as_text(found.error)
                     runs.append(TuningRun(tried.setting or (), seed, score, error, found.code))
             searches.append(StoredSearch(arm.variant.name, arm.dataset, runs, arm.setting))
-        over = self._redact.tree({key: tagged(values) for key, values in tune.values.items()})
+        over = self._redact.tree({key: _as_json(values) for key, values in tune.values.items()})
         return Tuning(over, Measure(tune.by.name, tune.by.goal), tuner.runs_each, searches)
 
     def _run(self, planned_run: PlannedRun, left_out: Collection[str]) -> Run:

@@ -24,7 +24,7 @@ class Started(NamedTuple):
 
 
 def started_trials(
-    plan: Plan, variant: str | None, seed: int | None, dataset: str | None
+    plan: Plan, variant: str | None, seed: int | None, dataset: str | None, *, so_far: bool = False
 ) -> list[Started]:
     store = TrialStore(plan.spec)
     ledger = stored_ledger(store, plan)
@@ -37,9 +37,11 @@ def started_trials(
     lookups = ledger.lookups
     states: dict[str, str] = {id_: lookup.state for id_, lookup in lookups.items()}
     states |= {id_: state for id_, state in active_trials(store).items() if state == "running"}
-    # Tuning runs are meant by their seed, or until the variant has a trial in the table.
+    # Tuning runs are meant by their seed, or with `so_far` until the variant has other trials.
     begun = {a.variant.name for a, s in ledger.planned if states[a.trial(s).id] != "missing"}
-    tuning = [(a, s) for a, s in ledger.tuning if s == seed or a.variant.name not in begun]
+    tuning = [
+        (a, s) for a, s in ledger.tuning if s == seed or (so_far and a.variant.name not in begun)
+    ]
     trials = distinct_trials(
         (arm, own_seed)
         for arm, own_seed in [*tuning, *ledger.planned]
@@ -57,7 +59,7 @@ def find_logs(
     plan: Plan, variant: str | None, seed: int | None, dataset: str | None
 ) -> Iterator[tuple[str, bytes]]:
     """Headings and logs. With no variant named, just the trial that is most likely meant."""
-    trials, store = started_trials(plan, variant, seed, dataset), TrialStore(plan.spec)
+    trials, store = started_trials(plan, variant, seed, dataset, so_far=True), TrialStore(plan.spec)
     if variant is None:
         urgent = [own for state in ("failed", "running") for own in trials if own.state == state]
         trials = urgent[:1] or trials[-1:]
