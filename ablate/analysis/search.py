@@ -1,8 +1,8 @@
 """Which settings to try next, and which to choose. Pure functions of the scores so far.
 
 One Gaussian process models all variants: a curve that they share, plus each one's own offset and
-curve. How much they share is estimated from the runs. Each next run is the one that is expected to
-improve all the final choices most (the knowledge gradient).
+curve. How much each one shares is estimated from the runs. Each next run is the one that is
+expected to improve all the final choices most (the knowledge gradient).
 """
 
 import math
@@ -26,6 +26,7 @@ _SHORTLIST = 24  # of each variant's candidates
 _VARIANCES = (1.0, 0.25, 0.25, 0.1)  # the shared curve, own offsets, own curves, noise
 _LENGTH = 0.5
 _VARIANCE_DOUBT, _LENGTH_DOUBT = 2.0, 0.7
+_ODDNESS_DOUBT = 1.5  # in how many times the typical variance one variant's own curve has
 _OUTCOMES, _ODDS = np.polynomial.hermite_e.hermegauss(15)
 
 
@@ -40,7 +41,9 @@ def next_settings(
         barred = {setting for setting, score in history if score is None or not repeats}
         points = model.candidates(variant, barred)
         mean, explained = model.posterior(points)
-        doubt = np.sqrt(np.maximum(model.variances[:3].sum() - (explained**2).sum(axis=0), 0))
+        doubt = np.sqrt(
+            np.maximum(model.kernel(points[:1], points[:1])[0] - (explained**2).sum(axis=0), 0)
+        )
         shortlists.append(
             points[np.argsort(-_rounded(mean + 2 * doubt), kind="stable")][:_SHORTLIST]
         )
@@ -92,11 +95,12 @@ class _Model:
         self._points = np.array([point for point, _ in runs])
         self._scores = _compressed(np.array([score for _, score in runs], float))
         self._squares = self._squared_distances(self._points, self._points)
-        self._prior = np.log([*_VARIANCES, *[_LENGTH * math.sqrt(len(axes))] * len(axes)])
-        self._doubts = np.array([_VARIANCE_DOUBT] * 4 + [_LENGTH_DOUBT] * len(axes))
+        counts = [1, 1, 1, 1, len(axes), len(histories)]
+        self._prior = np.log([*_VARIANCES, _LENGTH * math.sqrt(len(axes)), 1]).repeat(counts)
+        self._doubts = np.repeat([*[_VARIANCE_DOUBT] * 4, _LENGTH_DOUBT, _ODDNESS_DOUBT], counts)
         bounds = [(mean - 9, mean + 5) for mean in self._prior]
         fit = optimize.minimize(self._misfit, self._prior, jac=True, bounds=bounds, tol=1e-5)
-        self.variances, self._lengths = np.split(np.exp(fit.x.round(2)), [4])
+        self.variances, self._lengths, self._oddness = self._unpacked(fit.x.round(2))
         noise = self.variances[3] * np.eye(len(runs))
         self._root = linalg.cholesky(self.kernel(self._points, self._points) + noise, lower=True)
         self._whitened = linalg.solve_triangular(self._root, self._scores, lower=True)
@@ -125,7 +129,8 @@ class _Model:
 
     def kernel(self, a: Points, b: Points) -> Floats:
         curve, _ = _matern(self._squared_distances(a, b) @ self._lengths**-2)
-        shared, offset, own, _ = self.variances
+        shared, offset, typical, _ = self.variances
+        own = typical * self._oddness[a[:, :1]]
         return np.asarray(1 + shared * curve + (a[:, :1] == b[:, 0]) * (offset + own * curve))
 
     def _squared_distances(self, a: Points, b: Points) -> Floats:
@@ -133,9 +138,13 @@ class _Model:
         steps = a[:, None, 1:] - b[None, :, 1:]
         return np.asarray(np.where(is_ordered, steps / (sizes - 1), steps != 0) ** 2)
 
+    def _unpacked(self, logs: Floats) -> list[Floats]:
+        return np.split(np.exp(logs), [4, 4 + len(self._axes)])
+
     def _misfit(self, logs: Floats) -> tuple[float, Floats]:
         """Minus the log posterior of the variances and lengths, and its gradient."""
-        (shared, offset, own, noise), lengths = np.split(np.exp(logs), [4])
+        (shared, offset, typical, noise), lengths, oddness = self._unpacked(logs)
+        own = typical * oddness[self._points[:, :1]]
         curve, slope = _matern(self._squares @ lengths**-2)
         same, identity = self._points[:, :1] == self._points[:, 0], np.eye(len(curve))
         parts = [shared * curve, offset * same, own * same * curve, noise * identity]
@@ -144,7 +153,8 @@ class _Model:
         weights = inverse @ self._scores
         pull = (inverse - np.outer(weights, weights)) / 2
         by_length = np.tensordot(pull * (shared + own * same) * slope, self._squares) / lengths**2
-        gradient = np.array([*((pull * part).sum() for part in parts), *by_length])
+        by_oddness = np.bincount(self._points[:, 0], (pull * parts[2]).sum(axis=1), len(oddness))
+        gradient = np.array([*((pull * part).sum() for part in parts), *by_length, *by_oddness])
         strain = (logs - self._prior) / self._doubts
         misfit = weights @ self._scores / 2 + np.log(root[0].diagonal()).sum() + strain @ strain / 2
         return misfit, gradient + strain / self._doubts

@@ -23,7 +23,8 @@ _PLOTS = {
     "levels": ("Levels", "Mean ± std at each level."),
     "tuning": (
         "Tuning",
-        "Dots are tuning runs, crosses diverged or failed, and a line marks the choice.",
+        "Dots are tuning runs, and a line marks the choice. Triangles are off the scale, and "
+        "crosses diverged or failed.",
     ),
     "curves": ("Learning curves", "Mean ± std over seeds, as far as every seed has values."),
 }

@@ -215,11 +215,14 @@ def curves(report: Report) -> Figure | None:
 
 
 def tuning(report: Report) -> Figure | None:
-    """A panel for each variant and setting, all on one scale."""
-    found = report.tuning
-    if not found or not (rows := [row for row in found.variants if row.tried][: 2 * _MOST_PANELS]):
+    """A panel for each variant and setting. Collapses lie on the rim, off the scale."""
+    found, twins = report.tuning, {(v.name, v.dataset) for v in report.variants if v.same_as}
+    rows = (
+        [r for r in found.variants if r.tried and (r.name, r.dataset) not in twins] if found else []
+    )
+    if not found or not (rows := rows[: 2 * _MOST_PANELS]):
         return None
-    keys, count = [*found.over], len(rows) * len(found.over)
+    keys, count, sign = [*found.over], len(rows) * len(found.over), found.by.sign
     across = min(count, len(keys) * max(1, 4 // len(keys)))
     down = math.ceil(count / across)
     figure = Figure((_WIDTH, 0.4 + 1.9 * down), layout="constrained")
@@ -228,14 +231,22 @@ def tuning(report: Report) -> Figure | None:
         axes = figure.add_subplot(down, across, index + 1, sharey=scales.get(row.dataset))
         scales.setdefault(row.dataset, axes)
         values = found.over[key]
-        scored = [(values.index(at[key]), score) for at, score in row.tried if score is not None]
-        axes.plot([x for x, _ in scored], [y for _, y in scored], "o", color=BLUE, markersize=4)
-        lost = [values.index(at[key]) for at, score in row.tried if score is None]
-        axes.plot(lost, [0.05] * len(lost), "x", color=ORANGE, transform=axes.get_xaxis_transform())
+        places = np.array([values.index(at[key]) for at, _ in row.tried])
+        scores = np.array([score for _, score in row.tried], float)
+        everyone = (
+            s for r in rows if r.dataset == row.dataset for _, s in r.tried if s is not None
+        )
+        top, usual = np.quantile([sign * score for score in everyone] or [0], [1, 0.25])
+        floor = min(top - 5 * (top - usual), np.nan_to_num(sign * scores, nan=-np.inf).max())
+        is_shown, is_lost = sign * scores >= floor, np.isnan(scores)
+        axes.plot(places[is_shown], scores[is_shown], "o", color=BLUE, markersize=4)
+        for off, marker in ((places[is_lost], "x"), (places[~is_shown & ~is_lost], "^v"[sign > 0])):
+            rim = [0.5 - 0.46 * sign] * len(off)
+            axes.plot(off, rim, marker, color=ORANGE, transform=axes.get_xaxis_transform())
         if row.settings:
             axes.axvline(values.index(row.settings[key]), color=FAINT, linewidth=1, zorder=1)
         last = len(values) - 1
-        ticks = sorted({0, last // 2, last}) if is_amount(values[0]) else range(len(values))
+        ticks = sorted({0, last // 2, last}) if all(map(is_amount, values)) else range(len(values))
         axes.set_xticks(ticks, [_label(shown(values[tick])) for tick in ticks])
         axes.set(xlim=(-0.5, last + 0.5), xlabel=_label(key))
         axes.set_title(_label(row.name + on(row.dataset)), loc="left", fontsize=8.5)

@@ -1,9 +1,11 @@
 """What every back end must do."""
 
+import json
 import random
 import signal
 import time
 
+import ablate
 from ablate.study.activity import active_trials
 
 GATED = """
@@ -16,6 +18,20 @@ GATED = """
             time.sleep(0.02)
         return seed + cfg["a"]
 """
+
+
+def test_tuning_chooses_as_it_does_inline(anywhere):
+    source = """
+        def run(cfg, seed):
+            return dict.fromkeys(["accuracy", "val_accuracy"], -abs(cfg["lr"] - 2 - cfg["a"]))
+    """
+    tune = {"over": {"lr": [1, 2, 3, 4]}, "by": "val_accuracy", "runs": 3}
+    anywhere.write("tuned.py", source)
+    anywhere.define(entry="tuned.py:run", seeds=1, design="leave_one_out", tune=tune)
+    assert anywhere.launch().wait() == 0
+    stored = json.loads(anywhere.ablate("report", "--format", "json").stdout)
+    inline = ablate.run_inline(anywhere.folder / "study.yaml")
+    assert stored["tuning"] == inline.to_dict()["tuning"]
 
 
 def test_values_are_those_of_a_new_interpreter(anywhere):
