@@ -50,6 +50,7 @@ class Forecast:
     jobs: int
     variants: list[PlannedVariant]
     tiers: list[Spending]
+    tuning: Spending | None  # part of `runs`
     stages: list[Spending]
     runs: Spending  # those of stages included
     together: Spending  # beyond `runs`, if two components should prove negligible

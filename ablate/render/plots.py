@@ -3,6 +3,7 @@
 import io
 import math
 import warnings
+from itertools import product
 from typing import Any
 
 import matplotlib as mpl
@@ -15,6 +16,8 @@ from ablate.errors import on
 from ablate.render.blocks import printable
 from ablate.render.sections import interacting_pairs
 from ablate.render.variant_tables import row_verdict, shown_variants
+from ablate.spec.patch import shown
+from ablate.spec.tuning import is_amount
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers. The page swaps the first
 # three for its theme's own.
@@ -212,7 +215,47 @@ def curves(report: Report) -> Figure | None:
     return figure
 
 
-_PLOTS = {plot.__name__: plot for plot in (forest, interactions, levels, datasets, curves)}
+def tuning(report: Report) -> Figure | None:
+    """A panel for each variant and setting. Collapses lie on the rim, off the scale."""
+    found, twins = report.tuning, {(v.name, v.dataset) for v in report.variants if v.same_as}
+    rows = (
+        [r for r in found.variants if r.tried and (r.name, r.dataset) not in twins] if found else []
+    )
+    if not found or not (rows := rows[: 2 * _MOST_PANELS]):
+        return None
+    keys, count, sign = [*found.over], len(rows) * len(found.over), found.by.sign
+    across = min(count, len(keys) * max(1, 4 // len(keys)))
+    down = math.ceil(count / across)
+    figure = Figure((_WIDTH, 0.4 + 1.9 * down), layout="constrained")
+    scales: dict[str | None, Axes] = {}
+    for index, (row, key) in enumerate(product(rows, keys)):
+        axes = figure.add_subplot(down, across, index + 1, sharey=scales.get(row.dataset))
+        scales.setdefault(row.dataset, axes)
+        values = found.over[key]
+        places = np.array([values.index(at[key]) for at, _ in row.tried])
+        scores = np.array([score for _, score in row.tried], float)
+        everyone = (
+            s for r in rows if r.dataset == row.dataset for _, s in r.tried if s is not None
+        )
+        top, usual = np.quantile([sign * score for score in everyone] or [0], [1, 0.25])
+        floor = min(top - 5 * (top - usual), np.nan_to_num(sign * scores, nan=-np.inf).max())
+        is_shown, is_lost = sign * scores >= floor, np.isnan(scores)
+        axes.plot(places[is_shown], scores[is_shown], "o", color=BLUE, markersize=4)
+        for off, marker in ((places[is_lost], "x"), (places[~is_shown & ~is_lost], "^v"[sign > 0])):
+            rim = [0.5 - 0.46 * sign] * len(off)
+            axes.plot(off, rim, marker, color=ORANGE, transform=axes.get_xaxis_transform())
+        if row.settings:
+            axes.axvline(values.index(row.settings[key]), color=FAINT, linewidth=1, zorder=1)
+        last = len(values) - 1
+        ticks = sorted({0, last // 2, last}) if all(map(is_amount, values)) else range(len(values))
+        axes.set_xticks(ticks, [_label(shown(values[tick])) for tick in ticks])
+        axes.set(xlim=(-0.5, last + 0.5), xlabel=_label(key))
+        axes.set_title(_label(row.name + on(row.dataset)), loc="left", fontsize=8.5)
+    figure.supylabel(_label(found.by.name), fontsize=9.5)
+    return figure
+
+
+_PLOTS = {plot.__name__: plot for plot in (forest, interactions, levels, datasets, curves, tuning)}
 
 
 def draw(plot: str, report: Report, file_format: str, *, transparent: bool = False) -> bytes | None:

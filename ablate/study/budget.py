@@ -57,6 +57,7 @@ class Budget:
         self._seconds_left -= seconds
 
     def _price(self, planned: list[PlannedRun]) -> tuple[int, float]:
+        planned = _with_tuning(planned)
         arms = {id_: arm for arm, seed in planned if (id_ := arm.trial(seed).id) in self._needed}
         trials = (trial for arm, seed in planned if (trial := arm.trial(seed)).id in arms)
         stages = [run for run in self._timing.stages.lacking(trials) if run.id not in self._paid]
@@ -71,6 +72,7 @@ class Budget:
         if runs and (runs > self._runs_left or seconds > self._seconds_left + 1e-6):
             return False
         self.spend(runs, seconds)
+        planned = _with_tuning(planned)
         trials = [trial for arm, seed in planned if (trial := arm.trial(seed)).id in self._needed]
         self._paid |= {run.id for trial in trials for run in trial.needs}
         self._needed -= {trial.id for trial in trials}
@@ -88,6 +90,11 @@ class Budget:
                         break
             elif rank == 0:
                 raise AblateError(_minimum(self._plan, *self._price(essential), self._jobs))
+
+
+def _with_tuning(planned: list[PlannedRun]) -> list[PlannedRun]:
+    """A variant is tuned wholly or not at all, and only if it can then run."""
+    return [run for arm in {arm: None for arm, _ in planned} for run in arm.owed] + planned
 
 
 def _groups(plan: Plan) -> Iterator[list[Arm]]:
@@ -119,6 +126,7 @@ def _minimum(plan: Plan, runs: int, seconds: float, jobs: int) -> str:
         if price := plan.spec.cost.per_hour:
             needs += f", costing {seconds / 3600 * price:.2f}"
     seeds = counted(len(plan.first_seeds[:LEAST_SEEDS]), "seed")
+    seeds += ", with their tuning" if plan.owed else ""
     return (
         f"The budget is too small. The minimum is full and every single on {seeds}: {needs}. "
         "Raise it, or use --only or a smaller scale."

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from ablate.errors import AblateError, counted, listed
-from ablate.plan.plan import Plan, PlannedRun
+from ablate.plan.plan import Arm, Plan, PlannedRun
 from ablate.plan.trial import Trial
 from ablate.run.events import Ended, Event, Expected, LeftOut, Listener, Message
 from ablate.run.options import RunOptions
@@ -20,7 +20,9 @@ from ablate.study.recheck import Rechecker, Run, shortcuts
 from ablate.study.seed_history import record_seeds
 from ablate.study.selection import Selection
 from ablate.study.stages import in_turn, with_stages
+from ablate.study.stored import stored_ledger
 from ablate.study.timing import Timing
+from ablate.study.tuning import Memory
 
 if TYPE_CHECKING:
     from ablate.run.runner import Runner
@@ -56,17 +58,42 @@ class Executor:
             self.say(sentence)
 
     def complete(self, plan: Plan) -> Ledger:
-        if plan.is_whole:
-            record_seeds(
-                self.store, plan, keeps_stale=self._selection.keep_stale or self._selection.recheck
-            )
-        return gather(plan, self._obtain)
+        ledger = gather(plan, self._obtain, Memory(self.store, self._peek, self._admit))
+        selection, has_halted = self._selection, self._runner and self._runner.halted
+        if (selection.only or selection.caps or selection.pilot) and not has_halted:
+            self._tell(LeftOut({arm.trial(seed).id for arm, seed in ledger.planned if arm.owed}))
+        return ledger
+
+    def _peek(self, plan: Plan, planned: list[PlannedRun]) -> dict[str, Lookup]:
+        return self._salvaged(plan, planned, look_up(self.store, plan, planned))
+
+    def _admit(self, plan: Plan, tuning: list[PlannedRun]) -> list[Arm]:
+        """The arms that this command can both tune and run."""
+        selection, planned = self._selection, plan.first_round() + plan.owed
+        lookups = self.store.look_up(distinct_trials(planned + tuning))
+        if selection.caps.need_timing and not self._timing(plan, tuning).source:
+            self._within_budget(
+                plan, tuning, selection.wanted(plan, tuning, lookups)[:1]
+            )  # times it
+        wanted = selection.wanted(plan, planned, lookups)
+        wanted = [trial for trial in wanted if trial.id not in self._ran]
+        if selection.caps and not selection.pilot:
+            timing = self._timing(plan, tuning + plan.owed)
+            spent = len(self._ran), self._seconds_spent()
+            wanted = selection.fitting(plan, planned, wanted, timing, self._jobs, *spent)
+        ids = {trial.id for trial in wanted}
+        arms = [arm for arm in plan.arms if arm.is_waiting and arm.trial(plan.seeds[0]).id in ids]
+        runs = len(distinct_trials(run for arm in arms for run in arm.owed))
+        if runs and not selection.pilot:
+            self.say(f"Tuning {listed(arm.label for arm in arms)}, in {counted(runs, 'run')}.")
+        return arms
 
     def affords(self, plans: list[Plan]) -> bool:
         """Whether what is left of the budget covers all that these plans lack."""
         if not (caps := self._selection.caps):
             return True
-        planned = [run for plan in plans for run in plan.first_round()]
+        plans = [stored_ledger(self.store, plan).plan if plan.spec.tune else plan for plan in plans]
+        planned = [run for plan in plans for run in plan.first_round() + plan.owed]
         lookups = self.store.look_up(distinct_trials(planned))
         needed = {id_ for id_, lookup in lookups.items() if lookup.state != "ok"}
         budget = Budget(caps, plans[0], Timing(plans[0], planned, lookups), self._jobs, needed)
@@ -84,7 +111,10 @@ class Executor:
             listener(event)
 
     def _obtain(self, plan: Plan, planned: list[PlannedRun]) -> dict[str, Lookup]:
-        lookups = self._salvaged(plan, planned, look_up(self.store, plan, planned))
+        if plan.is_whole and planned[0] == (plan.arms[0], plan.seeds[0]):
+            keeps_stale = self._selection.keep_stale or self._selection.recheck
+            record_seeds(self.store, plan, keeps_stale=keeps_stale)
+        lookups = self._peek(plan, planned)
         trials = distinct_trials(planned)
         Lineage(self.store, plan).record(planned)
         needed = {id_ for id_, lookup in lookups.items() if lookup.state != "ok"}
@@ -128,7 +158,8 @@ class Executor:
         def salvage(trials: list[Trial], wanted: list[Trial], run: Run) -> None:
             found = self.store.look_up(trials)
             if self._selection.recheck:
-                self._rechecker.carry_over(trials, wanted, found, run)
+                own = {t.id: t.label if t.stage else paths[t.id] for t in trials}
+                self._rechecker.carry_over(own, wanted, found, run)
             elif kept := self.store.keep(trials):
                 why = listed({f.reason: None for f in found.values() if f.is_keepable}, 3)
                 self.say(
@@ -138,6 +169,7 @@ class Executor:
         if not (self._selection.recheck or self._selection.keep_stale):
             return lookups
         trials, wanted = distinct_trials(planned), self._selection.wanted(plan, planned, lookups)
+        paths = {arm.trial(seed).id: arm.code_path for arm, seed in reversed(planned)}
         needed = {stage.id for trial in wanted for stage in trial.needs}
         for runs in in_turn(trials):
             salvage(runs, [run for run in runs if run.id in needed], run_stages)

@@ -55,20 +55,25 @@ class Rechecker:
         self._unsteady: set[str] | None = None  # metrics that differ from run to run, like times
 
     def carry_over(
-        self, trials: list[Trial], wanted: list[Trial], lookups: Mapping[str, Lookup], run: Run
+        self,
+        paths: dict[str, str],
+        wanted: list[Trial],
+        lookups: Mapping[str, Lookup],
+        run: Run,
     ) -> None:
+        """`paths` says, by trial, which code it shares with others: see `Arm.code_path`."""
         stale = {t.id: r for t in wanted if (f := lookups[t.id]).is_keepable and (r := f.record)}
         edits = self._store.differences({record.code for record in stale.values()})
-        uneven = self._used_by_only_some_seeds(trials, lookups)
+        uneven = self._used_by_only_some_seeds(paths, lookups)
         groups: dict[Group, list[Trial]] = defaultdict(list)
         for trial in (trial for trial in wanted if trial.id in stale):
             old = stale[trial.id]
-            if uneven[trial.label].isdisjoint(name for name, _ in edits[old.code]):
+            if uneven[paths[trial.id]].isdisjoint(name for name, _ in edits[old.code]):
                 found = lookups[trial.id]
                 # One run of a stage says nothing about another.
                 rerun = frozenset(found.origins.items() - old.stages.items())
                 how = edits[old.code], found.reason, old.form, old.cautions, rerun
-                groups[trial.label, how].append(trial)
+                groups[paths[trial.id], how].append(trial)
         probes = {
             group: sound[0]
             for group, trials in groups.items()
@@ -84,13 +89,13 @@ class Rechecker:
             self._say(f"The values are as stored, so {counted(count, 'other trial')} carry over.")
 
     def _used_by_only_some_seeds(
-        self, trials: list[Trial], lookups: Mapping[str, Lookup]
+        self, paths: dict[str, str], lookups: Mapping[str, Lookup]
     ) -> dict[str, set[str]]:
         """By variant: files such as one fold's data, of which another seed can say nothing."""
         used: dict[str, list[set[str]]] = defaultdict(list)
-        for trial in trials:
-            if (record := lookups[trial.id].record) and not record.error:
-                used[trial.label].append({*self._store.version(record.code).files})
+        for id_, path in paths.items():
+            if (record := lookups[id_].record) and not record.error:
+                used[path].append({*self._store.version(record.code).files})
         return {label: set.union(*own) - set.intersection(*own) for label, own in used.items()}
 
     def _probe(

@@ -241,6 +241,25 @@ def test_shards_of_two_stores_merge_only_if_their_shared_stage_agrees(study, noi
     assert ("each ran the stage pretrain" in done.stderr) == bool(code)
 
 
+@pytest.mark.parametrize(("uses", "stages"), [([], 6), (["rate"], 10)])
+def test_tuning_runs_get_their_stages_and_are_priced_with_them(study, uses, stages):
+    source = FINETUNE.replace("return", "value =") + (
+        "        return {'accuracy': value, 'val_accuracy': -abs(cfg['rate'] - 2)}\n"
+    )
+    tune = {"over": {"rate": [1, 2, 3]}, "by": "val_accuracy"}
+    define(study, {"uses": ["masking", *uses]}, source, tune=tune)
+    assert planned(study)["stages"][0]["to_run"] == (15 if uses else stages)
+    assert run(study, "--max-runs", "20", code=2) == (0, 0)
+    assert run(study) == (stages, 15)
+    assert values(study) == RIGHT
+    assert planned(study)["runs"]["to_run"] == 0
+    study.write("pretrain.py", PRETRAIN + "    x = 1\n")
+    assert run(study, "--keep-stale") == (0, 0)
+    study.write("pretrain.py", PRETRAIN.replace("100", "200"))
+    run(study, "--recheck")
+    assert values(study)["full"] == [210, 211]
+
+
 def test_inline(study):
     def spoiling(cfg):
         value = int(Path(cfg["weights"]).read_text())
