@@ -5,10 +5,11 @@ import json
 import pytest
 
 TRAIN = """
-    import json, random, sys, time
+    import json, os, random, sys, time
     def evaluate(cfg, seed):
         with open("calls.txt", "a") as file:
             file.write("x")
+        open(os.environ["ABLATE_TRIAL_DIR"] + "/model.pt", "w").close()
         noise = random.Random(f"{seed} {cfg['a']} {cfg['b']}").gauss(0, 0.001)
         return {"accuracy": 0.5 + 0.2 * cfg["a"] + 0.1 * cfg["b"] + 0.3 * cfg.get("c", 0) + noise}
     if __name__ == "__main__":
@@ -112,6 +113,7 @@ def test_an_ignored_key_costs_nothing(growing, workspace, call):
     assert "9 trials not cached: the config changed in workers" in workspace.ablate("plan").stdout
     growing.spec("config: {workers: 4}", "ignore: [workers]", claim, call=call, seeds=3)
     assert growing.cost() == 0
+    assert "/.ablate/trials/" in workspace.ablate("folder", "full", "--seed", 0).stdout
     growing.spec("config: {workers: 8}", "ignore: [workers]", claim, call=call, seeds=4)
     assert growing.cost() == 3
     growing.spec("config: {workers: 9}", "ignore: [workers]", claim, call=call, seeds=4)

@@ -150,7 +150,7 @@ class TrialStore:
 
     def attempt_behind(self, trial: Trial, *, is_running: bool) -> str:
         """The name of the attempt that made the trial's result, which may not be the latest."""
-        ((_, names),) = self.attempts_at([trial.id], "log" if is_running else "json")
+        ((_, names),) = self.attempts_of([trial], "log" if is_running else "json")
         name = names[0] if is_running else self._judge(trial, names, Present(self._versions))[1]
         while name and (earlier := (self.layout.read_attempt(name) or Attempt()).kept_from):
             name = earlier
