@@ -48,7 +48,7 @@ def add_tuning(report: Report, tuning: Tuning, untuned: Report | None) -> None:
         rows.append(row)
     report.tuning = TuningResult(tuning.by, tuning.runs, tuning.over, rows)
     report.method += (
-        f" Each variant has its own {listed(tuning.over)}, chosen by {tuning.by.name} in "
+        f" Each variant has its own settings ({listed(tuning.over)}), chosen by {tuning.by.name} in "
         f"{counted(tuning.runs, 'run')} on other seeds. Verdicts are about the settings that were "
         "found, which may not be the best; intervals leave out the luck of tuning."
     )

@@ -85,7 +85,7 @@ class Executor:
         arms = [arm for arm in plan.arms if arm.is_waiting and arm.trial(plan.seeds[0]).id in ids]
         runs = len(distinct_trials(run for arm in arms for run in arm.owed))
         if runs and not selection.pilot:
-            self.say(f"Tuning {listed(arm.label for arm in arms)}, in {counted(runs, 'run')}.")
+            self.say(f"Tuning takes {counted(runs, 'run')}, in rounds.")
         return arms
 
     def affords(self, plans: list[Plan]) -> bool:

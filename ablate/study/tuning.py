@@ -5,8 +5,8 @@ learn from each other, so a finished search is noted: it then stands for as long
 the same scores, whatever other variants come and go.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ablate.errors import AblateError, suggest
@@ -71,19 +71,22 @@ class Tuner:
     def tuned(self, plan: Plan, source: Source) -> Plan:
         """The plan with each arm at its settings, as far as the source lets them be found."""
         known = {*self._searches.values()}
-        searches = [s for s in dict.fromkeys(map(self.search_of, plan.arms)) if s not in known]
-        memory = self._memory
+        new = [s for s in dict.fromkeys(map(self.search_of, plan.arms)) if s not in known]
+        memory, note = (
+            self._memory,
+            note_name("tuned", plan.spec.name, plan.scale, self._fingerprint()),
+        )
         if memory:
-            note = note_name("tuned", plan.spec.name, plan.scale, self._fingerprint())
-            self._recall(plan, searches, memory.store.read_note(note) or {}, memory.peek, source)
-        searches = [search for search in searches if search.chosen is None]
+            self._recall(plan, new, memory.store.read_note(note) or {}, memory.peek, source)
+        searches = [search for search in new if search.chosen is None]
         if memory and memory.admit and searches:
             admitted = self._admitted(plan, searches, memory.peek, memory.admit)
             searches = [search for search in searches if search in admitted]
         self._search(plan, searches, source)
-        found = {_key(plan, s.arm): _as_note(s) for s in searches if s.chosen is not None}
-        if memory and memory.admit and found:
-            memory.store.write_note(note, (memory.store.read_note(note) or {}) | found)
+        if memory and memory.admit and (done := [s for s in new if s.chosen is not None]):
+            found = {_key(plan, search.arm, plan.components): _as_note(search) for search in done}
+            notes = memory.store.read_note(note) or {}
+            memory.store.write_note(note, notes | found | {"components": [*plan.components]})
         return self._applied(plan)
 
     def _fingerprint(self) -> str:
@@ -111,7 +114,10 @@ class Tuner:
         self, plan: Plan, searches: list[Search], notes: dict[str, Any], *sources: Source
     ) -> None:
         """Peek first, so that a lapsed search isn't run again. Then retry what failed."""
-        noted = {s: found for s in searches if (found := notes.get(_key(plan, s.arm)))}
+        # Without a new component, a variant is what it was before that was added.
+        names = notes.get("components", ()), plan.components
+        entries = ((s, notes.get(_key(plan, s.arm, own))) for own in names for s in searches)
+        noted = {search: found for search, found in entries if found}
         for search, found in noted.items():
             for setting in found["settings"]:
                 search.add(tuple(setting))
@@ -215,10 +221,12 @@ class Tuner:
         return record.metrics[name]
 
 
-def _key(plan: Plan, arm: Arm) -> str:
-    """What sets the arm apart from full, which a further component doesn't change."""
+def _key(plan: Plan, arm: Arm, components: Iterable[str]) -> str:
+    """What sets the arm apart from full, overlooking the removal of any other component."""
     full = plan.full_configs[arm.dataset]
-    patch = plan.patch_of(arm.variant).items()
+    patch = plan.patch_of(
+        replace(arm.variant, off=arm.variant.off.intersection(components))
+    ).items()
     changes = (canonical([k, v]) for k, v in patch if canonical(v) != canonical(value_at(full, k)))
     return note_name("arm", arm.dataset, *sorted(changes))
 

@@ -104,6 +104,16 @@ def test_further_components_and_seeds_retune_nothing(study):
     assert "seeds_changed" in [w["kind"] for w in study.json("report")["warnings"]]
 
 
+def test_a_component_that_is_new_to_the_code_takes_over_fulls_tuning(study):
+    study.ablate("run", "study.yaml")
+    first = settings(study)
+    study.write("study.yaml", STUDY.replace("[momentum", "[new, momentum") + SEARCH)
+    study.write("train.py", TRAIN.replace("score += ", 'score += 0.1 * cfg["new"] + '))
+    said = study.ablate("run", "study.yaml", "--recheck").stderr
+    assert (said.count("] without_new trying"), said.count("] full trying")) == (1, 5)
+    assert settings(study)["without_new"] == first["full"]
+
+
 def test_edits(study):
     study.ablate("run", "study.yaml")
     first = settings(study)
