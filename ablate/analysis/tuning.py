@@ -48,9 +48,9 @@ def add_tuning(report: Report, tuning: Tuning, untuned: Report | None) -> None:
         rows.append(row)
     report.tuning = TuningResult(tuning.by, tuning.runs, tuning.over, rows)
     report.method += (
-        f" Each variant has its own settings ({listed(tuning.over)}), chosen by {tuning.by.name} in "
-        f"{counted(tuning.runs, 'run')} on other seeds. Verdicts are about the settings that were "
-        "found, which may not be the best; intervals leave out the luck of tuning."
+        f" Each variant has its own settings ({listed(tuning.over)}), chosen by {tuning.by.name} "
+        f"in {counted(tuning.runs, 'run')} on other seeds. Verdicts are about the settings that "
+        "were found, which may not be the best; intervals leave out the luck of tuning."
     )
     report.warnings += _warnings(report, tuning, rows, [searches[r.name, r.dataset] for r in rows])
 

@@ -5,6 +5,7 @@ learn from each other, so a finished search is noted: it then stands for as long
 the same scores, whatever other variants come and go.
 """
 
+import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -22,7 +23,7 @@ from ablate.study.numerics import load_numerics
 Source = Callable[[Plan, list[PlannedRun]], Mapping[str, Lookup]]
 Admit = Callable[[Plan, list[PlannedRun]], list[Arm]]  # whom to tune, given the runs so far
 
-_RUNS_IN_A_MODEL = 300  # whose cost is cubic in them
+_RUNS_IN_A_MODEL, _VARIANTS_IN_A_MODEL = 300, 32  # its cost is cubic in each
 
 
 @dataclass(eq=False)
@@ -86,7 +87,9 @@ class Tuner:
         if memory and memory.admit and (done := [s for s in new if s.chosen is not None]):
             found = {_key(plan, search.arm, plan.components): _as_note(search) for search in done}
             notes = memory.store.read_note(note) or {}
-            memory.store.write_note(note, notes | found | {"components": [*plan.components]})
+            updated = notes | found | {"components": [*plan.components]}
+            if json.dumps(updated) != json.dumps(notes):
+                memory.store.write_note(note, updated)
         return self._applied(plan)
 
     def _fingerprint(self) -> str:
@@ -143,7 +146,7 @@ class Tuner:
 
     def _search(self, plan: Plan, searches: list[Search], source: Source) -> None:
         done = [s for s in self._searches.values() if s.chosen is not None]
-        size = max(1, _RUNS_IN_A_MODEL // self.runs_each)
+        size = max(1, min(_RUNS_IN_A_MODEL // self.runs_each, _VARIANTS_IN_A_MODEL))
         groups = []  # variants that are tuned together, and finished ones that they learn from
         for dataset in plan.datasets:
             own, lenders = (
