@@ -33,9 +33,10 @@ def exit_code(checks: Sequence[Check], *, inconclusive_passes: bool) -> ExitCode
     return ExitCode.INCONCLUSIVE if is_open else ExitCode.DONE
 
 
-def completeness(report: Report) -> Check:
+def completeness(report: Report, results: Results) -> Check:
     counts = [astuple(one.trials) for one in (report, report.confirmation) if one]
     ok, failed, missing = map(sum, zip(*counts, strict=True))
+    failed += sum(part.failed_in_tuning for part in (results, results.confirmation) if part)
     evidence = f"{ok:,} ok, {failed:,} failed, {missing:,} missing"
     evidence += f", {len(report.diverged):,} diverged" if report.diverged else ""
     return Check("every trial ran", "missing" if failed or missing else "holds", evidence)

@@ -15,6 +15,8 @@ from ablate.store.sources import read_for
 def limit_checks(claim: Claim, results: Results) -> list[Check]:
     """On the full method's mean, or on what a component adds to it."""
     name = claim.metric or ""
+    if name == "seconds" and results.spec.get("stages"):
+        raise AblateError("seconds leaves out the time of stages. Limit a metric that you return.")
     timed = [(run, {"seconds": run.seconds} if run.seconds else {}) for run in results.runs]
     runs = [replace(run, metrics=seconds | run.metrics) for run, seconds in timed]
     if name not in (known := {m: None for run in runs for m in (*run.metrics, *run.not_finite)}):

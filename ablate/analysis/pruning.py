@@ -52,6 +52,8 @@ class Pruning:
     config: Config
     failed: int
     kept_as: dict[str, Standing]  # how the last try at removing each of the kept went
+    unseeded: list[str]  # stages that the fresh seeds didn't run again
+    is_tuned: bool
     held_out: int  # examples that only the verification saw
     is_cut_short: bool  # by the budget
     digits: Digits

@@ -3,6 +3,9 @@
 One Gaussian process models all variants: a curve that they share, plus each one's own offset and
 curve. How much each one shares is estimated from the runs. Each next run is the one that is
 expected to improve all the final choices most (the knowledge gradient).
+
+The best setting often lies next to one that collapses, and no smooth curve has such a cliff. So
+collapses stay out of the model, and only rule out their surroundings.
 """
 
 import math
@@ -27,6 +30,8 @@ _VARIANCES = (1.0, 0.25, 0.25, 0.1)  # the shared curve, own offsets, own curves
 _LENGTH = 0.5
 _VARIANCE_DOUBT, _LENGTH_DOUBT = 2.0, 0.7
 _ODDNESS_DOUBT = 1.5  # in how many times the typical variance one variant's own curve has
+_COLLAPSE = 50  # a run is as good as diverged if this many times as far behind as the good ones
+_CAUTION = 10  # a choice lies this many times nearer to a sound run than to a collapse
 _OUTCOMES, _ODDS = np.polynomial.hermite_e.hermegauss(15)
 
 
@@ -39,7 +44,7 @@ def next_settings(
     shortlists = []
     for variant, history in enumerate(histories[:count]):
         barred = {setting for setting, score in history if score is None or not repeats}
-        points = model.candidates(variant, barred)
+        points = model.clear_of_collapses(model.candidates(variant, barred), 1)
         mean, explained = model.posterior(points)
         doubt = np.sqrt(
             np.maximum(model.kernel(points[:1], points[:1])[0] - (explained**2).sum(axis=0), 0)
@@ -68,6 +73,7 @@ def best_settings(axes: Axes, histories: tuple[History, ...], count: int) -> lis
     model, chosen = _Model(axes, histories), []
     for variant, history in enumerate(histories[:count]):
         points = model.candidates(variant, {setting for setting, score in history if score is None})
+        points = model.clear_of_collapses(points, _CAUTION)
         chosen.append(tuple(points[_rounded(model.posterior(points)[0]).argmax(), 1:].tolist()))
     return chosen
 
@@ -77,14 +83,20 @@ def _rounded(values: Floats) -> Floats:
     return np.round(values, 6)
 
 
+def _is_sound(scores: Floats, variants: Points) -> NDArray[np.bool_]:
+    """False where a run diverged, or fell far behind the best of its own variant."""
+    best = np.full(variants.max() + 1, np.nan)
+    np.fmax.at(best, variants, scores)
+    gaps = best[variants] / 2 - scores / 2
+    usual = np.quantile(gaps[gaps > 0], 0.25, method="higher") if (gaps > 0).any() else 0.0
+    return np.asarray(gaps / _COLLAPSE <= usual)
+
+
 def _compressed(scores: Floats) -> Floats:
-    """Standardised, with collapses on a log scale so that they don't drown what is near the top."""
-    if not np.isfinite(scores).any():
-        return np.zeros(len(scores))
-    gaps = np.nanmax(scores) / 2 - scores / 2
+    """Standardised, on a log scale from the top so that poor runs don't drown what is near it."""
+    gaps = np.nan_to_num(scores.max() / 2 - scores / 2)
     unit = np.median(gaps[gaps > 0]) if (gaps > 0).any() else 1.0
     logs = -np.log1p(np.minimum(gaps, 100 * unit) / unit)
-    logs = np.nan_to_num(logs, nan=np.nanmin(logs) - 1)
     return np.asarray((logs - logs.mean()) / (logs.std() or 1))
 
 
@@ -92,8 +104,11 @@ class _Model:
     def __init__(self, axes: Axes, histories: Sequence[History]) -> None:
         self._axes = axes
         runs = [((v, *setting), score) for v, own in enumerate(histories) for setting, score in own]
-        self._points = np.array([point for point, _ in runs])
-        self._scores = _compressed(np.array([score for _, score in runs], float))
+        self._tried = np.array([point for point, _ in runs])
+        scores = np.array([score for _, score in runs], float)
+        self._is_sound = _is_sound(scores, self._tried[:, 0])
+        modelled = self._is_sound | ~self._is_sound.any()
+        self._points, self._scores = self._tried[modelled], _compressed(scores[modelled])
         self._squares = self._squared_distances(self._points, self._points)
         counts = [1, 1, 1, 1, len(axes), len(histories)]
         self._prior = np.log([*_VARIANCES, _LENGTH * math.sqrt(len(axes)), 1]).repeat(counts)
@@ -101,7 +116,7 @@ class _Model:
         bounds = [(mean - 9, mean + 5) for mean in self._prior]
         fit = optimize.minimize(self._misfit, self._prior, jac=True, bounds=bounds, tol=1e-5)
         self.variances, self._lengths, self._oddness = self._unpacked(fit.x.round(2))
-        noise = self.variances[3] * np.eye(len(runs))
+        noise = self.variances[3] * np.eye(len(self._points))
         self._root = linalg.cholesky(self.kernel(self._points, self._points) + noise, lower=True)
         self._whitened = linalg.solve_triangular(self._root, self._scores, lower=True)
 
@@ -120,6 +135,18 @@ class _Model:
                 settings |= {(*at[:axis], place, *at[axis + 1 :]): None for place in range(size)}
         allowed = [setting for setting in settings if setting not in barred] or settings
         return np.array([(variant, *setting) for setting in allowed])
+
+    def clear_of_collapses(self, points: Points, caution: float) -> Points:
+        """Those this many times nearer to a sound run of their variant, or else the farthest."""
+        is_own = self._tried[:, 0] == points[0, 0]
+        squares = self._squared_distances(points, self._tried).sum(axis=2)
+        sound, lost = (
+            squares[:, is_own & some].min(axis=1, initial=np.inf)
+            for some in (self._is_sound, ~self._is_sound)
+        )
+        is_clear = sound * caution**2 < lost
+        is_far = lost >= np.quantile(lost, 0.9, method="lower")
+        return np.asarray(points[is_clear if is_clear.any() else is_far])
 
     def posterior(self, points: Points) -> tuple[Floats, Floats]:
         """The means, and the root of the covariance that the runs explain."""

@@ -249,6 +249,7 @@ def _run_study(
         from ablate.render import screen, terminal
 
         terminal.show(screen.document(analyse(results)), sys.stdout)
-    runs = results.runs + (results.confirmation.runs if then and results.confirmation else [])
-    is_short = any(run.status in ("failed", "missing") for run in runs)
+    parts = [results, *filter(None, [then and results.confirmation])]
+    is_short = any(run.status in ("failed", "missing") for part in parts for run in part.runs)
+    is_short |= any(part.failed_in_tuning for part in parts)
     raise Exit(ExitCode.TRIALS_FAILED if is_short else ExitCode.DONE)

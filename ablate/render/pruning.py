@@ -60,7 +60,11 @@ def pruning_blocks(name: str, pruning: Pruning) -> list[Block]:
         on = f"{len(seeds):,} fresh seeds ({listed(seeds, 3)})" if seeds[1:] else "one seed"
         on += f" and {counted(pruning.held_out, 'held-out example')}" if pruning.held_out else ""
         on += at_scale(pruning.scale)
-        items.append(Item(f"{_VERIFIED[pruning.verification.standing]}, on {on}."))
+        on += ", at the settings that tuning found" * pruning.is_tuned
+        outcome = _VERIFIED[pruning.verification.standing]
+        if pruning.unseeded and pruning.verification.loses_nothing:
+            outcome = outcome.replace(":", f" only for one run of {listed(pruning.unseeded)}:")
+        items.append(Item(f"{outcome}, on {on}."))
     if pruning.margin is None:
         items.append(Item("With no margin, only harmful components can be dropped."))
     for standing, words in _DOUBTS.items():

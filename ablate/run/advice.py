@@ -26,6 +26,11 @@ _REMARKS = {
     "untraced": "ablate can't see all the files that these trials read, so a change to any file "
     "in the project makes results stale.",
 }
+_WITH_STAGES = dict.fromkeys(
+    ("moved", "withheld"),
+    "A trial was kept from seeing {}, which another run wrote. What a stage hands on must be "
+    "written under ABLATE_TRIAL_DIR, and read from {{stages.NAME}}.",
+)
 
 
 class Adviser:
@@ -33,6 +38,7 @@ class Adviser:
         self._store = backend.store
         self._module = (backend.spec.entry or "").rpartition(":")[0]
         self._could_share = backend.jobs == 1 and not backend.is_remote and not backend.spec.gpus
+        self._remarks = _REMARKS | (_WITH_STAGES if backend.spec.stages else {})
         self._trials = 0
         self._wall = self._cpu = 0.0
         self._codes: set[str] = set()
@@ -51,7 +57,7 @@ class Adviser:
             self._why_cold = remarks["cold"]
             self._import_seconds.append(finished.import_seconds)
         topics = self.unsaid([topic for topic in remarks if topic in _REMARKS])
-        return [_REMARKS[topic].format(remarks[topic] or self._module) for topic in topics]
+        return [self._remarks[topic].format(remarks[topic] or self._module) for topic in topics]
 
     def unsaid(self, things: list[str]) -> list[str]:
         new = [thing for thing in things if thing not in self._said]

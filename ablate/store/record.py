@@ -56,6 +56,7 @@ class Record:
     is_unkept: bool = False  # it ran well, and the error says why it can't be read as asked
     stages: dict[str, str] = field(default_factory=dict)  # see Attempt
     output: str = ""  # see Attempt; a stage has this in place of metrics
+    place: str = ""  # see Attempt
     origin: str = ""  # of a stage: the attempt that has its folder
     attempt: str = ""
 

@@ -212,6 +212,10 @@ class Results:
     def searches(self) -> list[StoredSearch]:
         return self.tuning.searches if self.tuning else []
 
+    @property
+    def failed_in_tuning(self) -> int:
+        return sum(bool(run.error) for search in self.searches for run in search.runs)
+
     def at_largest_scale(self) -> "list[Results]":
         """The confirmation and the study at that scale, if this one is at a smaller scale."""
         largest = [*self.spec.get("scales", ())][-1:]

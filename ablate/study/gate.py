@@ -47,7 +47,7 @@ def hold(
         if claim.dataset and claim.dataset not in report.datasets:
             remedy = suggest(claim.dataset, filter(None, report.datasets))
             raise AblateError(f'The results have no data set "{claim.dataset}". {remedy}')
-    checks = [completeness(report), *_checks(claims, results, report, old)]
+    checks = [completeness(report, results), *_checks(claims, results, report, old)]
     if edits:
         evidence = f"{listed(edits, 3)}: run the study again"
         checks.insert(0, Check("the results are up to date", "missing", evidence))

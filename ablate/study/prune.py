@@ -74,6 +74,10 @@ class Pruner:
             config=patched(full, self._plan.patch_of(self._variant(off)), self._tuned(off)),
             failed=len(self._failed),
             kept_as={name: how for name, how in self._standings.items() if name not in off},
+            unseeded=[
+                n for n, stage in spec.stages.items() if not (stage.seeded or spec.deterministic)
+            ],
+            is_tuned=spec.tune is not None,
             held_out=self._held_out,
             is_cut_short=self._is_cut_short,
             digits=Digits.fitting([figure.gain for figure in figures], [], widths),

@@ -72,14 +72,10 @@ class Rechecker:
                 found = lookups[trial.id]
                 # One run of a stage says nothing about another.
                 rerun = frozenset(found.origins.items() - old.stages.items())
-                how = edits[old.code], found.reason, old.form, old.cautions, rerun
+                alone = old.divergence and trial.id  # the edit may have mended just that
+                how = edits[old.code], found.reason, old.form, old.cautions, rerun, alone
                 groups[paths[trial.id], how].append(trial)
-        probes = {
-            group: sound[0]
-            for group, trials in groups.items()
-            if group not in self._vouchers
-            and (sound := [t for t in trials if not stale[t.id].divergence])
-        }
+        probes = {group: own[0] for group, own in groups.items() if group not in self._vouchers}
         if probes:
             self._say(f"Rechecking {counted(len(probes), 'stale trial')}.")
             self._probe(probes, stale, run, self._is_coarse(wanted, stale))
@@ -113,7 +109,8 @@ class Rechecker:
             self._unsteady = fresh[trial.id].differs_from(again, self._metric) if again else set()
         unsteady = (self._unsteady or set()) - {self._metric}
         same = {g: t.id in differing and differing[t.id] <= unsteady for g, t in probes.items()}
-        if changed := [label for (label, _), is_same in same.items() if not is_same]:
+        if changed := {label: None for (label, _), is_same in same.items() if not is_same}:
+            same = {group: group[0] not in changed for group in same}
             self._say(f"Not as stored, so all their trials run again: {listed(changed)}.")
         if changed and is_coarse and any(same.values()):
             self._say("The others run again too: with so coarse a metric, they may tie by chance.")

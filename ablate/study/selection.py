@@ -59,6 +59,10 @@ class Selection:
         names = [*(variant.name for variant in plan.variants), "together", DIVERGED]
         for choice in self.rerun:
             name, _, seed = (choice, "", "") if choice in names else choice.rpartition(":")
+            if choice in plan.spec.stages:
+                raise AblateError(
+                    f"To run a stage again, delete what `ablate folder` prints for {choice}."
+                )
             if name not in names:
                 raise AblateError(
                     f'--rerun names no variant "{name or choice}". {suggest(name or choice, names)}'

@@ -97,7 +97,8 @@ def tried_at_largest_scale(store: TrialStore, explored: Plan) -> list[str]:
 
 def _if_any_ran(store: TrialStore, plan: Plan) -> Results | None:
     ledger = stored_ledger(store, plan)
-    return _with_provenance(store, ledger) if ledger.records else None
+    has_run = ledger.records.keys() & {arm.trial(seed).id for arm, seed in ledger.planned}
+    return _with_provenance(store, ledger) if has_run else None
 
 
 def _with_provenance(store: TrialStore, ledger: Ledger, left_out: Collection[str] = ()) -> Results:

@@ -198,3 +198,12 @@ def test_a_setting_is_new_only_once(growing):
     assert growing.cost("--keep-stale") == 0
     growing.spec("config: {c: 1}")
     assert growing.cost("--keep-stale") == 15
+
+
+def test_a_mended_divergence_is_not_carried_over(growing):
+    growing.edit("+ noise", "+ (float('nan') if seed == 3 else noise)")
+    growing.spec()
+    growing.cost()
+    growing.edit("seed == 3", "False")
+    assert growing.cost("--recheck") == 15
+    assert "diverged_trials" not in growing.warnings()

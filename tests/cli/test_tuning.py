@@ -110,7 +110,8 @@ def test_a_component_that_is_new_to_the_code_takes_over_fulls_tuning(study):
     study.write("study.yaml", STUDY.replace("[momentum", "[new, momentum") + SEARCH)
     study.write("train.py", TRAIN.replace("score += ", 'score += 0.1 * cfg["new"] + '))
     said = study.ablate("run", "study.yaml", "--recheck").stderr
-    assert (said.count("] without_new trying"), said.count("] full trying")) == (1, 5)
+    # One run that had a score is rechecked, and the one that diverged.
+    assert (said.count("] without_new trying"), said.count("] full trying")) == (2, 5)
     assert settings(study)["without_new"] == first["full"]
 
 
@@ -124,7 +125,7 @@ def test_edits(study):
     study.write("train.py", TRAIN + "    UNUSED = 1\n")
     assert set(settings(study, "study.yaml").values()) == {None}
     rechecked = study.ablate("run", "study.yaml", "--recheck").stderr
-    assert (rechecked.count("] full"), settings(study)) == (2, first)
+    assert (rechecked.count("] full"), settings(study)) == (3, first)
 
     study.write("train.py", TRAIN.replace("else 0.1", "else 0.001"))
     assert "Running" not in study.ablate("run", "study.yaml", "--keep-stale").stderr
@@ -141,8 +142,9 @@ def test_a_crash_is_a_bad_setting_and_is_said(study):
     study.write("train.py", TRAIN.replace('return {"accuracy": math.nan', 'return {"a": 1 / 0'))
     study.write("study.yaml", STUDY + GRID)
     assert "failed, and count as bad settings" in " ".join(
-        study.ablate("run", "study.yaml").stdout.split()
+        study.ablate("run", "study.yaml", code=3).stdout.split()
     )
+    assert "3 failed" in study.ablate("check", "--every-component", code=3).stdout
     assert settings(study)["without_momentum"] == {"lr": 0.1}
 
 

@@ -308,3 +308,15 @@ def test_a_config_key_called_stages_is_still_a_key(study):
     study.define(command=command, config={"stages": {"depth": 3}}, seeds=1)
     study.ablate("run", "study.yaml")
     assert values(study)["full"] == [31]
+
+
+def test_a_stage_that_names_the_old_place_runs_again_in_a_copy(study, tmp_path_factory):
+    noting = 'open(os.environ["ABLATE_TRIAL_DIR"] + "/index", "w").write(os.path.abspath("data"))'
+    define(study, pretrain=f"{PRETRAIN}        if cfg['masking']: {noting}\n")
+    run(study)
+    copy = tmp_path_factory.mktemp("copy") / "project"
+    shutil.copytree(study.folder, copy)
+    (stage,) = json.loads(study.ablate("plan", copy / "study.yaml", "--format", "json").stdout)[
+        "stages"
+    ]
+    assert (stage["cached"], stage["stale"]) == (2, 2)

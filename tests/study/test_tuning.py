@@ -94,3 +94,16 @@ def test_a_bad_block_is_refused_with_its_line(workspace, lines, message):
     with pytest.raises(ablate.AblateError) as refusal:
         load_spec(workspace.write("s.yaml", f"{head}tune:\n  by: val_loss\n  {lines}\n"))
     assert message in str(refusal.value)
+
+
+@pytest.mark.parametrize("collapse", [math.nan, 50, 1e9])
+def test_the_best_setting_may_lie_beside_a_collapse(collapse):
+    def train(cfg, seed):
+        distance = math.log10(cfg["lr"]) - (-2 if cfg["a"] else -3)
+        loss = 0.1 * distance**2 + 0.05 * (cfg["optimizer"] == "sgd")
+        rng = random.Random(f"{seed} {cfg}")
+        return {"loss": loss, "val_loss": collapse if distance > 0.2 else rng.gauss(loss, 0.002)}
+
+    over = {"lr": {"log": [1e-5, 1]}, "optimizer": ["sgd", "adam"]}
+    report = ablate.run_inline(SPEC | {"tune": {"over": over, "by": "val_loss", "runs": 10}}, train)
+    assert max(variant.mean for variant in report.variants) < 0.06

@@ -37,7 +37,7 @@ from ablate.run.worker.watch.untraced import Survey
 from ablate.store.trials.attempt import Attempt
 from ablate.store.trials.digests import Digests, within
 from ablate.store.trials.layout import names_in, write_atomically
-from ablate.store.trials.outputs import output_digest
+from ablate.store.trials.outputs import names_place, output_digest
 
 _SEARCHED_FOR_A_CAUSE = 2**15  # bytes at the end of the log
 _EARLIER_OUTPUT = (
@@ -112,7 +112,8 @@ class Attempting:
             attempt, keeper = self._result(seen, log), Keeper(around, seen, self._name, self._began)
             if self._output and not attempt.error:
                 output = output_digest(self._output, Digests(project))
-                attempt = Attempt(seconds=attempt.seconds, output=output)
+                place = project if names_place(self._output, project) else ""
+                attempt = Attempt(seconds=attempt.seconds, output=output, place=place)
             if attempt.stdout:
                 keeper.keep(attempt, self._request.get("output_file"))
         except BaseException:

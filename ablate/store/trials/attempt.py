@@ -42,6 +42,7 @@ class Attempt:
     sought: str = ""  # a hash of the path that `output` named when it ran
     stages: dict[str, str] = field(default_factory=dict)  # the attempts whose folders it was given
     output: str = ""  # of a stage that ran well: a hash of its folder
+    place: str = ""  # the project's path, if that folder holds it
 
     @property
     def trial(self) -> str:

@@ -1,6 +1,7 @@
 """The folder that a run of a stage leaves."""
 
 import os
+from mmap import ACCESS_READ, mmap
 
 from ablate.store.trials.digests import CLUTTER, MISSING, Digests, joined
 
@@ -12,3 +13,21 @@ def output_digest(folder: str, digests: Digests) -> str:
         below[:] = sorted(set(below) - CLUTTER)
         tree.append(parent[len(folder) :])
     return joined([digests.of(folder), *tree]) if tree else MISSING
+
+
+def names_place(folder: str, project: str) -> bool:
+    """Whether a file or a link in it holds an absolute path into the project."""
+    sought = os.fsencode(f"{project}/")
+    for parent, below, names in os.walk(folder):
+        for path in (f"{parent}/{name}" for name in below + names):
+            if os.path.islink(path):
+                if sought in os.fsencode(os.readlink(path)):
+                    return True
+            elif os.path.isfile(path) and os.path.getsize(path):
+                with (
+                    open(path, "rb") as file,
+                    mmap(file.fileno(), 0, access=ACCESS_READ) as content,
+                ):
+                    if content.find(sought) >= 0:
+                        return True
+    return False

@@ -20,6 +20,7 @@ def record_of(attempt: Attempt, metric: Metric, *, has_run_well: bool = False) -
             attempt=attempt.name,
             stages=attempt.stages,
             output=attempt.output,
+            place=attempt.place,
             origin=attempt.kept_from or attempt.name,
         )
     has_run_well, curve = has_run_well or not attempt.error, None

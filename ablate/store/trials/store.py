@@ -51,7 +51,7 @@ _REFORMED = "the order of the config's keys, or the command line, changed"
 _UNVOUCHED = "it was carried over by --recheck, and the rechecked trial differs as now read"
 _KEPT = {
     "kept_stale": "was kept from an earlier version, though ",
-    "rechecked": "was carried over, as another seed gave the same values after ",
+    "rechecked": "was carried over, as another run gave the same values after ",
 }
 
 
@@ -257,6 +257,8 @@ def failure_of(stage: Trial, error: str | None) -> Record:
 
 
 def _loss(record: Record, present: Present) -> str | None:
+    if record.place and record.place != present.folder:
+        return "its files hold paths to where the project used to be"
     if not record.output or (now := present.output(record.origin)) == record.output:
         return None
     return f"its folder was {'deleted' if now == MISSING else 'altered'}"

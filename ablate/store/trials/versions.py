@@ -57,6 +57,7 @@ class Present:
         self._files: dict[str, str] = {}
         self._answers: dict[str, str] = {}
         self._changes: dict[str, str | None] = {}
+        self.folder = versions.digests.folder
         self.output = cache(versions.output)
         self.stages: dict[str, Any] = {}  # the store's lookups of them, by id
 
