@@ -9,4 +9,4 @@ components:
   momentum: {with: 0.9, without: 0}
   dropout: {with: 0.2, without: 0}
 design: leave_one_out
-tune: {over: {learning_rate: {log: [0.01, 2.0]}}, by: val_accuracy, runs: 8}
+tune: {over: {learning_rate: {log: [0.01, 10.0]}}, by: val_accuracy, runs: 8}
