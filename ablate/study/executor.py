@@ -15,11 +15,11 @@ from ablate.store.trials import Lookup, TrialStore
 from ablate.study.budget import Budget
 from ablate.study.history import record_criteria
 from ablate.study.ledger import Ledger, distinct_trials, gather
-from ablate.study.lineage import Lineage, look_up
-from ablate.study.recheck import Rechecker, Run, shortcuts
+from ablate.study.lineage import Lineage
+from ablate.study.salvage import Salvager, shortcuts
 from ablate.study.seed_history import record_seeds
 from ablate.study.selection import Selection
-from ablate.study.stages import in_turn, with_stages
+from ablate.study.stages import with_stages
 from ablate.study.stored import stored_ledger
 from ablate.study.timing import Timing
 from ablate.study.tuning import Memory
@@ -48,7 +48,7 @@ class Executor:
         self._again: set[str] = set()  # have a result, and run once more on purpose
         self._failed: set[str] = set()  # runs of stages, which later rounds don't try again
         self._began = 0.0
-        self._rechecker = Rechecker(store, spec.metric.name, self.say)
+        self._salvager = Salvager(store, selection, spec.metric.name, self.say)
 
     def __enter__(self) -> Self:
         return self
@@ -65,16 +65,29 @@ class Executor:
         return ledger
 
     def _peek(self, plan: Plan, planned: list[PlannedRun]) -> dict[str, Lookup]:
-        return self._salvaged(plan, planned, look_up(self.store, plan, planned))
+        """Runs nothing but what --recheck needs."""
+
+        def run(probes: list[Trial]) -> None:
+            self._again |= self._ran.intersection(trial.id for trial in probes)
+            if not probes[0].stage:
+                chosen, deadline = self._within_budget(plan, planned, probes)
+                self._run(chosen, len(distinct_trials(planned)) - len(probes), deadline)
+            elif self._selection.caps:
+                raise AblateError(
+                    "--recheck can't test a stale stage within a budget. Leave out one of the two."
+                )
+            else:
+                self._run(probes, 0, None)
+
+        return self._salvager.look_up(plan, planned, run)
 
     def _admit(self, plan: Plan, tuning: list[PlannedRun]) -> list[Arm]:
         """The arms that this command can both tune and run."""
         selection, planned = self._selection, plan.first_round() + plan.owed
         lookups = self.store.look_up(distinct_trials(planned + tuning))
         if selection.caps.need_timing and not self._timing(plan, tuning).source:
-            self._within_budget(
-                plan, tuning, selection.wanted(plan, tuning, lookups)[:1]
-            )  # times it
+            first = selection.wanted(plan, tuning, lookups)[:1]
+            self._within_budget(plan, tuning, first)  # which times it
         wanted = selection.wanted(plan, planned, lookups)
         wanted = [trial for trial in wanted if trial.id not in self._ran]
         if selection.caps and not selection.pilot:
@@ -137,44 +150,6 @@ class Executor:
             lookups = self.store.look_up(trials)
             self._explain_stale(stored + ended, lookups, "{} went stale during the run", "trial")
         return lookups
-
-    def _salvaged(
-        self, plan: Plan, planned: list[PlannedRun], lookups: dict[str, Lookup]
-    ) -> dict[str, Lookup]:
-        """The lookups, after --keep-stale or --recheck has saved what it can."""
-
-        def run(probes: list[Trial]) -> None:
-            self._again |= self._ran.intersection(trial.id for trial in probes)
-            chosen, deadline = self._within_budget(plan, planned, probes)
-            self._run(chosen, len(lookups) - len(probes), deadline)
-
-        def run_stages(probes: list[Trial]) -> None:
-            if self._selection.caps:
-                raise AblateError(
-                    "--recheck can't test a stale stage within a budget. Leave out one of the two."
-                )
-            self._run(probes, 0, None)
-
-        def salvage(trials: list[Trial], wanted: list[Trial], run: Run) -> None:
-            found = self.store.look_up(trials)
-            if self._selection.recheck:
-                own = {t.id: t.label if t.stage else paths[t.id] for t in trials}
-                self._rechecker.carry_over(own, wanted, found, run)
-            elif kept := self.store.keep(trials):
-                why = listed({f.reason: None for f in found.values() if f.is_keepable}, 3)
-                self.say(
-                    f"Keeping {counted(kept, 'stale trial')}, though {why}. The report will say so."
-                )
-
-        if not (self._selection.recheck or self._selection.keep_stale):
-            return lookups
-        trials, wanted = distinct_trials(planned), self._selection.wanted(plan, planned, lookups)
-        paths = {arm.trial(seed).id: arm.code_path for arm, seed in reversed(planned)}
-        needed = {stage.id for trial in wanted for stage in trial.needs}
-        for runs in in_turn(trials):
-            salvage(runs, [run for run in runs if run.id in needed], run_stages)
-        salvage(trials, wanted, run)
-        return look_up(self.store, plan, planned)
 
     def _within_budget(
         self, plan: Plan, planned: list[PlannedRun], wanted: list[Trial]

@@ -1,50 +1,15 @@
 """Find out whether an edit changed results, by running one stale trial of each variant again."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Mapping
 
 from ablate.errors import counted, listed
-from ablate.plan.plan import Plan, PlannedRun
 from ablate.plan.trial import Trial
-from ablate.spec.units import show_duration
 from ablate.store.record import Record
 from ablate.store.trials import Lookup, TrialStore
-from ablate.study.lineage import CONFIG_CHANGED
-from ablate.study.timing import Timing, wall_time
 
 Run = Callable[[list[Trial]], None]
 Group = tuple[str, Hashable]  # a variant's trials that are stale in just the same way
-
-_WORTH_AVOIDING = 30.0  # seconds
-
-
-def shortcuts(
-    plan: Plan,
-    planned: list[PlannedRun],
-    wanted: list[Trial],
-    lookups: Mapping[str, Lookup],
-    jobs: int,
-) -> Iterator[str]:
-    """What would avoid a long rerun."""
-    arms = {arm.trial(seed).id: arm for arm, seed in planned}
-    stale = [t for t in wanted if lookups[t.id].is_keepable or _has_keepable_stage(lookups[t.id])]
-    seconds = 0.0
-    if stale:
-        timing = Timing(plan, planned, lookups)
-        stages = map(timing.stages.seconds, timing.stages.lacking(stale))
-        seconds = wall_time([*stages, *(timing.seconds(arms[t.id]) for t in stale)], jobs)
-    if seconds >= _WORTH_AVOIDING:
-        yield (
-            f"That takes about {show_duration(seconds)}. If results can't have changed, --recheck "
-            "tests that on one trial of each variant, and --keep-stale takes your word for it."
-        )
-    missing = {arms[trial.id].history for trial in wanted if lookups[trial.id].state == "missing"}
-    if len(missing) == 1 and (why := missing.pop() or "").startswith(CONFIG_CHANGED):
-        yield f"Trials run again, since {why}. If that can't change a result, list it under ignore."
-
-
-def _has_keepable_stage(lookup: Lookup) -> bool:
-    return lookup.state == "stale" and any(found.is_keepable for _, found in lookup.stages)
 
 
 class Rechecker:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ablate.errors import AblateError
-from ablate.plan.trial import Precursor, Trial
+from ablate.plan.trial import Trial
 from ablate.spec.model import Spec
 from ablate.store.reading.reader import Reader
 from ablate.store.record import Record
 from ablate.store.trials.attempt import Attempt
-from ablate.store.trials.digests import MISSING
+from ablate.store.trials.changes import addition_to, changes_to, folder_lost
 from ablate.store.trials.layout import (
     FOLDER,
     FORMAT,
@@ -47,7 +47,6 @@ class Lookup:
 
 
 _MISSING = Lookup("missing")
-_REFORMED = "the order of the config's keys, or the command line, changed"
 _UNVOUCHED = "it was carried over by --recheck, and the rechecked trial differs as now read"
 _KEPT = {
     "kept_stale": "was kept from an earlier version, though ",
@@ -115,7 +114,7 @@ class TrialStore:
             if other != name
             and other.split(".")[1] == name.split(".")[1]
             and (record := self._records.get(other))
-            and _changes(trial, other, record, present)
+            and changes_to(trial, other, record, present)
             and record.form in ("", self._records[name].form)
             and (not record.code or present.all_that_differs(record.code) <= edits)
         ]
@@ -213,13 +212,15 @@ class TrialStore:
     def _newest(self, trial: Trial, names: list[str], present: Present) -> tuple[Lookup, str]:
         """The newest valid result, or else the newest attempt; with that attempt's name."""
         records = {n: r for n in names if (r := self._records.get(n) or self._read(n, trial))}
-        changes = {name: _changes(trial, name, record, present) for name, record in records.items()}
+        changes = {
+            name: changes_to(trial, name, record, present) for name, record in records.items()
+        }
         newest = None
         for name, record in records.items():
             change = changes[name]
             if record.is_unkept:
                 newest = newest or (Lookup("stale", record, change or record.error), name)
-            elif record.error and not _addition(trial, name):
+            elif record.error and not addition_to(trial, name):
                 is_misread = record.is_misread and not change
                 newest = newest or (Lookup("failed", record, record.error, (), is_misread), name)
             elif not change:
@@ -228,7 +229,7 @@ class TrialStore:
                     "ok", record, replaced=tuple(r for r in others if not r.is_unkept)
                 ), name
             elif not record.error and self._versions.load(record.code):
-                is_gone = bool(_loss(record, present))
+                is_gone = bool(folder_lost(record, present))
                 newest = newest or (Lookup("stale", record, change, is_gone=is_gone), name)
         return newest or (_MISSING, "")
 
@@ -254,47 +255,6 @@ class TrialStore:
 def failure_of(stage: Trial, error: str | None) -> Record:
     """What becomes of a trial that needs this run."""
     return Record(error=f"the stage {stage.stage} failed: {error}")
-
-
-def _loss(record: Record, present: Present) -> str | None:
-    if record.place and record.place != present.folder:
-        return "its files hold paths to where the project used to be"
-    if not record.output or (now := present.output(record.origin)) == record.output:
-        return None
-    return f"its folder was {'deleted' if now == MISSING else 'altered'}"
-
-
-def _stage_change(trial: Trial, record: Record, present: Present) -> str | None:
-    for stage in trial.needs if record.code or not record.error else ():
-        found = present.stages[stage.id]
-        if found.state != "ok":
-            return f"the stage {stage.stage} must run, as {found.reason or 'it is not stored'}"
-        if record.stages.get(stage.stage) != found.record.origin:
-            return f"the stage {stage.stage} has run again"
-    return None
-
-
-def _precursor(trial: Trial, name: str) -> Precursor | None:
-    return next((one for one in trial.precursors if f".{one.id}." in name), None)
-
-
-def _addition(trial: Trial, name: str) -> str | None:
-    return precursor.addition if (precursor := _precursor(trial, name)) else None
-
-
-def _changes(trial: Trial, name: str, record: Record, present: Present) -> str | None:
-    """What sets an attempt apart from one that would be made now."""
-    change = present.change_since(record.code) if record.code or not record.error else None
-    if trial.needs or trial.stage:
-        staged = _stage_change(trial, record, present)
-        change = None if change and staged and staged.endswith(change) else change
-        change = ", and ".join(filter(None, [_loss(record, present), change, staged])) or None
-    precursor = _precursor(trial, name) if trial.precursors else None
-    if precursor and precursor.addition:
-        return f"{precursor.addition}, and {change}" if change else precursor.addition
-    form = precursor.form if precursor else trial.form
-    is_reformed = form and record.form and record.form != form  # release 0.1 recorded none
-    return change or (_REFORMED if is_reformed else None)
 
 
 def _as_kept(
