@@ -55,7 +55,7 @@ def _seed_by_seed(data: Measurements, family: list[Terms], least: int | None) ->
         return fixed.judge(values, test=test, margin=data.margin, alpha=data.alpha)
     attempted = {}
     for row in rows:
-        ended = {seed for seed, run in data.runs[row].items() if run.has_result or run.error}
+        ended = {seed for seed, run in data.runs[row].items() if run.has_ended}
         attempted[row] = len([*takewhile(ended.__contains__, data.seeds)])
     finished = np.array([min(attempted[row] for row in terms) for terms in family])
     most, coarse = len(data.results.seeds), data.results.coarse_rounds

@@ -110,7 +110,7 @@ class Measurements:
         """
         if not any(self._lost[row] or self.replaced_losses[row] for row in rows):
             return [0.0] * len(rows)
-        tried = [{s for s, r in self.runs[row].items() if r.has_result or r.error} for row in rows]
+        tried = [{s for s, r in self.runs[row].items() if r.has_ended} for row in rows]
         if self.results.paired:
             tried = [set.intersection(*tried)] * len(rows)
         again = [

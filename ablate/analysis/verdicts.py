@@ -55,7 +55,7 @@ def variant_results(families: Families) -> Iterator[VariantResult]:
     for name, variant in data.variants.items():
         row = data.row[name]
         secondary = dict(data.secondary[row])
-        ended = (run for run in data.runs[row].values() if run.has_result or run.error)
+        ended = (run for run in data.runs[row].values() if run.has_ended)
         tally = Counter(run.status if run.has_result else "failed" for run in ended)
         result = VariantResult(
             **vars(variant),

@@ -64,6 +64,12 @@ def full_config(spec: Spec, components: list[Component], *settings: Config) -> C
     return patched(spec.config, *patches, *(component.on for component in components))
 
 
+def first_full_config(spec: Spec, components: list[Component]) -> Config:
+    """At the first scale, on the first data set."""
+    first = [next(iter(named.values()), {}) for named in (spec.scales, spec.datasets)]
+    return full_config(spec, components, *first)
+
+
 def tuned_patches(spec: Spec) -> list[tuple[KeyPath, Patch]]:
     """Each value of each tuned key, with its place in the spec."""
     values = spec.tune.values.items() if spec.tune else ()

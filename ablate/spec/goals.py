@@ -1,7 +1,7 @@
 """The metric names whose direction is beyond doubt."""
 
 import re
-from typing import Literal
+from typing import Any, Literal
 
 Goal = Literal["maximize", "minimize"]
 
@@ -38,3 +38,15 @@ def known_goal(metric: str) -> Goal | None:
     if _pattern(MINIMIZED).fullmatch(name):
         return "minimize"
     return "maximize" if _pattern(MAXIMIZED + MAXIMIZED_TEXT).fullmatch(name) else None
+
+
+def with_goal(fields: Any, key: str, harm: str) -> Any:
+    """A metric's fields, with the goal that its name implies. `harm` is a wrong one's."""
+    if not isinstance(fields, dict) or "goal" in fields or "name" not in fields:
+        return fields
+    if goal := known_goal(str(fields["name"])):
+        return {**fields, "goal": goal}
+    raise ValueError(
+        f'"{fields["name"]}" needs a goal, since a wrong guess would {harm}. '
+        f"Write {key}: {{name: {fields['name']}, goal: maximize}}, or minimize."
+    )

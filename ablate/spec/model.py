@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ablate.spec.command import Command
 from ablate.spec.execution import Cost, Count, Dask, Duration, Output, Section, Slurm
-from ablate.spec.goals import Goal, known_goal
+from ablate.spec.goals import Goal, known_goal, with_goal
 from ablate.spec.patch import Config
 from ablate.spec.points import At, BestOf, MeanOfLast
 from ablate.spec.tuning import Tune
@@ -86,14 +86,7 @@ class Metric(Section):
     @model_validator(mode="before")
     @classmethod
     def _knows_its_goal(cls, fields: Any) -> Any:
-        if not isinstance(fields, dict) or "goal" in fields or "name" not in fields:
-            return fields
-        if goal := known_goal(str(fields["name"])):
-            return {**fields, "goal": goal}
-        raise ValueError(
-            f'"{fields["name"]}" needs a goal, since a wrong guess would invert every verdict. '
-            f"Write metric: {{name: {fields['name']}, goal: maximize}}, or minimize."
-        )
+        return with_goal(fields, "metric", "invert every verdict")
 
 
 class SeedRange(Section):

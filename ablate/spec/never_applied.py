@@ -7,7 +7,14 @@ from itertools import product
 
 from ablate.errors import suggest
 from ablate.spec.command import WHOLE_CONFIG, Command
-from ablate.spec.components import Component, components_of, full_config, own_key_of, tuned_patches
+from ablate.spec.components import (
+    Component,
+    components_of,
+    first_full_config,
+    full_config,
+    own_key_of,
+    tuned_patches,
+)
 from ablate.spec.model import Spec
 from ablate.spec.patch import (
     ABSENT,
@@ -37,8 +44,7 @@ def never_applied(spec: Spec) -> Iterator[Problem]:
         for field, named in (("scales", spec.scales), ("datasets", spec.datasets))
         for name, patch in named.items()
     ]
-    first_settings = [next(iter(named.values()), {}) for named in (spec.scales, spec.datasets)]
-    full = full_config(spec, components, *first_settings)
+    full = first_full_config(spec, components)
     written = [patch for component in components for patch in component.patches] + settings
     written += tuned_patches(spec)
     for component in components:

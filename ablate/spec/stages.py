@@ -7,7 +7,7 @@ from typing import Any
 
 from ablate.errors import suggest
 from ablate.spec.command import WHOLE_CONFIG, Command
-from ablate.spec.components import components_of, full_config, tuned_patches
+from ablate.spec.components import components_of, first_full_config, tuned_patches
 from ablate.spec.model import Spec
 from ablate.spec.patch import (
     ABSENT,
@@ -131,7 +131,7 @@ def _command_faults(spec: Spec, name: str) -> Iterator[str]:
     if spec.stages[name].seeded and len(spec.seed_list) > 1 and not gets_seed:
         yield "the seed never reaches the stage's command. Add {seed}, or set seeded: false."
     seeds = as_patch(dict.fromkeys(own.seed_key, 0), spec.config)
-    config = only(patched(_first_full(spec), seeds), keys)
+    config = only(patched(first_full_config(spec, components_of(spec)), seeds), keys)
     for key in [*keys, *([("seed",)] if "seed" in command.fields else [])]:
         if word := command.overriding([key], config):
             yield f'the stage\'s "{word}" overrides {dotted(key)}. Remove it.'
@@ -139,8 +139,3 @@ def _command_faults(spec: Spec, name: str) -> Iterator[str]:
         command.render(patched(config, {k: 0 for k in keys if value_at(config, k) is ABSENT}), 0)
     except KeyError as error:
         yield f"the stage's {{{error.args[0]}}} has no value. Add it to uses, or remove it."
-
-
-def _first_full(spec: Spec) -> Config:
-    first = [next(iter(named.values()), {}) for named in (spec.scales, spec.datasets)]
-    return full_config(spec, components_of(spec), *first)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ablate.spec.execution import Count, Section
-from ablate.spec.goals import Goal, known_goal
+from ablate.spec.goals import Goal, with_goal
 from ablate.spec.patch import Config, Patch, as_patch, canonical
 
 Setting = tuple[int, ...]  # a place among each key's values
@@ -58,14 +58,7 @@ class Criterion(Section):
     @classmethod
     def _knows_its_goal(cls, given: Any) -> Any:
         fields = {"name": given} if isinstance(given, str) else given
-        if not isinstance(fields, dict) or "goal" in fields or "name" not in fields:
-            return fields
-        if goal := known_goal(str(fields["name"])):
-            return {**fields, "goal": goal}
-        raise ValueError(
-            f'"{fields["name"]}" needs a goal, since a wrong guess would choose the worst. '
-            f"Write by: {{name: {fields['name']}, goal: maximize}}, or minimize."
-        )
+        return with_goal(fields, "by", "choose the worst")
 
 
 class Tune(Section):

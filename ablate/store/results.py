@@ -92,6 +92,10 @@ class Run:
         return self.status in ("ok", "diverged")
 
     @property
+    def has_ended(self) -> bool:
+        return self.has_result or bool(self.error)
+
+    @property
     def replaced_losses(self) -> int:
         return sum(ending.startswith(("failed", "diverged")) for ending in self.replaced)
 

@@ -20,7 +20,7 @@ def edits_since(results: Results, file: Path, given: Spec | None = None) -> list
     if results.origin == "imported":
         return []
     if given and (given.entry or given.command):
-        return _edits(results, given)
+        return _edits(results, given, spec_as_json(given))
     edits = []
     if given and given.config and spec_as_json(given)["config"] != results.spec.get("config"):
         edits.append(f"the config in {given.path} differs")
@@ -37,14 +37,15 @@ def edits_since(results: Results, file: Path, given: Spec | None = None) -> list
                 for key in criteria
                 if now.get(key) != results.spec.get(key)
             )
-            edits += _edits(results, spec)
+            edits += _edits(results, spec, now)
     return [*dict.fromkeys(edits)]
 
 
-def _edits(results: Results, spec: Spec) -> list[str]:
-    edits = [*_settings(results, spec)]
+def _edits(results: Results, spec: Spec, now: dict[str, Any]) -> list[str]:
+    """`now` is the spec as results.json would hold it."""
+    edits = [*_settings(results, spec, now)]
     if (results.tuning and [*results.tuning.over]) != (spec.tune and [*spec.tune.over]) or (
-        results.spec.get("tune") != spec_as_json(spec).get("tune")
+        results.spec.get("tune") != now.get("tune")
     ):
         return [*edits, f"tune in {spec.path} changed"]
     for part in [results, *results.at_largest_scale()]:
@@ -53,8 +54,8 @@ def _edits(results: Results, spec: Spec) -> list[str]:
     return [*dict.fromkeys(edits)]
 
 
-def _settings(results: Results, spec: Spec) -> Iterator[str]:
-    then, now = results.spec, spec_as_json(spec)
+def _settings(results: Results, spec: Spec, now: dict[str, Any]) -> Iterator[str]:
+    then = results.spec
     changed = [key for key in ("output", "deterministic") if then.get(key) != now.get(key)]
     changed += ["metric"] * (_how_values_are_read(then) != _how_values_are_read(now))
     changed += ["seeds"] * (spec.seed_list != results.seeds)
