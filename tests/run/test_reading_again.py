@@ -39,7 +39,8 @@ def stored(study, **fields):
 def test_every_reading_comes_from_one_run(anywhere):
     anywhere.write("run.sh", SCRIPT.replace(">> shared.jsonl", "> /dev/null"))
     anywhere.define(command=COMMAND)
-    anywhere.values(anywhere.trials(CONFIG, seeds=2))
+    for trial in anywhere.trials(CONFIG, seeds=2):  # a file that two write at once is not kept
+        anywhere.values([trial])
     (anywhere.folder / "metrics.json").unlink()
     for fields, value in READINGS:
         found = [lookup.record.metrics for lookup in stored(anywhere, **fields)]
