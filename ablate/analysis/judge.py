@@ -74,7 +74,7 @@ def _seed_by_seed(data: Measurements, family: list[Terms], least: int | None) ->
 def _from_estimates(data: Measurements, family: list[Terms]) -> list[Judgement]:
     """For per-example scores, and for runs that no seeds pair."""
     if data.examples:
-        estimates = [data.examples.estimate(terms) for terms in family]
+        estimates = [data.examples.differences(terms).estimate() for terms in family]
     else:
         estimates = [welch([data.scores[row] for row in c], [*c.values()]) for c in family]
     judgements = fixed.decide(estimates, margin=data.margin, alpha=data.alpha)

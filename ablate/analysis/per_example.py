@@ -2,59 +2,75 @@
 
 import numpy as np
 
-from ablate.analysis.report import ExampleChanges
-from ablate.analysis.stats.examples import estimate
-from ablate.analysis.stats.types import Estimate, Floats
+from ablate.analysis.stats.examples import Differences
+from ablate.analysis.stats.types import Floats
 from ablate.errors import AblateError, listed
 from ablate.store.results import ExampleSet, Run
 
-_MOST_LISTED = 20
-
 
 class ExampleScores:
+    """A run has a set's leading examples: all of them, unless it stopped early."""
+
     def __init__(self, sets: list[ExampleSet], rows: list[dict[int | str, Run]]) -> None:
         done = [run for runs in rows for run in runs.values() if run.example_set is not None]
         for run in done:
             if run.example_set != done[0].example_set:
                 raise AblateError(_mismatch(done[0], run, sets))
-        examples = sets[done[0].example_set or 0] if done else ExampleSet([])
-        self.ids = examples.ids
-        self.groups = (
-            np.unique(examples.groups, return_inverse=True)[1] if examples.groups else None
-        )
-        self._rows = [
-            {seed: np.array(run.scores) for seed, run in runs.items() if run.scores is not None}
-            for runs in rows
+        self.set = sets[done[0].example_set or 0] if done else ExampleSet([])
+        self.ids = self.set.ids
+        self.groups = None  # coded from 0 up, as they first appear
+        if self.set.groups:
+            codes: dict[str, int] = {}
+            self.groups = np.array([codes.setdefault(g, len(codes)) for g in self.set.groups])
+        self._runs = [{s: run for s, run in runs.items() if run.scores} for runs in rows]
+        self._scores = [
+            {seed: np.array(run.scores, dtype=float) for seed, run in runs.items()}
+            for runs in self._runs
         ]
 
     @property
     def group_count(self) -> int | None:
         return None if self.groups is None else int(self.groups.max()) + 1
 
-    def _differences(self, contrast: dict[int, float]) -> Floats:
-        """Seeds × examples, over the seeds that all the rows have."""
-        terms = [(self._rows[row], weight) for row, weight in contrast.items()]
-        seeds = [seed for seed in terms[0][0] if all(seed in scores for scores, _ in terms)]
-        return np.array([sum(weight * scores[s] for scores, weight in terms) for s in seeds])
+    def count(self, row: int) -> int:
+        """The examples that all of the row's runs have tried."""
+        return min(map(len, self._scores[row].values()), default=0)
 
-    def estimate(self, contrast: dict[int, float]) -> Estimate:
-        differences = self._differences(contrast)
-        return estimate(differences, self.groups) if differences.size else Estimate(0, 0, None, 0)
+    def failures(self, row: int) -> int:
+        return sum(int(np.isnan(scores).sum()) for scores in self._scores[row].values())
 
-    def changes(self, gain: dict[int, float]) -> ExampleChanges | None:
-        """The examples that get better and worse, on average over seeds."""
-        differences = self._differences(gain)
-        if not differences.size:
+    def differences(self, contrast: dict[int, float]) -> Differences:
+        """Over the seeds and examples that all the rows have tried."""
+        seeds = [s for s in self._scores[next(iter(contrast))] if self._is_shared(s, contrast)]
+        count = min((len(self._scores[row][s]) for row in contrast for s in seeds), default=0)
+        scores = np.array([[self._scores[row][s][:count] for s in seeds] for row in contrast])
+        return Differences(
+            scores.reshape(len(contrast), len(seeds), count),
+            np.array([*contrast.values()]),
+            None if self.groups is None else self.groups[:count],
+        )
+
+    def _is_shared(self, seed: int | str, contrast: dict[int, float]) -> bool:
+        return all(seed in self._scores[row] for row in contrast)
+
+    def comparable(self, row: int, full: int, seed: int | str, name: str | None) -> float | None:
+        """A run's mean as it would be on full's examples: full's, plus the paired difference.
+
+        None where they have the same examples. `name` is one of the other metrics, or None.
+        """
+        runs = [self._runs[at].get(seed) for at in (row, full)]
+        columns = [run and (run.other_scores.get(name) if name else run.scores) for run in runs]
+        if not columns[0] or not columns[1]:
             return None
-        gains = differences.mean(axis=0)
-        rounding = 1e-12 * np.abs(differences).max()
-        fixed, broken = int((gains > rounding).sum()), int((gains < -rounding).sum())
-
-        def leading(sizes: Floats, count: int) -> list[str]:
-            order = np.argsort(-sizes, kind="stable")[: min(count, _MOST_LISTED)]
-            return [self.ids[index] for index in order]
-
-        return ExampleChanges(fixed, broken, leading(gains, fixed), leading(-gains, broken))
+        own, reference = (np.array(column, dtype=float) for column in columns)
+        shared = min(len(own), len(reference))
+        gaps: Floats = own[:shared] - reference[:shared]
+        is_alike = len(own) == len(reference) and (np.isnan(own) == np.isnan(reference)).all()
+        if is_alike or np.isnan(gaps).all():
+            return None
+        both = np.concatenate([own, reference])
+        mean = np.nanmean(reference) + np.nanmean(gaps)
+        return float(np.clip(mean, np.nanmin(both), np.nanmax(both)))
 
 
 def _mismatch(first: Run, second: Run, sets: list[ExampleSet]) -> str:
@@ -70,6 +86,6 @@ def _mismatch(first: Run, second: Run, sets: list[ExampleSet]) -> str:
         moved = [name for name in a.ids if groups[0].get(name) != groups[1].get(name)]
         causes = [f"{one} and {other} put {listed(moved)} in different groups"]
     return (
-        f"The trials scored different examples: {'; '.join(causes)}. "
-        "Return the same ids from every trial, with a score of 0 for an example that failed."
+        f"The trials scored different examples: {'; '.join(causes)}. Return the same ids from "
+        'every trial, with {"id": ..., "error": "why"} for an example that failed.'
     )

@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Literal, TypeVar
 
 from ablate.analysis.families import Families
+from ablate.analysis.flips import changes
 from ablate.analysis.measurements import Measurements
 from ablate.analysis.report import (
     INTERACTING,
@@ -114,7 +115,7 @@ def component_results(families: Families, pairs: list[PairResult]) -> Iterator[C
             also_off=data.variants[single.contrast.variants[0]].off or (),
             amounts=amounts[name],
             costs={key: mean - removed[key] for key, mean in kept.items() if key in removed},
-            examples=data.examples.changes(gain_terms) if data.examples and gain_terms else None,
+            examples=changes(data.examples, gain_terms) if data.examples and gain_terms else None,
             gain_alone=alone.judgement.times(data.sign).mean if alone else None,
             interacts_with=[b if a == name else a for a, b in interacting if name in (a, b)],
         )

@@ -16,6 +16,7 @@ from ablate.spec.tuning import Setting
 from ablate.store.record import Sketch
 
 Status = Literal["ok", "diverged", "failed", "missing", "left_out"]
+Scores = list[float | None]  # None where the example failed
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,12 @@ class Run:
     trial: str | None = None  # variants with equal configs share it
     code: str | None = None
     example_set: int | None = None  # an index into Results.example_sets
-    scores: list[float] | None = None  # in that set's order
+    scores: Scores | None = None  # of that set's leading examples, in its order
+    other_scores: dict[str, Scores] = field(default_factory=dict)  # the other metrics', likewise
+    example_errors: dict[str, int] = field(default_factory=dict)  # how many failed with each
+    unanswered: int = 0  # further examples that it should have had
+    outputs: dict[str, dict[str, Any]] = field(default_factory=dict)  # by id, for a few examples
+    cost: float | None = None  # its total of `cost.metric`
     not_finite: tuple[str, ...] = ()  # the metrics that were NaN or infinite
     replaced: tuple[str, ...] = ()  # how its other attempts with the same code ended
     curve: Sketch | None = None  # of the metric
@@ -132,6 +138,8 @@ class Tuning:
 class ExampleSet:
     ids: list[str]
     groups: list[str] | None = None
+    columns: dict[str, list[str]] = field(default_factory=dict)  # those with few distinct values
+    inputs: dict[str, dict[str, Any]] = field(default_factory=dict)  # by id, for a few examples
 
 
 @dataclass(frozen=True)
@@ -189,6 +197,7 @@ class Results:
     test: Test = "moderated"
     paired: bool = True  # false where another tool's file has no seed ids
     least_seeds: int | None = None  # adaptive seeds: the first round's size
+    least_examples: int | None = None  # the first round's size, if variants stop once decided
     coarse_rounds: bool = True  # the rounds were those of 0.1.0, whose files don't say
     deterministic: bool = False
     secondary: list[str] | None = None  # None shows the first few

@@ -90,7 +90,7 @@ def _inconsistency(results: Results) -> str | None:
             return f"the curve of {run.variant} on seed {run.seed} doesn't fit its steps"
         if run.example_set is not None:
             sets = results.example_sets[run.example_set : run.example_set + 1]
-            if not sets or len(sets[0].ids) != len(run.scores or []):
+            if not sets or not 0 < len(run.scores or []) <= len(sets[0].ids):
                 return f"the scores of {run.variant} on seed {run.seed} don't fit their examples"
     counts = Counter((run.variant, run.seed, run.dataset) for run in results.runs)
     (((variant, seed, _), times),) = counts.most_common(1)

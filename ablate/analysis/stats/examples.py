@@ -6,6 +6,8 @@ both of them count (two-way clustering).
 """
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,30 @@ ROUNDING = 1e-10
 MATCHED_QUANTILE = 1 - ALPHA / 10 / 2
 # Groups are taken as balanced while the usual variance is at least this share of the true one.
 BALANCED_ENOUGH = 0.95
+
+
+@dataclass(frozen=True)
+class Differences:
+    """One contrast, example by example."""
+
+    scores: Floats  # variants × seeds × examples; NaN where the example failed
+    weights: Floats
+    groups: NDArray[np.intp] | None
+
+    @cached_property
+    def values(self) -> Floats:
+        """Seeds × examples; NaN where any of the variants failed."""
+        return np.tensordot(self.weights, self.scores, axes=1)
+
+    def estimate(self) -> Estimate:
+        """From the examples that none of the variants failed on."""
+        is_whole = ~np.isnan(self.values).any(axis=0)
+        if not self.values.size or not is_whole.any():
+            return Estimate(0, 0, None, 0)
+        groups = self.groups
+        if groups is not None:
+            groups = np.unique(groups[is_whole], return_inverse=True)[1]
+        return estimate(self.values[:, is_whole], groups)
 
 
 def estimate(differences: Floats, groups: NDArray[np.intp] | None) -> Estimate:
