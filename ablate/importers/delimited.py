@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from ablate.errors import AblateError
 from ablate.importers import words
-from ablate.importers.duck import query
+from ablate.duck import query
 from ablate.importers.numbers import is_number
 from ablate.importers.table import SEMICOLONS, Row, Table, only_summaries
 

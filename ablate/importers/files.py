@@ -6,13 +6,12 @@ from pathlib import Path
 from ablate.errors import AblateError
 from ablate.importers.delimited import read_delimited
 from ablate.importers.documents import read_json
-from ablate.importers.duck import query
+from ablate.duck import parquet_rows
 from ablate.importers.table import Table
 from ablate.store.choices import Choices
 
 MAX_BYTES = 200_000_000
 _OPENS_AS_JSON = re.compile(r'\s*(?:\{|\[\s*[\[\]{"\d])')
-_AS_JSON_LINES = "SELECT to_json(_run) FROM read_parquet($file, hive_partitioning = false) _run"
 
 
 def read_table(path: Path, choices: Choices) -> Table:
@@ -24,8 +23,7 @@ def read_table(path: Path, choices: Choices) -> Table:
     except OSError as error:
         raise AblateError(f"{path}: {error.strerror}. Give the path of a file.") from None
     if content.startswith(b"PAR1"):
-        rows = query(source, content, _AS_JSON_LINES, "Export it again")
-        return read_json(source, "\n".join(line for (line,) in rows), choices, "Parquet")
+        return read_json(source, "\n".join(parquet_rows(source, content)), choices, "Parquet")
     text = content.decode("utf-8-sig", errors="surrogateescape")
     if binary := re.search("[\0\udc80-\udcff]", text):
         line = text.count("\n", 0, binary.start()) + 1

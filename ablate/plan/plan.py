@@ -8,8 +8,10 @@ from functools import cached_property
 from ablate.errors import AblateError, on, suggest
 from ablate.plan.design import Variant
 from ablate.plan.designs import basic, contrasts_in, variants_of
+from ablate.plan.examples import ExampleFile, Portion
 from ablate.plan.structure import FULL, Structure
 from ablate.plan.trial import Precursor, Trial, TrialMaker
+from ablate.spec.command import Command
 from ablate.spec.components import components_of, full_config, prerequisites_of
 from ablate.spec.model import SeedRange, Spec
 from ablate.spec.patch import (
@@ -41,7 +43,9 @@ class Arm:
         config: Config,
         setting: Setting | None = None,
         turn: int | None = None,
+        portion: Portion | None = None,
     ) -> None:
+        self.portion = portion
         self.variant = variant
         self.dataset = dataset
         self.setting = setting
@@ -71,6 +75,13 @@ class Arm:
     def at(self, setting: Setting | None, turn: int | None = None) -> "Arm":
         return Arm(self._spec, self.variant, self.dataset, self._untuned, setting, turn)
 
+    def over(self, count: int) -> "Arm":
+        """On that many of its leading examples."""
+        arm = copy(self)
+        arm.portion = self.portion and replace(self.portion, least=count)
+        arm._trials = {seed: replace(t, portion=arm.portion) for seed, t in self._trials.items()}
+        return arm
+
     def owing(self, runs: int) -> "Arm":
         arm = self.at(None)
         arm.owed = [(arm, FIRST_SEED + index) for index in range(runs)]
@@ -85,6 +96,8 @@ class Arm:
     def trial(self, seed: int) -> Trial:
         if seed not in self._trials:
             trial = self._trials[seed] = self._maker.trial(seed)
+            if self.portion:
+                self._trials[seed] = replace(trial, portion=self.portion)
             if self.is_waiting:  # no stored trial may be taken for it
                 id_, needs = f"untuned-{trial.id}", self._most_needed(trial)
                 self._trials[seed] = Trial(id_, self.label, trial.config, seed, needs=needs)
@@ -142,6 +155,7 @@ class Plan:
         self.seeds = seeds or spec.seed_list
         is_adaptive = isinstance(spec.seeds, SeedRange) and seeds is None
         self.least_seeds = getattr(spec.seeds, "min", None) if is_adaptive else None
+        self.least_examples = spec.examples.min if spec.examples and self.is_whole else None
         can_be_negligible = spec.metric.margin is not None and len(self.components) > 1
         self.awaits_together = spec.together and can_be_negligible and self.is_whole
         self.datasets: list[str | None] = [*spec.datasets] or [None]
@@ -172,10 +186,26 @@ class Plan:
 
     def arms_of(self, variants: list[Variant]) -> list[Arm]:
         return [
-            Arm(self.spec, variant, dataset, patched(full, self.patch_of(variant)))
+            Arm(self.spec, variant, dataset, config, portion=self.portions.get(dataset))
             for dataset, full in self.full_configs.items()
             for variant in variants
+            for config in [patched(full, self.patch_of(variant))]
         ]
+
+    @cached_property
+    def portions(self) -> dict[str | None, Portion]:
+        """The first round's examples. A config key in the file's name gives each its own."""
+        if not (examples := self.spec.examples):
+            return {}
+        portions = {}
+        for dataset, full in self.full_configs.items():
+            try:
+                name = "".join(Command((examples.file,)).render(full, 0))
+            except KeyError as error:
+                raise AblateError(f"examples.file names no config key {error}.") from None
+            file = ExampleFile(self.spec.folder, name, examples)
+            portions[dataset] = Portion(file, self.least_examples)
+        return portions
 
     def with_together(self, names: tuple[str, ...]) -> "Plan":
         """With a further variant that lacks all of these, or with no such variant to come."""

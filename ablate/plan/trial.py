@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ablate.errors import AblateError
 from ablate.plan.command_line import command_of
+from ablate.plan.examples import Portion
 from ablate.spec.command import Command
 from ablate.spec.ignored import ignored_keys, without
 from ablate.spec.model import Spec
@@ -35,6 +36,7 @@ class Trial:
     variant: str = ""  # its name alone
     stage: str = ""  # if it is a run of one
     needs: tuple["Trial", ...] = ()  # runs of stages, each after those that it needs itself
+    portion: Portion | None = None  # its examples, which are no part of its id
 
 
 class TrialMaker:
@@ -61,6 +63,7 @@ class TrialMaker:
         output = spec.output and [spec.output.pattern, spec.output.file]
         # Release 0.1 stored a command's values as its `output` read them, so that was in the id.
         called = [spec.entry, spec.call, words, *(["stage", stage] if stage else [])]
+        called += ["examples"] if spec.examples and not stage else []
         self._digests = [
             hashlib.sha256(canonical([*called, read, sorted(spec.seed_key), counted]).encode())
             for read in (["unread", output] if words else [None])

@@ -68,6 +68,8 @@ class FailureWatch:
         self, trial: Trial, error: str, broken: str | None, left: deque[Trial], is_new: bool
     ) -> str | None:
         """Why to stop, if so. May move the trials that would settle it to the front of `left`."""
+        if broken == "service":
+            return f"{error}. All answers so far are kept, and the same command goes on from there"
         if broken == "study":
             return error
         if broken and self._is_common_to_all(trial, broken, left):

@@ -4,8 +4,8 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable
-from contextlib import ExitStack, chdir
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, chdir, contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
@@ -13,12 +13,16 @@ from typing import Any, Self
 from ablate.errors import AblateError
 from ablate.plan.trial import Trial
 from ablate.run.naming import named_config
+from ablate.run.requests import calling_for
 from ablate.run.worker import seeding
+from ablate.run.worker.calls import Caller, calls_for
 from ablate.run.worker.entry import BrokenEntryError, Entry, import_entry
 from ablate.run.worker.messages import TRIAL_DIR, VARIANT, filled
 from ablate.spec.model import Spec
 from ablate.spec.stages import stage_spec
 from ablate.store.record import Record
+from ablate.store.trials.answers import Journal
+from ablate.store.trials.sheet import Sheet
 from ablate.store.trials.attempt import Attempt
 from ablate.store.trials.digests import Digests
 from ablate.store.trials.outputs import output_digest
@@ -33,6 +37,7 @@ class InlineCaller:
         self._function = function
         self._examples_of = spec.metric.name if spec.metric.per_example else None
         self._numbers = count()
+        self._journals: dict[str, Journal] = {}  # by trial
         self._digests = Digests(str(spec.folder))
         self._outputs: dict[str, tuple[str, str]] = {}  # of stages' runs: a folder and its hash
 
@@ -61,29 +66,52 @@ class InlineCaller:
 
     def call(self, trial: Trial) -> Record:
         """The user's exceptions propagate; a value that is no result gives a failed record."""
+        self._run_stages(trial)
+        attempt = self._attempt(trial, self._entry, self._examples_of)
+        attempt.wall_seconds = attempt.seconds
+        return record_of(attempt, self._spec.metric)
+
+    def answer(self, trial: Trial) -> Sheet:
+        """Call those of its examples that haven't been. Only an outage raises."""
+        portion, how = trial.portion, calling_for(self._spec)
+        assert portion and how
+        self._run_stages(trial)
+        journal = self._journals.setdefault(trial.id, Journal(how["metric"]))
+        ordered, slots = portion.file.ordered, [[len(journal.keys), portion.count * how["samples"]]]
+        calls = calls_for(zip(ordered.keys, ordered.rows, strict=True), how["samples"], slots, [])
+        with self._prepared(trial) as config:
+            if mismatch := self._entry.mismatch(config, trial.seed, {}):
+                raise AblateError(mismatch)
+            caller = Caller(self._entry, config, trial.seed, how, journal.add)
+            if outage := caller.run(calls):
+                raise AblateError(f"{trial.label}: {outage}.") from caller.error
+        return Sheet(portion, [journal], how["metric"])
+
+    def _run_stages(self, trial: Trial) -> None:
         for stage in (stage for stage in trial.needs if stage.id not in self._outputs):
             self._attempt(stage, self._stages[stage.stage], None)
             folder = self._folder
             self._outputs[stage.id] = folder, output_digest(folder, self._digests)
             shutil.copytree(folder, f"{folder}.original", symlinks=True)
             self._use_new_folder()
-        attempt = self._attempt(trial, self._entry, self._examples_of)
-        attempt.wall_seconds = attempt.seconds
-        return record_of(attempt, self._spec.metric)
 
     def _attempt(self, trial: Trial, entry: Entry, examples_of: str | None) -> Attempt:
+        with self._prepared(trial) as config:
+            seeding.seed_everything(trial.seed)
+            return entry.values(config, trial.seed, examples_of)
+
+    @contextmanager
+    def _prepared(self, trial: Trial) -> Iterator[Any]:
+        """Yields its config."""
         if os.listdir(self._folder):  # noqa: PTH208 - an untouched folder serves the next trial
             self._use_new_folder()
         _set_variable(VARIANT, trial.variant)
         paths = {f"{{stages.{need.stage}}}": self._outputs[need.id][0] for need in trial.needs}
-        config = filled(named_config(trial), {"{trial_dir}": self._folder, **paths})
-        seeding.seed_everything(trial.seed)
-        attempt = entry.values(config, trial.seed, examples_of)
+        yield filled(named_config(trial), {"{trial_dir}": self._folder, **paths})
         for folder, digest in (self._outputs[need.id] for need in trial.needs):
             if output_digest(folder, self._digests) != digest:
                 shutil.rmtree(folder, ignore_errors=True)
                 shutil.copytree(f"{folder}.original", folder, symlinks=True)
-        return attempt
 
     def _use_new_folder(self) -> None:
         folder = f"{self._scratch}/{next(self._numbers)}"

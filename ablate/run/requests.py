@@ -8,12 +8,33 @@ from ablate.plan.command_line import command_of
 from ablate.plan.trial import Trial
 from ablate.run.expectations import Expectations
 from ablate.run.naming import named_config, variables_naming
-from ablate.run.worker.messages import Request, Setup
+from ablate.run.worker.messages import Calling, Request, Setup, Work
 from ablate.spec.execution import TENSORBOARD_REMEDY
 from ablate.spec.model import Spec
 from ablate.spec.patch import tagged
 from ablate.spec.stages import stage_spec
+from ablate.store.trials import TrialStore
 from ablate.store.trials.versions import environment_of
+
+
+def calling_for(spec: Spec) -> Calling | None:
+    if not spec.examples:
+        return None
+    return Calling(
+        metric=spec.metric.name,
+        samples=spec.examples.samples,
+        concurrency=spec.examples.concurrency,
+        retries=spec.retries,
+        timeout=spec.timeout,
+    )
+
+
+def work_for(store: TrialStore, trial: Trial, *, again: bool) -> Work:
+    sheet = store.look_up([trial])[trial.id].sheet
+    assert sheet
+    lacking, failed = sheet.ranges(again=again)
+    file = store.sheets.for_workers(sheet.portion.file)
+    return Work(file=file, lacking=lacking, failed=failed, journals=store.journals_of(trial))
 
 
 def setup_for(spec: Spec, fresh_interpreters: bool) -> Setup:
@@ -24,6 +45,7 @@ def setup_for(spec: Spec, fresh_interpreters: bool) -> Setup:
         entry=spec.entry,
         keywords=spec.call == "keywords",
         examples_of=spec.metric.name if spec.metric.per_example else None,
+        calling=calling_for(spec),
         inputs=spec.inputs,
         cache=spec.cache,
         watch=spec.watch,
@@ -62,6 +84,7 @@ class Requests:
         if trial.stage:
             keywords = spec.call == "keywords"
             request["stage"] = {"entry": spec.entry, "keywords": keywords, "examples_of": None}
+            request["stage"]["calling"] = None
         try:
             if trial.stage in self._commands:
                 template, expectations = self._commands[trial.stage]

@@ -17,7 +17,7 @@ from ablate.run.events import Ended, Event, Message, Started
 from ablate.run.halting import FailureWatch, MisreadWatch
 from ablate.run.options import RunOptions
 from ablate.run.pool import HaltError
-from ablate.run.requests import Requests
+from ablate.run.requests import Requests, work_for
 from ablate.run.worker.messages import Finished, unwritable
 from ablate.spec.model import Spec
 from ablate.store.trials import TrialStore
@@ -113,7 +113,11 @@ class Runner:
                     yield Ended(trial, failure)
                     continue
                 submitted[trial.id] = trial
-                backend.submit(self._requests.of(trial, chain.origins(trial)))
+                request = self._requests.of(trial, chain.origins(trial))
+                if trial.portion:
+                    is_again = trial.id in again and not retried[trial.id]
+                    request["work"] = work_for(self._store, trial, again=is_again)
+                backend.submit(request)
             self._halt_if_misread(submitted)
             if not submitted and not left:
                 break
@@ -125,11 +129,16 @@ class Runner:
                     continue
                 trial = submitted.pop(news.attempt.trial)
                 record = self._store.take(news.attempt, trial.output_file)
+                if trial.portion and not record.error:
+                    found = self._store.look_up([trial])[trial.id]
+                    record = found.record if found.record and found.record.metrics else record
                 yield from map(Message, self._adviser.observe(news))
                 if not trial.stage and self._misreads.ended(trial, record):
                     yield Ended(trial, record)
                     continue
-                if record.error and not news.broken and retried[trial.id] < self._spec.retries:
+                # With examples, `retries` are each call's, and a crash gets one.
+                retries = min(1, self._spec.retries) if self._spec.examples else self._spec.retries
+                if record.error and not news.broken and retried[trial.id] < retries:
                     retried[trial.id] += 1
                     yield Message(f"Retrying {_named(trial)}: {record.error}")
                     left.appendleft(trial)

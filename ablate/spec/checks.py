@@ -26,6 +26,7 @@ def reference_problems(spec: Spec) -> Iterator[Problem]:
     yield from _pair_problems(spec, prerequisites)
     yield from _claim_problems(spec)
     yield from _seed_problems(spec)
+    yield from _example_problems(spec)
     if isinstance(spec.cost.per_run, dict):
         for scale in spec.cost.per_run.keys() - spec.scales.keys():
             message = f'cost.per_run names no scale "{scale}". {suggest(scale, spec.scales)}'
@@ -89,6 +90,17 @@ def _claim_problems(spec: Spec) -> Iterator[Problem]:
             yield Problem(here, f'the claim names no data set "{claim.dataset}". {remedy}')
         if claim.verdict in ("negligible", "independent") and spec.metric.margin is None:
             yield Problem(here, f'a claim of "{claim.verdict}" needs a margin. Set metric.margin.')
+
+
+def _example_problems(spec: Spec) -> Iterator[Problem]:
+    if spec.examples and spec.command:
+        remedy = "Give an entry, which may start the program, or use metric.per_example."
+        yield Problem(("examples",), f"examples are passed to a function, not a command. {remedy}")
+    if spec.examples and spec.tune:
+        cause = "tune would choose settings on the examples that then judge them"
+        yield Problem(("tune",), f"{cause}. Try them as levels, on another file of examples.")
+    if spec.examples and spec.examples.min and spec.test == "two_std":
+        yield Problem(("test",), "the 2·std rule has no error rate to keep. Remove examples.min.")
 
 
 def _seed_problems(spec: Spec) -> Iterator[Problem]:

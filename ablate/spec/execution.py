@@ -67,11 +67,31 @@ class Output(Section):
         return self
 
 
+class Examples(Section):
+    """A file whose rows the entry is called on, one by one."""
+
+    file: str = Field(min_length=1, description="JSON Lines, JSON, CSV or Parquet.")
+    id: str = Field("id", description="The column that names each example.")
+    group: str | None = Field(None, description="The column that related examples share.")
+    samples: Annotated[Count, Field(le=1000)] = Field(1, description="Calls for each, averaged.")
+    concurrency: Annotated[Count, Field(le=2000)] = Field(1, description="Calls at once, per job.")
+    min: int | None = Field(
+        None, ge=10, strict=True, description="Start with this many, and stop once decided."
+    )
+
+
 class Cost(Section):
     """What a run costs, for plans made before any trial has been timed."""
 
     per_run: Duration | dict[str, Duration] | None = Field(None, description="Or one per scale.")
     per_hour: float | None = Field(None, ge=0, description="The price of one job for an hour.")
+    metric: str | None = Field(None, description="The returned number that is the money spent.")
+
+    @model_validator(mode="after")
+    def _has_one_price(self) -> Self:
+        if self.metric and self.per_hour is not None:
+            raise ValueError("takes either per_hour or metric. Add the hours' price to the metric.")
+        return self
 
 
 class Slurm(Section):

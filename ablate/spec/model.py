@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ablate.spec.command import Command
-from ablate.spec.execution import Cost, Count, Dask, Duration, Output, Section, Slurm
+from ablate.spec.execution import Cost, Count, Dask, Duration, Examples, Output, Section, Slurm
 from ablate.spec.goals import Goal, known_goal, with_goal
 from ablate.spec.patch import Config
 from ablate.spec.points import At, BestOf, MeanOfLast
@@ -220,6 +220,9 @@ class Spec(Section):
     command: CommandLine | None = Field(None, description="A program, in place of entry.")
     stages: Annotated[dict[str, Stage], AfterValidator(_fits_in_braces)] = {}
     output: Output | None = None
+    examples: Annotated[
+        Examples | None, _short_form(str, lambda file: {"file": file}, str | Examples | None)
+    ] = None
     metric: Annotated[Metric, _short_form(str, lambda name: {"name": name}, str | Metric)]
     secondary: Names | None = Field(None, description="Further metrics to show beside it.")
     seeds: Annotated[Count, Field(le=MOST_SEEDS)] | list[Seed] | SeedRange = 3
@@ -263,6 +266,17 @@ class Spec(Section):
     dask: Dask | None = None
 
     _path: Path | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _follows_its_examples(cls, fields: Any) -> Any:
+        """They are the source of noise, and calls to a service fail now and then."""
+        if not isinstance(fields, dict) or not fields.get("examples"):
+            return fields
+        metric = fields.get("metric")
+        metric = {"name": metric} if isinstance(metric, str) else metric
+        scored = {"metric": metric | {"per_example": True}} if isinstance(metric, dict) else {}
+        return {"seeds": 1, "retries": 5, **fields, **scored}
 
     @property
     def path(self) -> Path | None:

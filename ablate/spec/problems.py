@@ -26,6 +26,7 @@ _SECTIONS: dict[str, type[execution.Section]] = {
     "claims": model.Claim,
     "tune": tuning.Tune,
     "output": execution.Output,
+    "examples": execution.Examples,
     "cost": execution.Cost,
     "slurm": execution.Slurm,
     "dask": execution.Dask,
@@ -35,6 +36,7 @@ _EXAMPLES = {
     "components": "components: [dropout, warmup]",
     "name": "name: accuracy",
     "max": "max: 30",
+    "file": "file: questions.jsonl",
     "over": "over: {lr: [0.01, 0.1, 1.0]}",
     "by": "by: val_accuracy",
 }

@@ -10,6 +10,8 @@ from ablate.plan.plan import Plan, PlannedRun
 from ablate.run.inline import InlineCaller
 from ablate.spec.load import SpecSource, load_spec
 from ablate.store.trials import Lookup
+from ablate.store.trials.attempt import Attempt
+from ablate.store.trials.sheets import lookup_of
 from ablate.study.ledger import distinct_trials, gather
 
 
@@ -28,7 +30,9 @@ def run_inline(spec: SpecSource, function: Callable[..., Any] | None = None) -> 
 
         def call(_: Plan, planned: list[PlannedRun]) -> dict[str, Lookup]:
             for trial in distinct_trials(planned):
-                if trial.id not in done:
+                if trial.portion:
+                    done[trial.id] = lookup_of(caller.answer(trial), loaded, Attempt())
+                elif trial.id not in done:
                     record = caller.call(trial)
                     stages = tuple((stage, Lookup("ok")) for stage in trial.needs)
                     done[trial.id] = Lookup(

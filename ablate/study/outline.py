@@ -34,6 +34,7 @@ def outline_of(plan: Plan) -> Results:
         design=list(plan.design),
         test=spec.test,
         least_seeds=plan.least_seeds,
+        least_examples=plan.least_examples,
         coarse_rounds=False,
         deterministic=spec.deterministic,
         secondary=spec.secondary,

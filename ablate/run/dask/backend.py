@@ -53,7 +53,7 @@ class DaskBackend(Backend):
             raise AblateError(f"No Dask scheduler answers at {address}: {error}") from None
         try:
             self._check_workers(spec)
-            if spec.stages:
+            if spec.stages or spec.examples:
                 self._check_shared_store()
         except BaseException:
             self._client.close()
@@ -142,7 +142,8 @@ class DaskBackend(Backend):
             mark.unlink()
         if apart := [worker for worker, is_there in seen.items() if not is_there]:
             raise AblateError(
-                f"Stages need a disk that all workers share with this machine, and {apart[0]} "
+                f"{'Examples' if self.spec.examples else 'Stages'} need a disk that all workers "
+                f"share with this machine, and {apart[0]} "
                 f"doesn't see {self.store.root}. Put the project on such a disk."
             )
 

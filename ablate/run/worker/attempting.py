@@ -1,11 +1,13 @@
 """One attempt, from its request to the reply."""
 
+import json
 import marshal
 import os
 import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from ablate.run.worker import arguments
@@ -29,12 +31,12 @@ from ablate.run.worker.station import Station, StoppingError, Warmth
 from ablate.run.worker.trace import Notes
 from ablate.run.worker.view import mlflow_stores
 from ablate.run.worker.warming import can_fork, import_limit
-from ablate.run.worker.watch.inputs import Inputs
+from ablate.run.worker.watch.inputs import Inputs, Used
 from ablate.run.worker.watch.observation import Observation
 from ablate.run.worker.watch.ownership import Ownership
 from ablate.run.worker.watch.surroundings import Surroundings
 from ablate.run.worker.watch.untraced import Survey
-from ablate.store.trials.attempt import Attempt
+from ablate.store.trials.attempt import JOURNALED, Attempt
 from ablate.store.trials.digests import Digests, within
 from ablate.store.trials.layout import names_in, write_atomically
 from ablate.store.trials.outputs import names_place, output_digest
@@ -59,7 +61,7 @@ class Attempting:
         self._key = around.facts.digests.key_of
         self._began = self._seconds = self._cpu_seconds = 0.0
         self._exit_code: int | None = None  # None if it had to be stopped
-        self._is_late = False
+        self._is_late = self._is_tainted = False
         self._remarks: dict[str, str] = {}
         self._output = around.layout.output(name) if "stage" in request else None
         self._stages = request.get("stages", {})
@@ -85,6 +87,8 @@ class Attempting:
                 if self._output and not isinstance(reply, Finished):
                     shutil.rmtree(self._output, ignore_errors=True)
                 self._tidy_up(sharing)
+            if "work" in self._request:
+                self._close_journal(reply)
             if isinstance(reply, Finished):
                 reply.attempt.wall_seconds = round(time.monotonic() - began, 6)
                 self._around.layout.save_attempt(reply.attempt, log.give_up_if_empty())
@@ -93,6 +97,19 @@ class Attempting:
             if not isinstance(reply, Finished) or reply.attempt.error:
                 shutil.rmtree(self._kept, ignore_errors=True)
         return reply
+
+    def _close_journal(self, reply: Reply | None) -> None:
+        """Answers that may rest on another trial's file, or on something unseen, are dropped."""
+        path = self._around.layout.journal(self._name)
+        if isinstance(reply, Finished):
+            reply.attempt.sorted_as = JOURNALED
+        with suppress(FileNotFoundError):
+            if isinstance(reply, Finished) and not self._is_tainted:
+                head = replace(reply.attempt, error=None, traceback=None).as_stored()
+                with open(os.open(path, os.O_WRONLY | os.O_APPEND), "w") as journal:
+                    print(json.dumps(head), file=journal)
+            elif "step down" not in self.notes:
+                os.unlink(path)
 
     def _observe(self, log: Log, warmth: Warmth, sharing: Sharing) -> Reply | None:
         around, project = self._around, self._setup["folder"]
@@ -105,8 +122,10 @@ class Attempting:
         before = self._inputs.beforehand(texts, is_blind=bool(survey))
         try:
             with self._station.observing(own, log) as seen:
-                if not own.crossing:
-                    self._await_end(order, seen)
+                if not own.crossing and "work" in self._request:
+                    self._await_answers(order, seen, warmth.used | before)
+                elif not own.crossing:
+                    self._await_end(order, seen, self._setup["timeout"])
             if seen.fault:
                 raise seen.fault
             attempt, keeper = self._result(seen, log), Keeper(around, seen, self._name, self._began)
@@ -132,7 +151,7 @@ class Attempting:
         if stage := self._staging.trespass:
             if stage not in self._staging.copies:
                 return None
-            attempt = Attempt(error=_TRESPASS.format(stage))
+            attempt, self._is_tainted = Attempt(error=_TRESPASS.format(stage)), True
         if own.crossing and own.crossing.kind == "contested":
             return Crowded(self._key(own.crossing.path))
         if seen.is_partial and not survey:
@@ -162,8 +181,22 @@ class Attempting:
         names |= {TRIAL_DIR: self._output} if self._output else {}
         return self.folder, config, request["seed"], command, shared, names
 
-    def _await_end(self, order: tuple[Any, ...], seen: Observation) -> None:
-        station, timeout = self._station, self._setup["timeout"]
+    def _await_answers(self, order: tuple[Any, ...], seen: Observation, earlier: Used) -> None:
+        """The timeout is each call's, and the trial sees to it."""
+        from ablate.run.worker.journaling import Journaling
+
+        def version() -> str:
+            return self._inputs.save(earlier | self._inputs.seen_in(seen))
+
+        trace = self._station.ends.trace
+        with (
+            Journaling(self._around, self._name, self._request, trace, seen, version) as journal,
+            self._station.handling(journal.answers, journal.receive),
+        ):
+            self._await_end(order, seen, None)
+
+    def _await_end(self, order: tuple[Any, ...], seen: Observation, timeout: float | None) -> None:
+        station = self._station
         station.order("run", *order)
         self._began = time.monotonic()
         try:
@@ -220,6 +253,7 @@ class Attempting:
             fault = own.crossing.remedy(self._key(own.crossing.path))
         if fault:
             attempt, broken = Attempt(error=fault, code=attempt.code), "study"
+            self._is_tainted = True
         if attempt.error:
             own.put_back()
             if own.moved:

@@ -32,9 +32,12 @@ class Entry:
         self._signature = _signature_of(function)
         self._takes_seed = _takes_seed(function, keywords, MOST_WRAPPERS)
 
+    def start(self, config: dict[Any, Any], seed: int, *example: Any) -> Any:
+        positional, named = self._arguments(config, seed, example)
+        return self._function(*positional, **named)
+
     def call(self, config: dict[Any, Any], seed: int) -> Any:
-        positional, named = self._arguments(config, seed)
-        returned = self._function(*positional, **named)
+        returned = self.start(config, seed)
         if type(returned) is CoroutineType:
             import asyncio
 
@@ -53,15 +56,17 @@ class Entry:
         found.seconds, found.sorted_as = seconds, sorting_for(examples_of)
         return found
 
-    def mismatch(self, config: dict[Any, Any], seed: int) -> str | None:
+    def mismatch(self, config: dict[Any, Any], seed: int, *example: Any) -> str | None:
         """Why the function can't take these arguments, if it can't."""
-        positional, named = self._arguments(config, seed)
+        positional, named = self._arguments(config, seed, example)
         try:
             if self._signature:
                 self._signature.bind(*positional, **named)
         except TypeError as error:
             name = getattr(self._function, "__name__", "function")
-            call = f"{name}({'**' * self._keywords}cfg{', seed=seed' * self._takes_seed})"
+            given = ["**cfg" if self._keywords else "cfg"]
+            given += ["example=example" if self._keywords else "example"] * len(example)
+            call = f"{name}({', '.join(given)}{', seed=seed' * self._takes_seed})"
             remedy = (
                 "Match its parameters to the config's keys, or remove call: keywords"
                 if self._keywords
@@ -70,9 +75,13 @@ class Entry:
             return f"{name}{self._signature} can't be called as {call}: {error}. {remedy}"
         return None
 
-    def _arguments(self, config: Any, seed: int) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    def _arguments(
+        self, config: Any, seed: int, example: tuple[Any, ...]
+    ) -> tuple[tuple[Any, ...], dict[str, Any]]:
         named = {"seed": seed} if self._takes_seed else {}
-        return ((), {**config, **named}) if self._keywords else ((config,), named)
+        if self._keywords:
+            return (), {**config, **{"example": row for row in example}, **named}
+        return (config, *example), named
 
 
 def _signature_of(function: Callable[..., Any]) -> inspect.Signature | None:

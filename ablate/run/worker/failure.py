@@ -1,4 +1,4 @@
-"""The line of a failed command's output that says what went wrong."""
+"""The one line that says what went wrong in a trial."""
 
 import re
 
@@ -8,6 +8,12 @@ _AFTER_FRAMES = re.compile(
 )
 _NAMES_AN_ERROR = re.compile(r"(Error|Exception)[:(]|\b(?i:error):")
 _HYDRAS_HINT = "Set the environment variable HYDRA_FULL_ERROR"
+
+
+def summary_of(error: BaseException) -> str:
+    if isinstance(error, SystemExit):
+        return f"called sys.exit({'' if error.code is None else repr(error.code)})"
+    return ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]])
 
 
 def cause_in(output: str) -> str:

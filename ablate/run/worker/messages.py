@@ -22,6 +22,29 @@ OUTCOME = (*VALUES, "sorted_as", "seconds")
 Sharing = Literal["shared", "wary", "private"]
 
 
+Ranges = list[list[int]]
+PIPES = "answers", "receipts"  # between a trial that has examples and its overseer
+
+
+class Calling(TypedDict):
+    """How the entry is called on examples."""
+
+    metric: str
+    samples: int
+    concurrency: int
+    retries: int
+    timeout: float | None
+
+
+class Work(TypedDict):
+    """Which calls a trial has to make: see Sheet."""
+
+    file: str
+    lacking: Ranges
+    failed: Ranges
+    journals: list[str]  # that there were when this was worked out
+
+
 class Setup(TypedDict):
     """What all of a study's trials share."""
 
@@ -30,6 +53,7 @@ class Setup(TypedDict):
     entry: str | None
     keywords: bool
     examples_of: str | None  # the metric that is returned example by example
+    calling: Calling | None
     inputs: list[str]
     cache: list[str]
     watch: bool
@@ -50,6 +74,7 @@ class Request(TypedDict):
     overrides: NotRequired[list[str]]  # the command's words that are in Hydra's grammar
     expected: NotRequired["list[Expectation]"]
     output_file: NotRequired[str]
+    work: NotRequired[Work]
     stages: NotRequired[dict[str, str]]  # by name, the attempts whose folders it gets
     stage: NotRequired[dict[str, Any]]  # if it is a run of one: how that changes the Setup
 

@@ -5,7 +5,7 @@ import select
 import signal
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -53,6 +53,7 @@ class Station:
         self._seen: Observation | None = None
         self._log: Log | None = None
         self._poller = select.poll()
+        self._handlers: dict[int, Callable[[], None]] = {}
         self._bell = socket.socket(socket.AF_UNIX)
         if not around.is_traced:
             self._bell.bind(f"{ends.trace}.bell")
@@ -95,6 +96,17 @@ class Station:
             self._seen = self._log = None
             seen.hear()
 
+    @contextmanager
+    def handling(self, descriptor: int, handler: Callable[[], None]) -> Iterator[None]:
+        """Have `wait` call it whenever there is something to read."""
+        self._handlers[descriptor] = handler
+        self._poller.register(descriptor, select.POLLIN)
+        try:
+            yield
+        finally:
+            self._poller.unregister(descriptor)
+            del self._handlers[descriptor]
+
     def wait(self, until: float | None = None) -> Any:
         """The next message, or None at that `time.monotonic()`. Meanwhile, output is logged."""
         while (left := 3600.0 if until is None else until - time.monotonic()) > 0:
@@ -104,6 +116,8 @@ class Station:
                 raise StoppingError
             if self._bell.fileno() in ready:
                 self._answer_bell()
+            for descriptor in self._handlers.keys() & ready:
+                self._handlers[descriptor]()
             streams = [found for found in ready if found in (self.ends.stdout, self.ends.stderr)]
             for stream in streams:
                 if not (chunk := os.read(stream, 2**16)):

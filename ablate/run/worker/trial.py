@@ -12,9 +12,10 @@ from typing import Any, NoReturn
 
 from ablate.run.worker import seeding
 from ablate.run.worker.channel import Ends
-from ablate.run.worker.entry import BrokenEntryError
+from ablate.run.worker.entry import BrokenEntryError, Entry
 from ablate.run.worker.exiting import exit_quickly
-from ablate.run.worker.messages import OUTCOME, TRIAL_DIR, launcher
+from ablate.run.worker.failure import summary_of
+from ablate.run.worker.messages import OUTCOME, TRIAL_DIR, Calling, launcher
 from ablate.run.worker.probe._ablate_probe import callers, module_of
 from ablate.run.worker.view import enter_view
 from ablate.run.worker.warming import PRELOADABLE, Parent
@@ -140,6 +141,8 @@ def _result(parent: Parent, config: Any, seed: int) -> Attempt:
                 result.error += '. Put its own work under if __name__ == "__main__":'
             return _broken(parent, "entry", result)
         parent.probe.note("called", str(time.monotonic()))
+    if how := parent.setup["calling"]:
+        return _answered(parent, entry, config, seed, how)
     seeding.seed_everything(seed)
     began = time.perf_counter()
     try:
@@ -150,6 +153,16 @@ def _result(parent: Parent, config: Any, seed: int) -> Attempt:
         seconds, result = time.perf_counter() - began, _raised(error)
         result.seconds = seconds
     return result
+
+
+def _answered(parent: Parent, entry: Entry, config: Any, seed: int, how: Calling) -> Attempt:
+    from ablate.run.worker.answering import answer_examples
+
+    if mismatch := entry.mismatch(config, seed, {}):
+        return _broken(parent, "signature", Attempt(error=mismatch))
+    outage, error = answer_examples(entry, config, seed, how, parent.probe.trace)
+    trace = _raised(error).traceback if error else None
+    return _broken(parent, "service", Attempt(error=outage, traceback=trace)) if outage else Attempt()
 
 
 def _raised(error: BaseException) -> Attempt:
@@ -165,11 +178,7 @@ def _raised(error: BaseException) -> Attempt:
     ]
     text = "".join(report.format())
     os.write(2, text.encode(errors="replace"))
-    if isinstance(error, SystemExit):
-        summary = f"called sys.exit({'' if error.code is None else repr(error.code)})"
-    else:
-        summary = ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]])
-    return Attempt(error=summary, traceback=text.rstrip())
+    return Attempt(error=summary_of(error), traceback=text.rstrip())
 
 
 def _step_down_if_variables_change(parent: Parent) -> None:

@@ -7,7 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ablate.store.trials.store import Lookup, TrialStore
+    from ablate.store.trials.lookup import Lookup
+    from ablate.store.trials.store import TrialStore
     from ablate.store.trials.versions import CodeVersion
 
 __all__ = ["CodeVersion", "Lookup", "TrialStore"]
@@ -16,5 +17,5 @@ __all__ = ["CodeVersion", "Lookup", "TrialStore"]
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(name)
-    module = "versions" if name == "CodeVersion" else "store"
+    module = {"CodeVersion": "versions", "Lookup": "lookup"}.get(name, "store")
     return getattr(import_module(f"{__name__}.{module}"), name)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 BARE = ""  # the name of a value that was returned on its own
+JOURNALED = "in a journal"  # the `sorted_as` of an attempt at examples, which has no values itself
 IS_NAN, IS_INFINITE = "is NaN", "is infinite"  # how `unusable` says that a value diverged
 
 Columns = tuple[list[str], list[float], list[str] | None]  # examples' ids, scores and groups
@@ -50,7 +51,8 @@ class Attempt:
 
     @property
     def not_finite(self) -> list[str]:
-        return [name for name, why in self.unusable.items() if why.endswith((IS_NAN, IS_INFINITE))]
+        return [name for name, why in self.unusable.items() if why.endswith((JOURNALED = "in a journal"  # the `sorted_as` of an attempt at examples, which has no values itself
+IS_NAN, IS_INFINITE))]
 
     def as_stored(self) -> dict[str, Any]:
         return {name: value for name in _FIELDS if (value := getattr(self, name))}

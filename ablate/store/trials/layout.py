@@ -133,6 +133,12 @@ class Layout:
         """The folder of copies from which a command's values are read."""
         return f"{self.attempt(name)}.kept"
 
+    def journal(self, name: str) -> str:
+        return f"{self.attempt(name)}.answers"
+
+    def examples(self, digest: str) -> str:
+        return f"{self.root}/examples/{digest}"
+
     def output(self, name: str) -> str:
         """The folder that a run of a stage writes. Nothing else is ever put there."""
         return f"{self.attempt(name)}.stage"

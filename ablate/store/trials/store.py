@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from ablate.errors import AblateError
+from ablate.plan.examples import Portion
 from ablate.plan.trial import Trial
 from ablate.spec.model import Spec
 from ablate.store.reading.reader import Reader
 from ablate.store.record import Record
-from ablate.store.trials.attempt import Attempt
+from ablate.store.trials.attempt import JOURNALED, Attempt
 from ablate.store.trials.changes import addition_to, changes_to, folder_lost
 from ablate.store.trials.layout import (
     FOLDER,
@@ -22,28 +24,11 @@ from ablate.store.trials.layout import (
     stamp_of,
     write_atomically,
 )
+from ablate.store.trials.lookup import Lookup
 from ablate.store.trials.versions import CodeVersion, Present, Versions
 
-
-@dataclass(frozen=True, slots=True)
-class Lookup:
-    state: Literal["ok", "failed", "stale", "missing"]
-    record: Record | None = None  # if stale, the newest success
-    reason: str | None = None  # what changed, or why it failed
-    replaced: tuple[Record, ...] = ()  # beside a result: other attempts with the same code
-    is_misread: bool = False  # the present code ran well, and the spec's metric wasn't found
-    stages: tuple[tuple[Trial, "Lookup"], ...] = ()  # each of the trial's needs
-    is_gone: bool = False  # a stage's folder is no longer as it was left
-
-    @property
-    def is_keepable(self) -> bool:
-        is_whole = not self.is_gone and all(found.state == "ok" for _, found in self.stages)
-        return self.state == "stale" and is_whole and not (self.record or Record()).is_unkept
-
-    @property
-    def origins(self) -> dict[str, str]:
-        """By stage, the attempts whose folders the trial would get now."""
-        return {s.stage: f.record.origin for s, f in self.stages if f.record and f.state == "ok"}
+if TYPE_CHECKING:
+    from ablate.store.trials.sheets import Sheets
 
 
 _MISSING = Lookup("missing")
@@ -59,7 +44,7 @@ class TrialStore:
         self.root = spec.folder / FOLDER
         self.layout = Layout(str(self.root))
         self.study = spec.name
-        self._metric = spec.metric.name
+        self._spec, self._metric = spec, spec.metric.name
         self._reader = Reader(spec, self.layout)
         self._versions = Versions(spec, self.layout)
         self._records: dict[str, Record] = {}  # by attempt; their files never change
@@ -69,6 +54,15 @@ class TrialStore:
                 f"{self.root}: these trials are stored in format {found}, and this version of "
                 f"ablate reads up to format {FORMAT}. Upgrade ablate, or move the folder away."
             )
+
+    @cached_property
+    def sheets(self) -> "Sheets":
+        from ablate.store.trials.sheets import Sheets
+
+        return Sheets(self._spec, self.layout)
+
+    def journals_of(self, trial: Trial) -> list[str]:
+        return next(self.attempts_of([trial], "answers"))[1]
 
     def look_up(self, trials: Iterable[Trial]) -> dict[str, Lookup]:
         present = Present(self._versions)
@@ -86,7 +80,11 @@ class TrialStore:
             lookup, name = self._judge(trial, names, present)
             if not lookup.is_keepable:
                 continue
-            for old in self._with_those_replaced(trial, name, names, present):
+            if trial.portion:
+                stale = self.sheets.stale(trial, self.journals_of(trial), present)
+            else:
+                stale = self._with_those_replaced(trial, name, names, present)
+            for old in stale:
                 if old.code and old.code not in renewed:
                     version = present.counterpart(self.version(old.code))
                     renewed[old.code] = self.layout.save_version(asdict(version))
@@ -99,7 +97,7 @@ class TrialStore:
                 new.cautions = _as_kept(old.cautions, str(lookup.reason), bool(vouchers))
                 if vouchers:
                     new.vouchers = [*old.vouchers, [self._reader.manner, *vouchers[trial.id]]]
-                self.layout.save_attempt(new)
+                (self.sheets.save_head if trial.portion else self.layout.save_attempt)(new)
             kept += 1
         return kept
 
@@ -167,6 +165,8 @@ class TrialStore:
 
     def take(self, attempt: Attempt, output_file: str | None) -> Record:
         """The record of an attempt that has been saved, which now needn't be read back."""
+        if attempt.sorted_as == JOURNALED:
+            return Record(error=attempt.error, traceback=attempt.traceback, code=attempt.code)
         record = self._records[attempt.name] = self._reader.record(attempt, output_file)
         return record
 
@@ -211,6 +211,8 @@ class TrialStore:
 
     def _newest(self, trial: Trial, names: list[str], present: Present) -> tuple[Lookup, str]:
         """The newest valid result, or else the newest attempt; with that attempt's name."""
+        if trial.portion:
+            return self._answers(trial, trial.portion, names, present), "".join(names[:1])
         records = {n: r for n in names if (r := self._records.get(n) or self._read(n, trial))}
         changes = {
             name: changes_to(trial, name, record, present) for name, record in records.items()
@@ -232,6 +234,14 @@ class TrialStore:
                 is_gone = bool(folder_lost(record, present))
                 newest = newest or (Lookup("stale", record, change, is_gone=is_gone), name)
         return newest or (_MISSING, "")
+
+    def _answers(self, trial: Trial, portion: Portion, ended: list[str], present: Present) -> Lookup:
+        found = self.sheets.judge(trial, portion, self.journals_of(trial), present)
+        last = self.layout.read_attempt(ended[0]) if ended and found.state == "missing" else None
+        if not last or not last.error or addition_to(trial, last.name):
+            return found
+        record = found.record or Record(error=last.error, traceback=last.traceback)
+        return replace(found, state="failed", record=record, reason=last.error)
 
     def _read(self, name: str, trial: Trial) -> Record | None:
         attempt = self.layout.read_attempt(name)

@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -32,6 +32,16 @@ def values_of(returned: Any, examples_of: str | None) -> Attempt:
     )
     _collect(values, returned if is_named else {BARE: returned}, "", examples_of)
     return values
+
+
+def flattened(returned: Any, name: str = BARE) -> Iterator[tuple[str, Any]]:
+    """Each value under its name, with dots for nested mappings."""
+    returned = returned if type(returned) in (float, int, bool, str) else _unpacked(returned)
+    if _is_mapping(returned) and name.count(".") < DEEPEST:
+        for key, value in returned.items():
+            yield from flattened(value, f"{name}.{key}" if name else str(key))
+    else:
+        yield name, returned
 
 
 def sorting_for(examples_of: str | None) -> str:

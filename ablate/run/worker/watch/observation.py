@@ -46,6 +46,7 @@ class Observation:
         self._around = around
         self._facts = around.facts
         self._trace = trace
+        self._sightings = 0
         self._patterns: dict[tuple[int, str], str] = {}
         self._absent: set[str] = set()
         self._raced: dict[str, bool] = {}  # of those, what a rival then made: whether a folder
@@ -58,6 +59,13 @@ class Observation:
     def is_doomed(self) -> bool:
         is_unprepared = self.is_partial and not self._around.must_survey
         return bool(self.ownership.crossing or self.fault or is_unprepared)
+
+    @property
+    def extent(self) -> tuple[int, ...]:
+        """Changes whenever something further is used."""
+        kinds = self.read, self.entries, self.listings, self.bulk, self.import_path, self.packages
+        notes = (self.notes.get(kind, ()) for kind in ("variable", "missed", "environment"))
+        return self._sightings, self.used_cache, *map(len, (*kinds, self.programs, *notes))
 
     def hear(self) -> None:
         """Take in what the probes have noted so far."""
@@ -296,6 +304,7 @@ class Observation:
         elif known and known.digest == UNSETTLED:
             return
         self.files[path] = sight
+        self._sightings += 1
 
     def _list(self, folder: str, thread: int) -> None:
         self.hear()

@@ -7,6 +7,12 @@ from typing import Any
 from ablate.errors import AblateError
 
 
+def parquet_rows(source: str, content: bytes) -> list[str]:
+    """Each as JSON."""
+    sql = "SELECT to_json(_row) FROM read_parquet($file, hive_partitioning = false) _row"
+    return [line for (line,) in query(source, content, sql, "Export it again")]
+
+
 def query(
     source: str, content: bytes, sql: str, remedy: str, **values: object
 ) -> list[tuple[Any, ...]]:

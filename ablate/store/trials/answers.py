@@ -1,0 +1,107 @@
+"""What one call gave for one example, and the journal in which an attempt keeps such answers.
+
+A journal has a JSON value on each line. A list is an answer. An object says what the answers
+depend on, and the last such holds for all. Only the attempt's overseer writes to it.
+"""
+
+import json
+import math
+from array import array
+from typing import Any, NamedTuple
+
+from ablate.errors import listed, suggest
+from ablate.store.trials.attempt import BARE, Attempt
+from ablate.store.trials.values import add_value, flattened
+
+LONGEST_TEXT = 20_000
+
+
+class Answer(NamedTuple):
+    key: int  # a hash of the example, plus the number of the sample
+    seconds: float
+    numbers: dict[str, float] | None  # None if the call raised
+    texts: dict[str, str]  # all else that it returned, or its "error"
+
+
+def values_in(returned: Any) -> tuple[dict[str, float], dict[str, str]]:
+    values, texts = Attempt(), {}
+    for name, value in flattened(returned):
+        add_value(values, name, value)
+        if name in values.unusable:
+            texts[name] = str(value)[:LONGEST_TEXT]
+    return values.metrics, texts
+
+
+def fault_in(answer: Answer, metric: str) -> str | None:
+    """Why it gives no score."""
+    _, _, numbers, texts = answer
+    if numbers is None:
+        return texts["error"]
+    if metric in numbers or BARE in numbers:
+        return None
+    if (text := texts.get(metric, texts.get(BARE))) is not None:
+        return f"{metric} is {text[:40]!r}, not a number"
+    near = suggest(metric, numbers)
+    found = near if near.endswith("?") else f"It has {listed([*numbers, *texts]) or 'nothing'}"
+    return f'the result has no "{metric}". {texts.get("error", found)[:200]}'
+
+
+class Journal:
+    """Answers as columns, which is a tenth of their size as objects."""
+
+    def __init__(self, metric: str, path: str | None = None) -> None:
+        """With no path, it is kept in memory."""
+        self.head: Attempt | None = None
+        self.keys = array("Q")
+        self.seconds = array("d")
+        self.columns: dict[str, array[float]] = {}  # NaN where an answer lacks it; may end early
+        self.faults: dict[int, str] = {}  # by place
+        self._metric, self._path = metric, path
+        self._starts = array("Q")  # of each answer's line
+        self._texts: list[dict[str, str]] = []
+        self._size = 0
+
+    def add(self, answer: Answer) -> None:
+        place = len(self.keys)
+        self.keys.append(answer.key)
+        self.seconds.append(answer.seconds)
+        for name, value in (answer.numbers or {}).items():
+            column = self.columns.setdefault(name or self._metric, array("d"))
+            if len(column) < place:
+                column.extend([math.nan] * (place - len(column)))
+            column.append(value)
+        if fault := fault_in(answer, self._metric):
+            self.faults[place] = fault
+        if not self._path:
+            self._texts.append(answer.texts)
+
+    def catch_up(self) -> None:
+        """Read the whole lines that are new. One that a crash damaged costs only itself."""
+        try:
+            with open(self._path or "", "rb") as file:
+                file.seek(self._size)
+                for line in file:
+                    if not line.endswith(b"\n"):
+                        break
+                    self._take(line)
+                    self._size += len(line)
+        except FileNotFoundError:
+            self.head = None
+
+    def _take(self, line: bytes) -> None:
+        try:
+            value = json.loads(line)
+            if isinstance(value, dict):
+                self.head = Attempt.from_stored(value)
+            else:
+                self.add(Answer(*value))
+                self._starts.append(self._size)
+        except (ValueError, TypeError):
+            return
+
+    def texts(self, place: int) -> dict[str, str]:
+        if not self._path:
+            return self._texts[place]
+        with open(self._path, "rb") as file:
+            file.seek(self._starts[place])
+            return Answer(*json.loads(file.readline())).texts

@@ -1,0 +1,112 @@
+"""Which stored answers hold for a trial that has examples."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ablate.plan.examples import ExampleFile, Portion
+from ablate.plan.trial import Trial
+from ablate.spec.model import Spec
+from ablate.store.record import Caution, Record
+from ablate.store.trials.answers import Journal
+from ablate.store.trials.attempt import Attempt
+from ablate.store.trials.changes import changes_to
+from ablate.store.trials.layout import Layout, write_atomically
+from ablate.store.trials.lookup import Lookup
+from ablate.store.trials.sheet import Sheet
+from ablate.store.trials.versions import Present
+
+
+def lookup_of(sheet: Sheet, spec: Spec, head: Attempt) -> Lookup:
+    """Its record covers the leading examples that have been tried."""
+    if not sheet.tried:
+        return Lookup("missing", sheet=sheet)
+    columns = {name: sheet.scores(name) for name in sheet.names}
+    metrics = {n: float(np.nanmean(c)) for n, c in columns.items() if not np.isnan(c).all()}
+    fault = next((fault for fault, _ in sheet.faults.most_common(1)), None)
+    cautions = [*head.cautions]
+    if sheet.repeated:
+        cautions.append(("replaced_attempts", "was run more than once, and the last answers count"))
+    seconds = float(sheet.per_call(None).mean())
+    record = Record(
+        metrics,
+        seconds=seconds,
+        error=None if spec.metric.name in metrics else fault,
+        code=head.code,
+        cautions=tuple(Caution(*caution) for caution in dict.fromkeys(map(tuple, cautions))),
+    )
+    if sheet.untried:
+        return Lookup("missing", record, sheet=sheet)
+    return Lookup("failed" if fault else "ok", record, fault, sheet=sheet)
+
+
+class Sheets:
+    def __init__(self, spec: Spec, layout: Layout) -> None:
+        self._spec, self._layout = spec, layout
+        self._journals: dict[str, Journal] = {}  # by attempt
+        self._latest: dict[str, tuple[object, Lookup]] = {}  # by trial, with what it came from
+
+    def judge(self, trial: Trial, portion: Portion, names: list[str], present: Present) -> Lookup:
+        """`names` are the attempts that have a journal, newest first."""
+        judged = [*self._judged(trial, names, present)]
+        valid = [(head, journal) for head, journal, change in judged if not change]
+        source = portion.file, portion.count, [(h.name, h.code, len(j.keys), c) for h, j, c in judged]
+        if (latest := self._latest.get(trial.id)) and latest[0] == source:
+            return latest[1]
+        metric = self._spec.metric.name
+        sheet = Sheet(portion, [journal for _, journal in valid], metric)
+        head = replace(valid[-1][0]) if valid else Attempt()
+        head.cautions = [caution for own, _ in valid for caution in own.cautions]
+        lookup = lookup_of(sheet, self._spec, head)
+        if sheet.untried and (stale := [one for one in judged if one[2]]):
+            former = Sheet(portion, [journal for _, journal, _ in judged], metric)
+            if former.untried < sheet.untried:
+                record = Record(code=stale[-1][0].code)
+                lookup = Lookup("stale", record, stale[-1][2], sheet=sheet, former=former)
+        self._latest[trial.id] = source, lookup
+        return lookup
+
+    def _judged(
+        self, trial: Trial, names: list[str], present: Present
+    ) -> Iterator[tuple[Attempt, Journal, str | None]]:
+        """Oldest first, each with what has changed since. One that was kept is only a head."""
+        heads = [(name, self._journal(name).head) for name in reversed(names)]
+        for name, head in heads:
+            if head:
+                record = Record(code=head.code, form=head.form, stages=head.stages)
+                journal = self._journal(head.kept_from or name)
+                yield replace(head, name=name), journal, changes_to(trial, name, record, present)
+
+    def _journal(self, name: str) -> Journal:
+        if name not in self._journals:
+            self._journals[name] = Journal(self._spec.metric.name, self._layout.journal(name))
+        self._journals[name].catch_up()
+        return self._journals[name]
+
+    def stale(self, trial: Trial, names: list[str], present: Present) -> list[Attempt]:
+        """The heads of the journals that went stale last, and not those of still older code."""
+        judged = [*self._judged(trial, names, present)]
+        taken = {id(journal) for _, journal, change in judged if not change}
+        heads = [head for head, journal, _ in judged if id(journal) not in taken]
+        edits = present.all_that_differs(heads[-1].code)
+        return [head for head in heads if present.all_that_differs(head.code) <= edits]
+
+    def save_head(self, head: Attempt) -> None:
+        write_atomically(self._layout.journal(head.name), f"{json.dumps(head.as_stored())}\n")
+
+    def paid(self, names: list[str]) -> tuple[int, float]:
+        """The calls in these attempts' own journals, and their total of `cost.metric`."""
+        journals = [*map(self._journal, names)]
+        prices = (np.nansum(j.columns.get(self._spec.cost.metric or "", [])) for j in journals)
+        return sum(len(journal.keys) for journal in journals), float(sum(prices))
+
+    def for_workers(self, file: ExampleFile) -> str:
+        """Put the examples where workers can read them unobserved. Returns their name there."""
+        ordered = file.ordered
+        if not os.path.exists(path := self._layout.examples(ordered.digest)):
+            lines = (f"{key} {row}\n" for key, row in zip(ordered.keys, ordered.rows, strict=True))
+            write_atomically(path, "".join(lines))
+        return ordered.digest
