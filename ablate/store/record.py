@@ -1,6 +1,7 @@
 """What one attempt at a trial leaves behind."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True, slots=True)
@@ -8,8 +9,13 @@ class Examples:
     """A metric example by example. The lists run in parallel."""
 
     ids: list[str]
-    scores: list[float]
+    scores: list[float | None]  # None where the example failed
     groups: list[str] | None = None
+    others: dict[str, list[float | None]] = field(default_factory=dict, compare=False)  # by metric
+    errors: dict[str, int] = field(default_factory=dict)  # how many failed with each
+    fields: dict[str, list[Any]] = field(default_factory=dict, compare=False)  # further columns
+    labels: list[str | None] | None = None
+    predictions: dict[str, list[Any]] = field(default_factory=dict, compare=False)  # by metric
 
 
 @dataclass(frozen=True, slots=True)

@@ -85,6 +85,7 @@ class Run:
     example_set: int | None = None  # an index into Results.example_sets
     scores: Scores | None = None  # of that set's leading examples, in its order
     other_scores: dict[str, Scores] = field(default_factory=dict)  # the other metrics', likewise
+    predictions: dict[str, list[Any]] = field(default_factory=dict)  # behind pooled metrics' scores
     example_errors: dict[str, int] = field(default_factory=dict)  # how many failed with each
     unanswered: int = 0  # further examples that it should have had
     outputs: dict[str, dict[str, Any]] = field(default_factory=dict)  # by id, for a few examples
@@ -140,6 +141,7 @@ class ExampleSet:
     groups: list[str] | None = None
     columns: dict[str, list[str]] = field(default_factory=dict)  # those with few distinct values
     inputs: dict[str, dict[str, Any]] = field(default_factory=dict)  # by id, for a few examples
+    labels: list[str | None] | None = None  # if a metric is pooled: see trials/pooled.py
 
 
 @dataclass(frozen=True)
