@@ -1,5 +1,6 @@
 """From Results to the Report."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 
@@ -64,6 +65,8 @@ def analyse(results: Results, test: Test | None = None) -> Report:
     )
     for families in judged:
         _add_dataset(report, families)
+    costs = [run.cost for run in distinct if run.cost is not None]
+    report.cost = math.fsum(costs) if costs else None
     report.together = together_of(judged, report.variants)
     if results.tuning:
         untuned = analyse(results.untuned, test) if results.untuned else None
@@ -133,11 +136,16 @@ def _method(results: Results, datasets: list[Measurements]) -> str:
     n = counted(most, noun) if least == most else f"{least} to {counted(most, noun)}"
     if examples := datasets[0].examples:
         scored = counted(len(examples.ids), "example")
+        tried = {examples.count(row) for row in range(len(datasets[0].runs))} - {0}
+        if tried - {len(examples.ids)}:
+            scored = f"{min(tried):,}{f' to {max(tried):,}' * (len(tried) > 1)} of {scored}"
         scored += f" in {counted(examples.group_count, 'group')}" if examples.group_count else ""
         scored += f" on {datasets[0].dataset}" if len(datasets) > 1 else ""
         covered = "the choice of examples and seeds" if most > 1 else "the choice of examples only"
         test = "t tests paired by example and seed, with Holm's correction"
         test = _TESTS["two_std"] if results.test == "two_std" else test
+        if examples.stops_early(results):
+            test = "t tests paired by example, corrected for their number and for stopping early"
         return f"n = {n} of {scored}. 95% intervals cover {covered}; verdicts come from {test}."
     if results.deterministic:
         return "The study is deterministic: one run each, and Δs are exact."

@@ -92,16 +92,22 @@ class Families:
         return known | {j.rows[1]: j for j in self._judge(rest, steers_seeds=False)}
 
     def latest(self, judged: Judged) -> Judgement:
-        """A verdict from the round that decided it, with figures from any seeds bought since."""
+        """A verdict from the round that decided it, with figures from any data bought since."""
         decided = judged.judgement
-        if not self.data.results.least_seeds or len(self.data.by_seed(judged.terms)) <= decided.n:
+        data, terms = self.data, judged.terms
+        if data.examples:
+            has_more = min(map(data.examples.count, terms), default=0) > decided.examples
+        else:
+            has_more = bool(data.results.least_seeds) and len(data.by_seed(terms)) > decided.n
+        if not has_more:
             return decided
-        (now,) = judge(self.data, [judged.terms])
-        return replace(decided, n=now.n, mean=now.mean, interval=now.interval, p=now.p)
+        (now,) = judge(data, [terms])
+        figures = {name: getattr(now, name) for name in ("n", "examples", "mean", "interval", "p")}
+        return replace(decided, **figures)
 
 
 def seeds_wanted(results: Results) -> dict[tuple[str | None, str], int]:
-    """For adaptive seeds: how many the next round needs in all, by data set and variant."""
+    """How many seeds, or examples, the next round needs in all, by data set and variant."""
     wanted: dict[tuple[str | None, str], int] = {}
     steering = [name for name, family in known_families().items() if family.steers_seeds]
     for families in families_of(results):

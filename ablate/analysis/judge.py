@@ -7,7 +7,9 @@ from itertools import takewhile
 import numpy as np
 
 from ablate.analysis.measurements import Measurements, Terms
+from ablate.analysis.per_example import ExampleScores
 from ablate.analysis.stats import fixed
+from ablate.analysis.stats.example_rounds import judge_in_example_rounds
 from ablate.analysis.stats.sequential import judge_in_rounds
 from ablate.analysis.stats.types import FamilyValues, Interval, Judgement, Outcome
 from ablate.analysis.stats.unpaired import welch
@@ -23,14 +25,21 @@ def judge(
     if not family:
         return []
     least = data.results.least_seeds if steers_seeds else None
+    examples = data.examples
+    stops_early = bool(steers_seeds and examples and examples.stops_early(data.results))
     takes_part = data.counts
-    if least:  # the family's size is fixed, however few trials have ended
+    if least or stops_early:  # the family's size is fixed, however few trials have ended
         takes_part = [sum(run.status != "left_out" for run in r.values()) for r in data.runs]
     tested = {i: c for i, c in enumerate(family) if c and all(takes_part[row] for row in c)}
     judgements = [_NO_DATA] * len(family)
     if tested:
-        by_seed, terms = data.results.paired and not data.examples, [*tested.values()]
-        judged = _seed_by_seed(data, terms, least) if by_seed else _from_estimates(data, terms)
+        terms = [*tested.values()]
+        if examples and stops_early:
+            judged = _in_example_rounds(data, examples, terms)
+        elif data.results.paired and not examples:
+            judged = _seed_by_seed(data, terms, least)
+        else:
+            judged = _from_estimates(data, terms)
         for place, found in zip(tested, judged, strict=True):
             judgements[place] = _among_survivors(
                 data, family[place], _where_noise_is_absent(data, found)
@@ -71,15 +80,27 @@ def _seed_by_seed(data: Measurements, family: list[Terms], least: int | None) ->
     )
 
 
+def _in_example_rounds(
+    data: Measurements, examples: ExampleScores, family: list[Terms]
+) -> list[Judgement]:
+    """A contrast that lacks one of the seeds has not finished a round."""
+    found = map(examples.differences, family)
+    return judge_in_example_rounds(
+        [own if len(own.values) == len(data.seeds) else own.leading(0) for own in found],
+        examples.ends,
+        least=data.results.least_examples or 0,
+        margin=data.margin,
+        alpha=data.alpha,
+    )
+
+
 def _from_estimates(data: Measurements, family: list[Terms]) -> list[Judgement]:
     """For per-example scores, and for runs that no seeds pair."""
     if data.examples:
-        estimates = [data.examples.differences(terms).estimate() for terms in family]
+        estimates = [data.examples.differences(terms).estimate(data.margin) for terms in family]
     else:
         estimates = [welch([data.scores[row] for row in c], [*c.values()]) for c in family]
     judgements = fixed.decide(estimates, margin=data.margin, alpha=data.alpha)
-    if data.examples:  # more seeds wouldn't settle noise from examples
-        judgements = [replace(judgement, seeds_to_settle=None) for judgement in judgements]
     if data.results.test == "two_std":
         return [_by_rule_of_thumb(data, *both) for both in zip(family, judgements, strict=True)]
     return judgements

@@ -84,8 +84,17 @@ class Measurements:
         for row, runs in enumerate(self.runs):
             done = [run for run in runs.values() if self._is_scored(run)]
             columns = [column[run.seed] for run in done] if paired else range(len(done))
-            scores[row, columns] = [run.metrics.get(metric.name, metric.diverged) for run in done]
+            scores[row, columns] = [self._value(row, run, metric.name) for run in done]
         return scores
+
+    def _value(self, row: int, run: Run, name: str) -> float | None:
+        """A mean over other examples than full's is put on the same footing."""
+        is_main = name == self.results.metric.name
+        if self.examples and (is_main or name in run.other_scores):
+            other = None if is_main else name
+            if (mean := self.examples.comparable(row, self.full, run.seed, other)) is not None:
+                return mean
+        return run.metrics.get(name, self.results.metric.diverged if is_main else run.seconds)
 
     def _is_scored(self, run: Run) -> bool:
         return run.has_result if self.results.metric.diverged is not None else run.status == "ok"
@@ -143,13 +152,13 @@ class Measurements:
     def secondary(self) -> list[dict[str, float]]:
         """Each row's mean of every other metric, with its duration under "seconds"."""
         means = []
-        for runs, not_finite in zip(self.runs, self.not_finite, strict=True):
+        for row, (runs, not_finite) in enumerate(zip(self.runs, self.not_finite, strict=True)):
             values = defaultdict(list)
-            for run in runs.values():
-                for name, value in ({"seconds": run.seconds} | run.metrics).items():
-                    if self._is_scored(run) and value is not None:
+            for run in filter(self._is_scored, runs.values()):
+                for name in dict.fromkeys(["seconds", *run.metrics]):
+                    is_other = name != self.results.metric.name
+                    if is_other and (value := self._value(row, run, name)) is not None:
                         values[name].append(value)
-            values.pop(self.results.metric.name, None)
             means.append({name: fmean(v) for name, v in values.items() if name not in not_finite})
         return means
 

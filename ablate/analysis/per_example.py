@@ -1,11 +1,13 @@
 """Scores of single examples, paired by example and by seed."""
 
+from functools import cached_property
+
 import numpy as np
 
-from ablate.analysis.stats.examples import Differences
-from ablate.analysis.stats.types import Floats
+from ablate.analysis.stats.differences import Differences
+from ablate.analysis.stats.types import Floats, Indices
 from ablate.errors import AblateError, listed
-from ablate.store.results import ExampleSet, Run
+from ablate.store.results import ExampleSet, Results, Run
 
 
 class ExampleScores:
@@ -31,6 +33,18 @@ class ExampleScores:
     @property
     def group_count(self) -> int | None:
         return None if self.groups is None else int(self.groups.max()) + 1
+
+    @cached_property
+    def ends(self) -> Indices:
+        """How many examples there are up to the end of each group."""
+        if self.groups is None:
+            return np.arange(1, len(self.ids) + 1)
+        return np.bincount(self.groups).cumsum()
+
+    def stops_early(self, results: Results) -> bool:
+        """Whether there is a look before the last."""
+        least = results.least_examples
+        return bool(least and len(self.ends) > 1 and self.ends[-2] >= least)
 
     def count(self, row: int) -> int:
         """The examples that all of the row's runs have tried."""

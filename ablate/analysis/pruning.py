@@ -65,7 +65,9 @@ def _compare_on(data: Measurements, contests: list[tuple[str, str]]) -> Iterator
     for rows, found in zip(sides, judge(data, [difference(*two) for two in sides]), strict=True):
         gain = found.times(data.sign)
         own, theirs = data.losses([*rows])
-        is_complete = all(r.has_ended for row in rows for r in data.runs[row].values())
+        is_complete = all(
+            r.has_ended and not r.unanswered for row in rows for r in data.runs[row].values()
+        )
         bounds = gain.bounds if is_complete else None
         standing = _STANDINGS[side_of(bounds, -(data.margin or 0))]
         if own > theirs:

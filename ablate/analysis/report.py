@@ -57,12 +57,16 @@ class VariantResult(StoredVariant):
     seeds_to_settle: int | None = None
     seed_deltas: list[float] = field(default_factory=list)
     tuned: dict[str, Any] | None = None  # the settings that tuning chose
+    examples: int | None = None  # that it has tried
+    failed_examples: int = 0
+    own_mean: float | None = None  # if its examples aren't full's, in which case `mean` is adjusted
 
     @property
     def losses(self) -> str:
         counts = {"diverged": self.diverged, "failed": self.failed}
         parts = [f"{how} {n} of {self.tried}" for how, n in counts.items() if n]
         parts += [f"{counted(self.replaced, 'bad attempt')} replaced"] if self.replaced else []
+        parts += [f"{counted(n, 'example')} failed" for n in [self.failed_examples] if n]
         return ", ".join(parts)
 
     def mean_of(self, secondary: str) -> float | None:
@@ -100,9 +104,12 @@ class ComponentResult:
     examples: ExampleChanges | None
     gain_alone: float | None  # when added to the baseline
     interacts_with: list[str]
+    more_examples: int | None = None  # about how many further ones would settle it
 
     @property
     def price_to_settle(self) -> str:
+        if self.more_examples:
+            return f"{self.more_examples:,} more examples"
         seconds = self.seconds_to_settle or 0
         time = f", {show_duration(seconds)}" if seconds >= _TIME_WORTH_SAYING else ""
         return f"{self.seeds_to_settle:,} seeds{time}" if self.seeds_to_settle else ""
@@ -283,6 +290,7 @@ class Report:
     effects: list[Effect] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     together: Together | None = None
+    cost: float | None = None  # the total of `cost.metric` over the runs in the report
     tuning: TuningResult | None = None
     curves: list[MeanCurve] = field(default_factory=list)
     readings: list[Reading] = field(default_factory=list)

@@ -3,11 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from ablate.analysis.measurements import Measurements
 from ablate.analysis.reasoner import Reasoner, joined
 from ablate.analysis.report import UNDECIDED, ComponentResult, Reading, VariantResult
+from ablate.errors import counted
 from ablate.spec.units import show_duration
 
 _MOST_PAIRS_DESCRIBED = 3
+_ENOUGH_SEEDS = 5  # with per-example scores
 
 
 def adaptive_seeds(components: Sequence[ComponentResult], variants: list[VariantResult]) -> str:
@@ -29,7 +32,11 @@ def unsettled_readings(reasoner: Reasoner) -> Iterator[Reading]:
     for name, single in reasoner.families.singles.items():
         if single.judgement.outcome not in UNDECIDED:
             continue
-        if len(set(reasoner.data.losses(single.rows))) > 1:
+        examples = reasoner.data.examples
+        if examples and (failed := sum(map(examples.failures, set(single.rows)))):
+            text = f"{name} is not settled, with {counted(failed, 'failed example')} that could"
+            yield reasoner.reading("lost_runs", [name], f"{text} have gone either way.")
+        elif len(set(reasoner.data.losses(single.rows))) > 1:
             sides = (reasoner.variant[variant] for variant in single.contrast.variants)
             losses = "; ".join(f"{v.name} {v.losses}" for v in sides if v.losses)
             text = f"{name} is not settled, since runs were lost: {losses}."
@@ -57,12 +64,25 @@ def _described(reasoner: Reasoner, components: list[ComponentResult]) -> Reading
     return reasoner.reading("unmeasured", [component.name for component in components], text)
 
 
+def _cost_of_few_seeds(data: Measurements) -> str:
+    if not 1 < (seeds := max(data.counts)) < _ENOUGH_SEEDS:
+        return ""
+    instead = "average the repeats in your function"
+    instead = f"examples.samples: {seeds}" if data.results.spec.get("examples") else instead
+    return (
+        f" They are also wide since they allow for noise that moves a whole run, which {seeds} "
+        f"seeds hardly measure. If a seed only draws each answer afresh, write seeds: 1 and "
+        f"{instead}. If it trains or picks something for all examples, use {_ENOUGH_SEEDS} or more."
+    )
+
+
 def _next_seeds(reasoner: Reasoner, open_rows: list[ComponentResult]) -> Reading:
     data = reasoner.data
-    if data.examples:
-        remedy = "More examples, or more groups of them, would narrow the intervals."
-    elif any(judged.judgement.seeds_wanted for judged in reasoner.families["single"]):
+    if any(judged.judgement.seeds_wanted for judged in reasoner.families["single"]):
         remedy = "The rounds are not over: ablate run goes on with them."
+    elif data.examples:
+        remedy = "More examples, or more groups of them, would narrow the intervals."
+        remedy += _cost_of_few_seeds(data)
     elif data.results.least_seeds:
         remedy = "That is where the rounds ended. A higher seeds.max makes a new, longer test."
     elif data.results.origin == "imported":
@@ -75,7 +95,7 @@ def _next_seeds(reasoner: Reasoner, open_rows: list[ComponentResult]) -> Reading
     if not data.margin:
         remedy += " Only a margin lets an effect be shown negligible."
     labels = [
-        f"{c.name} (needs about {c.price_to_settle})" if c.seeds_to_settle else c.name
+        f"{c.name} (needs about {c.price_to_settle})" if c.price_to_settle else c.name
         for c in open_rows
     ]
     names = [component.name for component in open_rows]

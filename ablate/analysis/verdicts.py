@@ -73,6 +73,19 @@ def variant_results(families: Families) -> Iterator[VariantResult]:
             secondary=secondary,
             not_finite=dict(data.not_finite[row]),
         )
+        if (examples := data.examples) and result.n:
+            own = fmean(
+                r.metrics[data.results.metric.name] for r in data.runs[row].values() if r.scores
+            )
+            is_adjusted = any(
+                examples.comparable(row, data.full, seed, None) is not None for seed in data.seeds
+            )
+            result = replace(
+                result,
+                examples=examples.count(row),
+                failed_examples=examples.failures(row),
+                own_mean=own if is_adjusted else None,
+            )
         if judged := families.against_full.get(row):
             delta = families.latest(judged)
             yield replace(
@@ -118,7 +131,15 @@ def component_results(families: Families, pairs: list[PairResult]) -> Iterator[C
             examples=changes(data.examples, gain_terms) if data.examples and gain_terms else None,
             gain_alone=alone.judgement.times(data.sign).mean if alone else None,
             interacts_with=[b if a == name else a for a, b in interacting if name in (a, b)],
+            more_examples=gain.examples_to_settle
+            and _rounded(gain.examples_to_settle - gain.examples),
         )
+
+
+def _rounded(count: int) -> int:
+    """Up, to two digits."""
+    unit = 10 ** max(len(str(count)) - 2, 0)
+    return max(math.ceil(count / unit) * int(unit), 1)
 
 
 def pair_results(families: Families) -> Iterator[PairResult]:

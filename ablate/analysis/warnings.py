@@ -1,8 +1,9 @@
 """Reasons to doubt a table."""
 
+from collections import Counter
 from collections.abc import Iterator
 
-from ablate.analysis.measurements import Measurements
+from ablate.analysis.measurements import Measurements, difference
 from ablate.analysis.report import ComponentResult, VariantResult
 from ablate.analysis.stats.outliers import outlying_seeds
 from ablate.errors import counted, listed, on
@@ -31,6 +32,15 @@ def study_warnings(results: Results, trials: list[Run]) -> Iterator[Notice]:
         yield Notice(
             "not_finite", f"NaN or infinite, so without a mean: {names} in {_named(runs)}."
         )
+    if runs := [run for run in trials if run.example_errors]:
+        errors = sum((Counter(run.example_errors) for run in runs), Counter())
+        causes = listed((f"{error} ({n:,})" for error, n in errors.most_common()), 3)
+        words = "They have no score, and a verdict stands only if no score could overturn it."
+        words = f"{counted(errors.total(), 'example')} failed in {_named(runs)}: {causes}. {words}"
+        yield Notice("failed_examples", words)
+    if runs := [run for run in trials if run.unanswered]:
+        count = counted(sum(run.unanswered for run in runs), "example")
+        yield Notice("unanswered", f"Not finished, with {count} yet to run: {_named(runs)}.")
     if runs := [run for run in trials if run.replaced]:
         endings = listed({ending: None for run in runs for ending in run.replaced}, 3)
         words = f"Run more than once: {_named(runs)}. The attempts not shown {endings}"
@@ -96,10 +106,15 @@ def dataset_warnings(
         yield Notice("survivors", words)
     wired = {(c.name,) for c in components if c.interacts_with}  # as their pairs show
     alike = [v for v in variants if v.verdict == "identical" and not v.same_as]
+    if examples := data.examples:  # one that stopped early is only called negligible
+        early = (v for v in variants if v.verdict == "negligible" and not v.delta and not v.same_as)
+        gaps = ((v, examples.differences(difference(data.row[v.name], data.full))) for v in early)
+        alike += (v for v, own in gaps if not own.values.any())
     inert = [v.name for v in alike if v.subject not in wired and (v.kind != "add_one" or not wired)]
     if inert:
         words = "The component is inert, or isn't wired up."
-        yield Notice("identical", f"Equal to full on every seed{where}: {listed(inert)}. {words}")
+        unit = "example" if data.examples else "seed"
+        yield Notice("identical", f"Equal to full on every {unit}{where}: {listed(inert)}. {words}")
     if data.examples:
         groups = data.examples.group_count
         if groups is not None and groups < _FEW_GROUPS:

@@ -58,7 +58,7 @@ MaxTime = Annotated[
     float | None, Option(parser=_duration, metavar="TIME", help="Fit in this wall time, as in 2h.")
 ]
 MaxCost = Annotated[
-    float | None, Option(parser=positive, metavar="AMOUNT", help="Fit in this, at cost.per_hour.")
+    float | None, Option(parser=positive, metavar="AMOUNT", help="Fit in this, at the spec's cost.")
 ]
 Backend = Annotated[BackendName, Option(help="Where trials run.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="The Dask scheduler.")]

@@ -26,6 +26,11 @@ def progress_for(spec: Spec, store: TrialStore) -> "Lines":
     return Bar(spec, store) if sys.stderr.isatty() else Lines(spec)
 
 
+def _named(trial: Trial) -> str:
+    examples = f", {counted(trial.portion.count, 'example')}" if trial.portion else ""
+    return f"{trial.label}, seed {trial.seed}{examples}"
+
+
 class Lines:
     def __init__(self, spec: Spec) -> None:
         self._metric = spec.metric.name
@@ -73,7 +78,7 @@ class Lines:
         pass
 
     def _heading(self, trial: Trial) -> str:
-        return f"[{self._done}/{self._total}] {printable(trial.label)}, seed {trial.seed}"
+        return f"[{self._done}/{self._total}] {printable(_named(trial))}"
 
     def _time_left(self) -> str:
         if not 0 < self._done < self._total:
@@ -85,8 +90,10 @@ class Lines:
         is_due = time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES
         if is_due or self._total <= _MOST_LINES_UNTHROTTLED or self._done == self._total:
             self._last_line = time.monotonic()
-            times = ", ".join(filter(None, [show_duration(record.seconds), self._time_left()]))
-            value = "done" if trial.stage else f"{self._metric} {record.metrics[self._metric]:.5g}"
+            took = show_duration(record.seconds) + " a call" * bool(trial.portion)
+            times = ", ".join(filter(None, [took, self._time_left()]))
+            score = record.metrics.get(self._metric)
+            value = "done" if score is None else f"{self._metric} {score:.5g}"
             self.say(f"{self._heading(trial)}: {value} ({times})")
 
 
@@ -146,8 +153,7 @@ class Bar(Lines):
     def _describe_oldest(self) -> None:
         for trial in [*self._running.values()][:1]:
             latest = self._latest.get(trial.id, "")
-            text = f"{trial.label}, seed {trial.seed}{latest}"
-            self._bar.update(self._task, description=printable(text))
+            self._bar.update(self._task, description=printable(_named(trial) + latest))
 
     def _follow(self) -> None:
         pause = 1.0
@@ -156,7 +162,13 @@ class Bar(Lines):
             for trial in [*self._running.values()][:1]:
                 log = self._store.log_of(trial)
                 is_live = log and not log.with_suffix(".json").exists()
-                if log and is_live and (found := latest_value(self._spec, log, trial.output_file)):
+                if trial.portion:
+                    calls = self._store.calls_so_far(trial)
+                    self._latest = {trial.id: f": {counted(calls, 'call')} made"}
+                    self._describe_oldest()
+                elif (
+                    log and is_live and (found := latest_value(self._spec, log, trial.output_file))
+                ):
                     self._latest = {trial.id: f": {found[0]} {found[1]:.5g}"}
                     self._describe_oldest()
             pause = max(1.0, _PAUSE_PER_SECOND_SPENT * (time.monotonic() - began))

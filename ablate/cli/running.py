@@ -235,7 +235,7 @@ def _run_study(
             if then:
                 then(executor, ledger)
     except KeyboardInterrupt:
-        if publisher.has_news:
+        if publisher.has_news or study.spec.examples:
             publisher.publish()
         say("Interrupted. Finished trials are kept, and the same command runs the rest.")
         raise Exit(ExitCode.INTERRUPTED) from None
@@ -251,5 +251,10 @@ def _run_study(
         terminal.show(screen.document(analyse(results)), sys.stdout)
     parts = [results, *filter(None, [then and results.confirmation])]
     is_short = any(run.status in ("failed", "missing") for part in parts for run in part.runs)
+    is_short |= any(
+        run.example_errors or (run.unanswered and run.trial not in publisher.left_out)
+        for part in parts
+        for run in part.runs
+    )
     is_short |= any(part.failed_in_tuning for part in parts)
     raise Exit(ExitCode.TRIALS_FAILED if is_short else ExitCode.DONE)

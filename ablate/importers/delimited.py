@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 
+from ablate.duck import query
 from ablate.errors import AblateError
 from ablate.importers import words
-from ablate.duck import query
 from ablate.importers.numbers import is_number
 from ablate.importers.table import SEMICOLONS, Row, Table, only_summaries
 

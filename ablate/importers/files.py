@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
+from ablate.duck import parquet_rows
 from ablate.errors import AblateError
 from ablate.importers.delimited import read_delimited
 from ablate.importers.documents import read_json
-from ablate.duck import parquet_rows
 from ablate.importers.table import Table
 from ablate.store.choices import Choices
 

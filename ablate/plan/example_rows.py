@@ -29,8 +29,12 @@ def rows_in(path: Path, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
         try:
             text = content.decode("utf-8-sig")
         except UnicodeDecodeError as error:
-            raise AblateError(f"{name}:{content.count(10, 0, error.start) + 1}: {_AS_UTF_8}") from None
-        is_json = path.suffix.lower().startswith((".json", ".ndjson")) or re.match(r"\s*[\[{]", text)
+            raise AblateError(
+                f"{name}:{content.count(10, 0, error.start) + 1}: {_AS_UTF_8}"
+            ) from None
+        is_json = path.suffix.lower().startswith((".json", ".ndjson")) or re.match(
+            r"\s*[\[{]", text
+        )
         rows = _json_rows(text, name) if is_json else _table_rows(text, name)
     del content
     for place, row in rows:

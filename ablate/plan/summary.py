@@ -21,6 +21,7 @@ class Spending:
     to_run: int
     seconds: float | None
     money: float | None
+    calls: int = 0  # to run, if there are examples
 
     def followed_by(self, other: "Spending") -> "Spending":
         pairs = zip(astuple(self)[1:], astuple(other)[1:], strict=True)
@@ -61,3 +62,6 @@ class Forecast:
     other_reasons: dict[str, int]  # why the rest aren't cached, once the study has a past
     timed_from: str | None
     detectable: float | None
+    examples: int | None  # in the largest file
+    least_examples: int | None
+    unstopped: Spending | None  # what is to run if no variant stops early

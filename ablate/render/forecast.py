@@ -5,7 +5,7 @@ import shlex
 from ablate.errors import counted, listed, on
 from ablate.plan.summary import Forecast, PlannedVariant, Spending
 from ablate.render.blocks import Block, Cell, Column, Item, Items, Tabular, Tone
-from ablate.spec.units import show_duration
+from ablate.spec.units import show_duration, show_money
 
 _MOST_LISTED = 400
 _MOST_CHANGES = 8
@@ -17,9 +17,12 @@ def _title(forecast: Forecast) -> str:
     factors = [counted(len(names), "variant")]
     factors += [counted(len(datasets), "data set")] if len(datasets) > 1 else []
     factors += [counted(len(forecast.seeds), "seed")]
+    factors += [counted(forecast.examples, "example")] if forecast.examples else []
     title = f"{forecast.name}: {' × '.join(factors)}" + " after tuning" * bool(forecast.tuning)
     if forecast.most_seeds > len(forecast.seeds):
         title += f", then up to {forecast.most_seeds:,} where undecided"
+    if forecast.least_examples:
+        title += f", starting with {forecast.least_examples:,} and stopping once decided"
     return title + (f", at scale {forecast.scale}" if forecast.scale else "")
 
 
@@ -65,12 +68,13 @@ def _spending_table(
             *(Cell(f"{n:,}" if n else "", "warning") for n in (spending.stale, spending.failed)),
             *(Cell(f"{n:,}" if n else "") for n in (spending.running, spending.queued)),
             Cell(f"{spending.to_run:,}", tone),
+            Cell(f"{spending.calls:,}" if spending.calls else "", tone),
             Cell(show_duration(seconds) if seconds else "", tone),
-            Cell(f"{money:,.2f}" if money else "", tone),
+            Cell(show_money(money) if money else "", tone),
         ]
 
     parts = [*forecast.stages, *parts]
-    headers = ["runs", done, "stale", "failed", "running", "queued", "to run"]
+    headers = ["runs", done, "stale", "failed", "running", "queued", "to run", "calls"]
     headers += [f"time at {counted(forecast.jobs, 'job')}", "cost"]
     names, *figures = zip(*map(row, parts), row(forecast.runs, "strong"), strict=True)
     columns = [Column(header, names, "text"), *map(Column, headers, figures)]
@@ -86,8 +90,10 @@ def _stale(forecast: Forecast) -> list[Item]:
 
 def _priced(runs: Spending) -> str:
     time = f", about {show_duration(runs.seconds)}" if runs.seconds else ""
-    money = f", costing {runs.money:,.2f}" if runs.money else ""
-    return counted(runs.total, "run") + time + money
+    money = f", costing {show_money(runs.money)}" if runs.money else ""
+    return (
+        (counted(runs.calls, "call") if runs.calls else counted(runs.total, "run")) + time + money
+    )
 
 
 def _remarks(forecast: Forecast) -> Items:
@@ -102,6 +108,9 @@ def _remarks(forecast: Forecast) -> Items:
         items.append(
             Item(f"The budget cuts runs of {listed(forecast.left_out, 12)}.", "warning", "!")
         )
+    if forecast.unstopped:
+        words = "That is the next round. If nothing stops early, all that is left takes"
+        items.append(Item(f"{words} {_priced(forecast.unstopped)}."))
     if forecast.together.total:
         words = "If two or more prove negligible, removing them together adds"
         items.append(Item(f"{words} {_priced(forecast.together)}."))

@@ -16,6 +16,7 @@ from ablate.render.variant_tables import (
     verdict_cell,
 )
 from ablate.spec.patch import shown
+from ablate.spec.units import show_money
 
 # Parts that a screen can do without.
 QUESTIONS, COSTS = "a reviewer's questions", "gain against cost"
@@ -46,8 +47,12 @@ def document(report: Report, *, ticks: bool = False, without: Collection[str] = 
         *related(report),
         failures(report),
         *([] if QUESTIONS in without else [checklist(report)]),
-        Items("", [Item(report.method, "muted", mark="")]),
+        Items("", [Item(report.method + _total_cost(report), "muted", mark="")]),
     ]
+
+
+def _total_cost(report: Report) -> str:
+    return "" if report.cost is None else f" The runs report a cost of {show_money(report.cost)}."
 
 
 def findings(report: Report, title: str = "Findings") -> Items:

@@ -118,7 +118,14 @@ def _mean_columns(report: Report, variants: list[VariantResult], digits: Digits)
     header = report.metric.name + " ± std" * any(v.std is not None for v in variants)
     means = [Cell(_mean(v, digits), "strong" if v.is_reference else "plain") for v in variants]
     counts = [Cell(str(v.n), "warning" if v.losses else "plain") for v in variants]
-    return [Column("n", counts), Column(header, means)]
+    if len({v.examples for v in variants if v.n}) < 2:
+        return [Column("n", counts), Column(header, means)]
+    examples = Column("examples", [f"{v.examples or 0:,}" for v in variants])
+    return [
+        *[Column("n", counts)] * any(v.n > 1 for v in variants),
+        examples,
+        Column(header, means),
+    ]
 
 
 def interval_column(ends: Iterable[Interval | None], digits: Digits) -> Column:
@@ -184,6 +191,8 @@ def _notes(report: Report, variants: list[VariantResult], cells: list[Cell]) -> 
     if any(variant.kind == "single" for variant in variants):
         notes.append("A removal's verdict is on the component removed.")
     notes += (words for mark, words in _LEGEND.items() if mark in marks)
+    if any(variant.own_mean is not None for variant in variants):
+        notes.append("A row with other examples than full shows full's mean plus its paired Δ.")
     if together := next((v.subject for v in variants if v.kind == "together"), None):
         notes.append(f"together lacks all that are negligible alone: {listed(together)}.")
     steps = {step.name for step in report.steps}

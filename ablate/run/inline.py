@@ -22,11 +22,11 @@ from ablate.spec.model import Spec
 from ablate.spec.stages import stage_spec
 from ablate.store.record import Record
 from ablate.store.trials.answers import Journal
-from ablate.store.trials.sheet import Sheet
 from ablate.store.trials.attempt import Attempt
 from ablate.store.trials.digests import Digests
 from ablate.store.trials.outputs import output_digest
 from ablate.store.trials.records import record_of
+from ablate.store.trials.sheet import Sheet
 
 
 class InlineCaller:
@@ -85,7 +85,7 @@ class InlineCaller:
             caller = Caller(self._entry, config, trial.seed, how, journal.add)
             if outage := caller.run(calls):
                 raise AblateError(f"{trial.label}: {outage}.") from caller.error
-        return Sheet(portion, [journal], how["metric"])
+        return Sheet(portion, [journal])
 
     def _run_stages(self, trial: Trial) -> None:
         for stage in (stage for stage in trial.needs if stage.id not in self._outputs):

@@ -29,12 +29,14 @@ def calling_for(spec: Spec) -> Calling | None:
     )
 
 
-def work_for(store: TrialStore, trial: Trial, *, again: bool) -> Work:
+def work_for(store: TrialStore, trial: Trial, replaced: list[str] | None) -> Work:
+    """`replaced` are the journals whose answers are to be given again, if any are."""
     sheet = store.look_up([trial])[trial.id].sheet
     assert sheet
-    lacking, failed = sheet.ranges(again=again)
+    lacking, failed = sheet.ranges(again=replaced is not None)
     file = store.sheets.for_workers(sheet.portion.file)
-    return Work(file=file, lacking=lacking, failed=failed, journals=store.journals_of(trial))
+    journals = store.journals_of(trial) if replaced is None else replaced
+    return Work(file=file, lacking=lacking, failed=failed, journals=journals)
 
 
 def setup_for(spec: Spec, fresh_interpreters: bool) -> Setup:

@@ -47,6 +47,7 @@ class Runner:
         self._signals = ExitStack()
         self._signals.enter_context(_termination_as_interrupt())
         self._code = ""  # of the latest success
+        self._replaced: dict[str, list[str]] = {}  # by trial, the journals that --rerun found
         self._next_edit_check = 0.0
 
     def close(self) -> list[str]:
@@ -115,8 +116,9 @@ class Runner:
                 submitted[trial.id] = trial
                 request = self._requests.of(trial, chain.origins(trial))
                 if trial.portion:
-                    is_again = trial.id in again and not retried[trial.id]
-                    request["work"] = work_for(self._store, trial, again=is_again)
+                    if trial.id in again and trial.id not in self._replaced:
+                        self._replaced[trial.id] = self._store.journals_of(trial)
+                    request["work"] = work_for(self._store, trial, self._replaced.get(trial.id))
                 backend.submit(request)
             self._halt_if_misread(submitted)
             if not submitted and not left:

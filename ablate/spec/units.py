@@ -31,3 +31,7 @@ def show_duration(seconds: float) -> str:
     if minutes < 60:
         return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
     return f"{minutes // 60:,}h {minutes % 60:02}m"
+
+
+def show_money(amount: float) -> str:
+    return f"{amount:,.2f}" if amount >= 0.1 else f"{amount:.2g}"

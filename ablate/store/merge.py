@@ -85,8 +85,8 @@ def _differences(a: Results, b: Results) -> Iterator[str]:
     if specs[0] == specs[1] and a.variants != b.variants:
         yield "the components are in another order"
     one, other = a.provenance, b.provenance
-    for name, digest in one.files.items():
-        if other.files.get(name, digest) != digest:
+    for name, digest in (one.files | one.examples).items():
+        if (other.files | other.examples).get(name, digest) != digest:
             yield f"{name} differs"
     for name, version in one.packages.items():
         if other.packages.get(name, version) != version:

@@ -103,6 +103,10 @@ class Run:
         return self.has_result or bool(self.error)
 
     @property
+    def lacks_examples(self) -> bool:
+        return bool(self.unanswered or self.example_errors)
+
+    @property
     def replaced_losses(self) -> int:
         return sum(ending.startswith(("failed", "diverged")) for ending in self.replaced)
 
@@ -163,6 +167,7 @@ class Provenance:
     code: str | None = None  # a hash of `files` and `packages`
     files: dict[str, str] = field(default_factory=dict)  # path from the spec's folder: hash
     packages: dict[str, str] = field(default_factory=dict)
+    examples: dict[str, str] = field(default_factory=dict)  # by file, a hash of its rows
     stages: dict[str, str] = field(default_factory=dict)  # unseeded runs, as "name id": folder hash
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ablate.errors import AblateError, counted
 from ablate.plan.plan import Arm, Plan, PlannedRun
-from ablate.spec.units import show_duration
+from ablate.spec.units import show_duration, show_money
 from ablate.study.timing import Timing, wall_time
 
 LEAST_SEEDS = 3
@@ -31,8 +31,9 @@ class Caps:
     def wall_seconds(self, plan: Plan, jobs: int) -> float:
         """When time or money runs out, with every job busy."""
         seconds, price = math.inf if self.seconds is None else self.seconds, plan.spec.cost.per_hour
-        if self.money is not None and price is None:
-            raise AblateError("--max-cost needs a price. Add cost: {per_hour: ...} to the spec.")
+        if self.money is not None and price is None and not plan.spec.cost.metric:
+            remedy = "Add cost: {per_hour: ...} or cost: {metric: ...} to the spec."
+            raise AblateError(f"--max-cost needs a price. {remedy}")
         return min(seconds, self.money / price * 3600 / jobs) if self.money and price else seconds
 
 
@@ -45,6 +46,8 @@ class Budget:
             wall = min(wall, caps.seconds // trial * trial)  # jobs fill up in whole waves
         self._runs_left = math.inf if caps.runs is None else caps.runs
         self._seconds_left = wall * jobs  # of one job
+        is_reported = plan.spec.cost.metric and caps.money is not None
+        self._money_left = caps.money or 0.0 if is_reported else math.inf
         self._plan = plan
         self._timing = timing
         self._jobs = jobs
@@ -52,11 +55,12 @@ class Budget:
         self._paid: set[str] = set()  # runs of stages
         self.taken: list[PlannedRun] = []
 
-    def spend(self, runs: int, seconds: float) -> None:
+    def spend(self, runs: int, seconds: float, money: float = 0.0) -> None:
+        self._money_left -= money
         self._runs_left -= runs
         self._seconds_left -= seconds
 
-    def _price(self, planned: list[PlannedRun]) -> tuple[int, float]:
+    def _price(self, planned: list[PlannedRun]) -> tuple[int, float, float]:
         planned = _with_tuning(planned)
         arms = {id_: arm for arm, seed in planned if (id_ := arm.trial(seed).id) in self._needed}
         trials = (trial for arm, seed in planned if (trial := arm.trial(seed)).id in arms)
@@ -65,13 +69,14 @@ class Budget:
             *map(self._timing.seconds, arms.values()),
             *map(self._timing.stages.seconds, stages),
         ]
-        return len(seconds), sum(seconds)
+        return len(seconds), sum(seconds), sum(self._timing.money(a) or 0 for a in arms.values())
 
     def take(self, planned: list[PlannedRun]) -> bool:
-        runs, seconds = self._price(planned)
-        if runs and (runs > self._runs_left or seconds > self._seconds_left + 1e-6):
+        runs, seconds, money = self._price(planned)
+        is_too_much = seconds > self._seconds_left + 1e-6 or money > self._money_left + 1e-9
+        if runs and (runs > self._runs_left or is_too_much):
             return False
-        self.spend(runs, seconds)
+        self.spend(runs, seconds, money)
         planned = _with_tuning(planned)
         trials = [trial for arm, seed in planned if (trial := arm.trial(seed)).id in self._needed]
         self._paid |= {run.id for trial in trials for run in trial.needs}
@@ -118,13 +123,13 @@ def _groups(plan: Plan) -> Iterator[list[Arm]]:
             yield needs + (shared if subject else []) + arms
 
 
-def _minimum(plan: Plan, runs: int, seconds: float, jobs: int) -> str:
+def _minimum(plan: Plan, runs: int, seconds: float, money: float, jobs: int) -> str:
     needs = counted(runs, "run")
     if seconds:
         wall = show_duration(wall_time([seconds / runs] * runs, jobs))
         needs += f", about {wall} at {counted(jobs, 'job')}"
-        if price := plan.spec.cost.per_hour:
-            needs += f", costing {seconds / 3600 * price:.2f}"
+    if money := money + seconds / 3600 * (plan.spec.cost.per_hour or 0):
+        needs += f", costing {show_money(money)}"
     seeds = counted(len(plan.first_seeds[:LEAST_SEEDS]), "seed")
     seeds += ", with their tuning" if plan.owed else ""
     return (

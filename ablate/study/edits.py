@@ -50,16 +50,25 @@ def _edits(results: Results, spec: Spec, now: dict[str, Any]) -> list[str]:
         return [*edits, f"tune in {spec.path} changed"]
     for part in [results, *results.at_largest_scale()]:
         edits += [*_trials(part, spec, is_whole=part is results), *_files(part, spec)]
-        edits += _stages(part, spec)
+        edits += [*_stages(part, spec), *_examples(part, spec)]
     return [*dict.fromkeys(edits)]
 
 
 def _settings(results: Results, spec: Spec, now: dict[str, Any]) -> Iterator[str]:
     then = results.spec
-    changed = [key for key in ("output", "deterministic") if then.get(key) != now.get(key)]
+    changed = [
+        key
+        for key in ("output", "deterministic", "examples")
+        if _counted(then, key) != _counted(now, key)
+    ]
     changed += ["metric"] * (_how_values_are_read(then) != _how_values_are_read(now))
     changed += ["seeds"] * (spec.seed_list != results.seeds)
     return (f"{key} in {spec.path} changed" for key in changed)
+
+
+def _counted(spec: dict[str, Any], key: str) -> Any:
+    value = spec.get(key)
+    return value | {"concurrency": 1} if key == "examples" and value else value
 
 
 def _how_values_are_read(spec: dict[str, Any]) -> dict[str, Any]:
@@ -80,6 +89,14 @@ def _trials(results: Results, spec: Spec, *, is_whole: bool) -> Iterator[str]:
                 yield f"the config or the command in {spec.path} changed"
         elif is_whole:
             yield f"{spec.path} has further variants"
+
+
+def _examples(results: Results, spec: Spec) -> Iterator[str]:
+    if results.scale in (spec.scales or [None]):
+        for file in (portion.file for portion in Plan(spec, results.scale).portions.values()):
+            recorded = results.provenance.examples.get(file.name)
+            if not recorded or (file.path.exists() and file.ordered.digest != recorded):
+                yield f"{file.name} changed"
 
 
 def _stages(results: Results, spec: Spec) -> Iterator[str]:

@@ -16,6 +16,7 @@ from ablate.study.budget import Budget
 from ablate.study.history import record_criteria
 from ablate.study.ledger import Ledger, distinct_trials, gather
 from ablate.study.lineage import Lineage
+from ablate.study.rationing import Ration
 from ablate.study.salvage import Salvager, shortcuts
 from ablate.study.seed_history import record_seeds
 from ablate.study.selection import Selection
@@ -48,6 +49,7 @@ class Executor:
         self._again: set[str] = set()  # have a result, and run once more on purpose
         self._failed: set[str] = set()  # runs of stages, which later rounds don't try again
         self._began = 0.0
+        self._ration = Ration(spec, store, selection.caps, self._jobs)
         self._salvager = Salvager(store, selection, spec.metric.name, self.say)
 
     def __enter__(self) -> Self:
@@ -92,8 +94,7 @@ class Executor:
         wanted = [trial for trial in wanted if trial.id not in self._ran]
         if selection.caps and not selection.pilot:
             timing = self._timing(plan, tuning + plan.owed)
-            spent = len(self._ran), self._seconds_spent()
-            wanted = selection.fitting(plan, planned, wanted, timing, self._jobs, *spent)
+            wanted = selection.fitting(plan, planned, wanted, timing, self._jobs, *self._spent())
         ids = {trial.id for trial in wanted}
         arms = [arm for arm in plan.arms if arm.is_waiting and arm.trial(plan.seeds[0]).id in ids]
         runs = len(distinct_trials(run for arm in arms for run in arm.owed))
@@ -103,18 +104,20 @@ class Executor:
 
     def affords(self, plans: list[Plan]) -> bool:
         """Whether what is left of the budget covers all that these plans lack."""
-        if not (caps := self._selection.caps):
+        if not (caps := self._selection.caps) or self._spec.examples:  # which are rationed
             return True
         plans = [stored_ledger(self.store, plan).plan if plan.spec.tune else plan for plan in plans]
         planned = [run for plan in plans for run in plan.first_round() + plan.owed]
         lookups = self.store.look_up(distinct_trials(planned))
         needed = {id_ for id_, lookup in lookups.items() if lookup.state != "ok"}
         budget = Budget(caps, plans[0], Timing(plans[0], planned, lookups), self._jobs, needed)
-        budget.spend(len(self._ran), self._seconds_spent())
+        budget.spend(*self._spent())
         return budget.take(planned)
 
-    def _seconds_spent(self) -> float:
-        return (time.monotonic() - self._began) * self._jobs if self._ran else 0.0
+    def _spent(self) -> tuple[int, float, float]:
+        """Runs, seconds of one job, and the money that trials have reported."""
+        seconds = (time.monotonic() - self._began) * self._jobs if self._ran else 0.0
+        return len(self._ran), seconds, self._ration.money
 
     def say(self, message: str) -> None:
         self._tell(Message(message))
@@ -132,8 +135,8 @@ class Executor:
         Lineage(self.store, plan).record(planned)
         needed = {id_ for id_, lookup in lookups.items() if lookup.state != "ok"}
         wanted = self._selection.wanted(plan, planned, lookups)
-        wanted = [trial for trial in wanted if trial.id not in self._ran]
-        self._again |= {trial.id for trial in wanted} - needed
+        wanted = [trial for trial in wanted if trial.portion or trial.id not in self._ran]
+        self._again |= self._selection.repeats(planned, lookups) & {trial.id for trial in wanted}
         needed |= self._again.intersection(lookups) - self._ran
         self._explain_stale(wanted, lookups, "{} will run again", "stale trial")
         if not self._runner and plan.is_whole:
@@ -141,15 +144,25 @@ class Executor:
                 self.say(sentence)
         chosen, deadline = self._within_budget(plan, planned, wanted)
         self._tell(LeftOut(needed - {trial.id for trial in chosen}))
-        ended = self._run(chosen, len(lookups) - len(needed), deadline)
-        if deadline is not None and time.monotonic() >= deadline:
-            self._tell(LeftOut({trial.id for trial in chosen} - {trial.id for trial in ended}))
-            self.say(f"Stopped at the cap, with {counted(len(chosen) - len(ended), 'trial')} left.")
+        ended: list[Trial] = []
+        for part in self._ration.passes(chosen, is_pilot=self._selection.pilot):
+            ended += self._run(part, len(lookups) - len(needed), deadline)
+            if self._runner and self._runner.halted:
+                break
+        else:
+            self._tell_of_cuts(chosen, ended)
         if wanted:
             stored = [trial for trial in trials if trial.id not in needed]
             lookups = self.store.look_up(trials)
             self._explain_stale(stored + ended, lookups, "{} went stale during the run", "trial")
         return lookups
+
+    def _tell_of_cuts(self, chosen: list[Trial], ended: list[Trial]) -> None:
+        whole = {(t.id, t.portion and t.portion.count) for t in ended}
+        if cut := {t.id for t in chosen if (t.id, t.portion and t.portion.count) not in whole}:
+            self._tell(LeftOut(cut))
+            if self._selection.caps:
+                self.say(f"Stopped at the cap, with {counted(len(cut), 'trial')} left.")
 
     def _within_budget(
         self, plan: Plan, planned: list[PlannedRun], wanted: list[Trial]
@@ -161,13 +174,12 @@ class Executor:
         self._began = self._began or time.monotonic()
         deadline = self._began + caps.wall_seconds(plan, self._jobs)
         timing = self._timing(plan, planned)
-        if caps.need_timing and timing.source is None:
+        if caps.need_timing and timing.source is None and not plan.spec.examples:
             self.say("Timing one trial to fit the budget.")
-            self._run(wanted[:1], 0, deadline)
+            for part in self._ration.passes(wanted[:1], is_pilot=False):
+                self._run(part, 0, deadline)
             timing, wanted = self._timing(plan, planned), wanted[1:]
-        chosen = self._selection.fitting(
-            plan, planned, wanted, timing, self._jobs, len(self._ran), self._seconds_spent()
-        )
+        chosen = self._selection.fitting(plan, planned, wanted, timing, self._jobs, *self._spent())
         ids = {trial.id for trial in chosen}
         if cut := [trial.label for trial in wanted if trial.id not in ids]:
             labels = listed(dict.fromkeys(cut), 12)

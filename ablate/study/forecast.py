@@ -1,5 +1,6 @@
 """What a plan would run, what is stored already, and what the rest would cost."""
 
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -32,7 +33,10 @@ class _Prices:
     per_hour: float | None
 
     def spending(self, name: str, states: list[str], to_run: list[Arm]) -> Spending:
-        return self._of(name, states, [self.timing.seconds(arm) for arm in to_run])
+        found = self._of(name, states, [self.timing.seconds(arm) for arm in to_run])
+        reported = [money for money in map(self.timing.money, to_run) if money is not None]
+        calls = round(sum(self.timing.calls(arm) for arm in to_run if arm.portion))
+        return replace(found, money=sum(reported) if reported else found.money, calls=calls)
 
     def of_stages(self, trials: list[Trial], active: Mapping[str, str]) -> list[Spending]:
         costs, lacking = self.timing.stages, self.timing.stages.lacking(trials)
@@ -104,7 +108,9 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
     unknown = [arm for arm in plan.arms if arm.variant.kind == "full" and plan.awaits_together]
     unknown *= runs_each
     stages = prices.of_stages([trial for trial in wanted if trial.id in chosen], active)
-    total = reduce(Spending.followed_by, stages, spending("total", plan.arms, tunes=True))
+    total = own = spending("total", plan.arms, tunes=True)
+    total = reduce(Spending.followed_by, stages, total)
+    total = replace(total, money=own.money) if plan.spec.cost.metric else total
     if total.seconds and prices.timing.is_measured:
         total = replace(total, seconds=total.seconds + startup_seconds(store, plan.spec))
     command, redact = command_of(plan.spec), redactor_for(plan.spec)
@@ -129,10 +135,23 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
         other_reasons=dict(
             Counter(filter(None, (_why_lacking(a, lookups[id_]) for id_, a in owners.items())))
         ),
-        can_recheck=any(f.is_keepable for f in (lookups | stage_lookups(lookups)).values()),
+        can_recheck=not plan.spec.examples
+        and any(f.is_keepable for f in (lookups | stage_lookups(lookups)).values()),
         timed_from=prices.timing.source,
         detectable=_detectable(plan, planned, lookups),
+        examples=max((len(p.file.ordered.ids) for p in plan.portions.values()), default=None),
+        least_examples=plan.least_examples,
+        unstopped=_unstopped(store, plan, jobs) if plan.least_examples and chosen else None,
     )
+
+
+def _unstopped(store: TrialStore, plan: Plan, jobs: int) -> Spending:
+    arms = [arm.over(sys.maxsize) for arm in plan.arms]
+    planned = plan.with_arms(arms).first_round()
+    lookups = store.look_up(distinct_trials(planned))
+    lacking = {t.id: arm for arm, s in planned if lookups[(t := arm.trial(s)).id].state != "ok"}
+    prices = _Prices(Timing(plan, planned, lookups), jobs, plan.spec.cost.per_hour)
+    return prices.spending("every example", ["missing"] * len(lacking), [*lacking.values()])
 
 
 def _why_lacking(arm: Arm, lookup: Lookup) -> str | None:

@@ -1,6 +1,7 @@
 """Run a study in this process, for notebooks and debuggers."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from ablate.analysis.analyse import analyse
@@ -13,6 +14,7 @@ from ablate.store.trials import Lookup
 from ablate.store.trials.attempt import Attempt
 from ablate.store.trials.sheets import lookup_of
 from ablate.study.ledger import distinct_trials, gather
+from ablate.study.stored import spec_as_json
 
 
 def run_inline(spec: SpecSource, function: Callable[..., Any] | None = None) -> Report:
@@ -41,4 +43,4 @@ def run_inline(spec: SpecSource, function: Callable[..., Any] | None = None) -> 
             return done
 
         ledger = gather(Plan(loaded), call)
-    return analyse(ledger.results())
+    return analyse(replace(ledger.readable_results(), spec=spec_as_json(loaded)))

@@ -9,9 +9,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ablate.plan.plan import Plan, PlannedRun
+from ablate.plan.examples import ExampleFile
+from ablate.plan.plan import Arm, Plan, PlannedRun
 from ablate.plan.trial import Trial
 from ablate.spec.patch import tagged
 from ablate.spec.secrets import redactor_for
@@ -31,6 +32,9 @@ from ablate.store.trials import Lookup
 from ablate.study.outline import outline_of
 from ablate.study.stages import stage_notices
 from ablate.study.tuning import Memory, Source, Tuner
+
+if TYPE_CHECKING:
+    from ablate.store.trials.sheet import Sheet
 
 _MOST_NOTICES_OF_A_KIND = 3
 
@@ -53,7 +57,8 @@ def gather(plan: Plan, source: Source, memory: Memory | None = None) -> "Ledger"
         waiting = {arm.trial(seed).id: Lookup("missing") for arm, seed in planned if arm.is_waiting}
         ready = [(arm, seed) for arm, seed in planned if not arm.is_waiting]
         ledger.lookups.update(waiting | dict(source(ledger.plan, ready) if ready else {}))
-        planned = ledger.next_round() if plan.least_seeds and ledger.records else []
+        is_adaptive = plan.least_seeds or plan.least_examples
+        planned = ledger.next_round() if is_adaptive and ledger.records else []
         if not planned and ledger.plan.awaits_together:
             planned = ledger.add_together(source)
     return ledger
@@ -71,12 +76,13 @@ class Ledger:
         self.lookups: dict[str, Lookup] = {}
         self._runs: dict[PlannedRun, tuple[Record, Run]] = {}
         self._example_sets: list[ExampleSet] = []
+        self._files: dict[ExampleFile, int] = {}  # each one's set
         self._redact = redactor_for(plan.spec)
 
     @property
     def records(self) -> dict[str, Record]:
         """Stale ones are never among them, so two versions of the code are never pooled."""
-        return {id_: f.record for id_, f in self.lookups.items() if f.record and f.state != "stale"}
+        return {id_: record for id_, f in self.lookups.items() if (record := f.current)}
 
     def tune(self, source: Source) -> None:
         if self._tuner:
@@ -93,6 +99,8 @@ class Ledger:
 
         wanted = seeds_wanted(self.results())
         counts = [(c, n) for c in self.plan.arms if (n := wanted.get((c.dataset, c.variant.name)))]
+        if self.plan.least_examples:
+            return self._with_more_examples(counts)
         return [
             (arm, seed)
             for index, seed in enumerate(self.plan.seeds[: max(wanted.values(), default=0)])
@@ -100,9 +108,19 @@ class Ledger:
             if index < count and (arm, seed) not in self.planned
         ]
 
+    def _with_more_examples(self, counts: list[tuple[Arm, int]]) -> list[PlannedRun]:
+        """Each run takes the place of the one that it extends."""
+        sheets = ((a, n, self.lookups[a.trial(self.plan.seeds[0]).id].sheet) for a, n in counts)
+        grown = {arm: arm.over(count) for arm, count, own in sheets if own and count > own.count}
+        self.plan = self.plan.with_arms([grown.get(arm, arm) for arm in self.plan.arms])
+        self.planned = {(grown.get(arm, arm), seed): None for arm, seed in self.planned}
+        self._runs = {run: known for run, known in self._runs.items() if run in self.planned}
+        return [(arm, seed) for seed in self.plan.seeds for arm in grown.values()]
+
     def add_together(self, source: Source) -> list[PlannedRun]:
         """Once every single is in, the runs that remove all the negligible components at once."""
-        records, before = self.records, self.plan
+        before = self.plan
+        records = {i for i in self.records if not (s := self.lookups[i].sheet) or not s.untried}
         singles = {variant.name for variant in before.singles_of(before.components)}
         if any(a.variant.name in singles and a.trial(s).id not in records for a, s in self.planned):
             return []
@@ -125,6 +143,14 @@ class Ledger:
             tuning=self._stored_tuning(),
         )
 
+    def readable_results(self, left_out: Collection[str] = ()) -> Results:
+        """With what only a reader needs."""
+        if not self.plan.spec.examples:
+            return self.results(left_out)
+        from ablate.study.example_runs import for_reading
+
+        return for_reading(self.results(left_out), self.plan, self.lookups, self._redact)
+
     def _stored_tuning(self) -> Tuning | None:
         tune, tuner, records = self.plan.spec.tune, self._tuner, self.records
         if not tune or not tuner:
@@ -144,8 +170,8 @@ class Ledger:
         arm, seed = planned_run
         trial = arm.trial(seed).id
         lookup = self.lookups[trial]
-        record, is_left_out = lookup.record, trial in left_out and lookup.state != "ok"
-        if record is None or lookup.state == "stale" or is_left_out:
+        record, is_left_out = lookup.current, trial in left_out and lookup.state != "ok"
+        if record is None or (is_left_out and not (lookup.sheet and record.metrics)):
             status: Status = "left_out" if is_left_out else "missing"
             return Run(arm.variant.name, seed, status, dataset=arm.dataset, trial=trial)
         if planned_run in self._runs and self._runs[planned_run][0] is record:
@@ -168,8 +194,22 @@ class Ledger:
             curve=record.curve,
             replaced=tuple(ending for ending in endings if ending != self._ending(record)),
         )
+        if lookup.sheet and not record.error:
+            run = self._with_answers(run, lookup.sheet)
+        elif price := self.plan.spec.cost.metric:
+            run = replace(run, cost=record.metrics.get(price))
         self._runs[planned_run] = record, run
         return run
+
+    def _with_answers(self, run: Run, sheet: "Sheet") -> Run:
+        from ablate.study.example_runs import with_answers
+
+        file = sheet.portion.file
+        if file not in self._files:
+            self._files[file] = len(self._example_sets)
+            self._example_sets.append(ExampleSet(file.ordered.ids, file.ordered.groups))
+        run = replace(run, example_set=self._files[file])
+        return with_answers(run, sheet, self.plan.spec, self._redact)
 
     def _ending(self, record: Record) -> str:
         if record.error:

@@ -130,8 +130,10 @@ class Pruner:
         self._settings |= {
             v.off: {a.setting for a in arms if a.variant is v} for v in plan.variants
         }
-        self._failed |= {str(run.trial) for run in results.runs if run.status == "failed"}
-        self._is_cut_short |= any(run.status == "missing" for run in results.runs)
+        self._failed |= {
+            str(run.trial) for run in results.runs if run.status == "failed" or run.example_errors
+        }
+        self._is_cut_short |= any(run.status == "missing" or run.unanswered for run in results.runs)
         if results.example_sets:
             results = on_half_the_examples(results, held_out=verifies)
             self._held_out = verifies * sum(len(half.ids) for half in results.example_sets)

@@ -22,13 +22,13 @@ class Publisher:
     def __init__(self, store: TrialStore, plan: Plan, out: Path) -> None:
         self.has_news = False
         self._store, self._plan, self._out = store, plan, out
-        self._left_out: set[str] = set()
+        self.left_out: set[str] = set()
         self._last = time.monotonic()
         self._cost = 0.0
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, LeftOut):
-            self._left_out |= event.trials
+            self.left_out |= event.trials
         elif isinstance(event, Expected):
             self._cost = self._cost or _SECONDS_PER_TRIAL * (event.trials + event.cached)
         elif isinstance(event, Ended):
@@ -47,6 +47,6 @@ class Publisher:
         return results
 
     def _write(self) -> Results:
-        results = whole_results(self._store, self._plan, self._left_out)
+        results = whole_results(self._store, self._plan, self.left_out)
         write_results(results, self._out)
         return results

@@ -33,9 +33,12 @@ def shortcuts(
         stages = map(timing.stages.seconds, timing.stages.lacking(stale))
         seconds = wall_time([*stages, *(timing.seconds(arms[t.id]) for t in stale)], jobs)
     if seconds >= _WORTH_AVOIDING:
+        tested = "--recheck tests that on one trial of each variant, and " * (
+            not plan.spec.examples
+        )
         yield (
-            f"That takes about {show_duration(seconds)}. If results can't have changed, --recheck "
-            "tests that on one trial of each variant, and --keep-stale takes your word for it."
+            f"That takes about {show_duration(seconds)}. If results can't have changed, {tested}"
+            "--keep-stale takes your word for it."
         )
     missing = {arms[trial.id].history for trial in wanted if lookups[trial.id].state == "missing"}
     if len(missing) == 1 and (why := missing.pop() or "").startswith(CONFIG_CHANGED):

@@ -76,6 +76,18 @@ class Selection:
                 "--shard can't be used with tune, since each round depends on every shard's "
                 "results. Use --backend slurm or dask."
             )
+        if self.recheck and plan.spec.examples:
+            raise AblateError(
+                "--recheck would have to call every example again to vouch for them. If results "
+                "can't have changed, use --keep-stale."
+            )
+        if self.rerun and self.caps and plan.spec.examples:
+            raise AblateError("With examples, --rerun can't be held to a budget. Leave out one.")
+        if self.shard and plan.least_examples:
+            raise AblateError(
+                "--shard can't be used with examples.min, since each round depends on every "
+                "shard's results. Raise examples.concurrency or --jobs instead."
+            )
         if self.shard and plan.least_seeds:
             raise AblateError(
                 "--shard can't be used with adaptive seeds, since each round depends on every "
@@ -94,12 +106,16 @@ class Selection:
             first = [(a, s) for a, s in planned if a.turn == 0 or s == plan.seeds[0]]
             planned = [(arm, seed) for arm, seed in first if arm.variant.name in names]
         own = distinct_trials(_dealt(plan, planned, self.shard) if self.shard else planned)
-        again = {
+        again = self.repeats(planned, lookups)
+        return [trial for trial in own if lookups[trial.id].state != "ok" or trial.id in again]
+
+    def repeats(self, planned: list[PlannedRun], lookups: Mapping[str, Lookup]) -> set[str]:
+        """The trials that --rerun names."""
+        return {
             arm.trial(seed).id
             for arm, seed in planned
             if self.rerun and arm.turn is None and self._reruns(arm, seed, lookups)
         }
-        return [trial for trial in own if lookups[trial.id].state != "ok" or trial.id in again]
 
     def _reruns(self, arm: Arm, seed: int, lookups: Mapping[str, Lookup]) -> bool:
         record = lookups[arm.trial(seed).id].record
@@ -115,13 +131,16 @@ class Selection:
         jobs: int,
         runs_spent: int = 0,
         seconds_spent: float = 0.0,
+        money_spent: float = 0.0,
     ) -> list[Trial]:
         """Those of the wanted that the budget allows."""
+        if plan.spec.examples:  # which are rationed call by call
+            return wanted
         if not self.caps or (self.caps.need_timing and not timing.source and not runs_spent):
             return wanted
         ids, first_seeds = {trial.id for trial in wanted}, set(plan.first_seeds)
         budget = Budget(self.caps, plan, timing, jobs, ids)
-        budget.spend(runs_spent, seconds_spent)
+        budget.spend(runs_spent, seconds_spent, money_spent)
         later = [(a, seed) for a, seed in planned if seed not in first_seeds and not a.is_waiting]
         if not plan.is_whole:
             later = planned

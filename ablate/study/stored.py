@@ -119,13 +119,14 @@ def _with_provenance(store: TrialStore, ledger: Ledger, left_out: Collection[str
         code=code_version(files, packages),
         files=files,
         packages=packages,
+        examples={p.file.name: p.file.ordered.digest for p in ledger.plan.portions.values()},
         stages={
             f"{name} {id_}": record.output
             for (name, id_), record in stages.items()
             if not ledger.plan.spec.stages[name].seeded
         },
     )
-    return replace(ledger.results(left_out), provenance=provenance)
+    return replace(ledger.readable_results(left_out), provenance=provenance)
 
 
 @cache

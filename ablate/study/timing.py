@@ -1,4 +1,4 @@
-"""How long trials will take, from those that have run or else from the spec's `cost`."""
+"""What trials will take and cost, from those that have run or else from the spec's `cost`."""
 
 import math
 from collections import defaultdict
@@ -17,10 +17,28 @@ class Timing:
         self, plan: Plan, planned: Iterable[PlannedRun], lookups: Mapping[str, Lookup]
     ) -> None:
         samples: dict[Arm, list[float]] = defaultdict(list)
+        prices: dict[Arm, list[float]] = defaultdict(list)
+        lacking: dict[Arm, list[int]] = defaultdict(list)
+        price, examples = plan.spec.cost.metric or "", plan.spec.examples
         for arm, seed in planned:
-            record = lookups[arm.trial(seed).id].record
-            if record and record.error is None:
-                samples[arm].append(record.wall_seconds or record.seconds)
+            found = lookups[arm.trial(seed).id]
+            if found.sheet:
+                known = found.former or found.sheet
+                samples[arm] += [known.per_call(None).mean()] if known.has_scores else []
+                prices[arm] += [paid.mean()] if len(paid := known.per_call(price)) else []
+                lacking[arm] += filter(None, [found.sheet.calls_within(found.sheet.count)])
+            elif found.record and found.record.error is None:
+                samples[arm].append(found.record.wall_seconds or found.record.seconds)
+                prices[arm] += (
+                    [found.record.metrics[price]] if price in found.record.metrics else []
+                )
+        samples = {arm: own for arm, own in samples.items() if own}
+        self._prices = {arm: fmean(own) for arm, own in prices.items() if own}
+        self._usual_price = fmean(self._prices.values()) if self._prices else None
+        self._calls = {arm: fmean(own) for arm, own in lacking.items() if own}
+        self._samples, self._at_once = (
+            (examples.samples, examples.concurrency) if examples else (1, 1)
+        )
         self._measured = {arm: median(seconds) for arm, seconds in samples.items()}
         self._by_dataset: dict[str | None, dict[str, float]] = defaultdict(dict)
         for arm, seconds in self._measured.items():
@@ -36,8 +54,20 @@ class Timing:
         self.source = "stored trials" if samples else "cost.per_run" if self._declared else None
         self.stages = StageCosts(lookups, self.seconds(plan.arms[0]))
 
+    def calls(self, arm: Arm) -> float:
+        """Those that one of its unfinished trials still takes."""
+        return self._calls.get(arm) or (arm.portion.count * self._samples if arm.portion else 1)
+
+    def money(self, arm: Arm) -> float | None:
+        """One trial's, going by `cost.metric`."""
+        price = self._prices.get(arm, self._usual_price)
+        return None if price is None else price * self.calls(arm)
+
     def seconds(self, arm: Arm) -> float:
         """One trial's time, or 0 where there is no source."""
+        return self._one_call(arm) * max(1, self.calls(arm) / self._at_once)
+
+    def _one_call(self, arm: Arm) -> float:
         if arm in self._measured:
             return self._measured[arm]
         if not self._measured:

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ablate.duck import query
 from ablate.errors import AblateError
 from ablate.importers.delimited import read_delimited
-from ablate.duck import query
 
 
 def test_a_name_is_not_a_glob(read, values, tmp_path):

@@ -6,8 +6,6 @@ both of them count (two-way clustering).
 """
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,30 +21,6 @@ MATCHED_QUANTILE = 1 - ALPHA / 10 / 2
 BALANCED_ENOUGH = 0.95
 
 
-@dataclass(frozen=True)
-class Differences:
-    """One contrast, example by example."""
-
-    scores: Floats  # variants × seeds × examples; NaN where the example failed
-    weights: Floats
-    groups: NDArray[np.intp] | None
-
-    @cached_property
-    def values(self) -> Floats:
-        """Seeds × examples; NaN where any of the variants failed."""
-        return np.tensordot(self.weights, self.scores, axes=1)
-
-    def estimate(self) -> Estimate:
-        """From the examples that none of the variants failed on."""
-        is_whole = ~np.isnan(self.values).any(axis=0)
-        if not self.values.size or not is_whole.any():
-            return Estimate(0, 0, None, 0)
-        groups = self.groups
-        if groups is not None:
-            groups = np.unique(groups[is_whole], return_inverse=True)[1]
-        return estimate(self.values[:, is_whole], groups)
-
-
 def estimate(differences: Floats, groups: NDArray[np.intp] | None) -> Estimate:
     """Estimate one contrast from its seeds × examples differences; `n` counts the seeds.
 
@@ -56,9 +30,11 @@ def estimate(differences: Floats, groups: NDArray[np.intp] | None) -> Estimate:
     seeds, examples = differences.shape
     mean = float(differences.mean())
     residuals = differences - mean
-    groups = np.arange(examples) if groups is None else groups
-    weights = np.bincount(groups) / examples
-    shares = np.array([np.bincount(groups, weights=row) for row in residuals]) / examples
+    if groups is None:
+        weights, shares = np.full(examples, 1 / examples), residuals / examples
+    else:
+        weights = np.bincount(groups) / examples
+        shares = np.array([np.bincount(groups, weights=row) for row in residuals]) / examples
     if len(weights) < 2:
         return Estimate(n=seeds, mean=mean, error=None, df=0.0)
 
@@ -81,7 +57,7 @@ def _group_df(weights: Floats) -> float:
     makes up for the worst case, in which a group's examples all move together.
     """
     clusters = len(weights)
-    squares, cubes = float(np.sum(weights**2)), float(np.sum(weights**3))
+    squares, cubes = float(weights @ weights), float(weights * weights @ weights)
     variance_seen = (1 - 2 * cubes / squares + squares) * clusters / (clusters - 1)
     if variance_seen >= BALANCED_ENOUGH:
         return clusters - 1

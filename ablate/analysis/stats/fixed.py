@@ -8,7 +8,7 @@ from ablate.analysis.stats.judgements import Estimates, judgements
 from ablate.analysis.stats.moderation import moderate
 from ablate.analysis.stats.noise import moments
 from ablate.analysis.stats.student import p_against_margin, p_against_zero
-from ablate.analysis.stats.types import ALPHA, Estimate, FamilyValues, Flags, Judgement
+from ablate.analysis.stats.types import ALPHA, Estimate, FamilyValues, Flags, Floats, Judgement
 from ablate.spec.model import Test
 
 
@@ -27,7 +27,8 @@ def judge(
         own_p = p_against_zero(own.mean, own.error(own.variance), own.df)[:, 0]
         directed, negligible = _step_down(estimates, own_p < alpha, margin, alpha)
     else:
-        directed, negligible = _holm_and_tost(estimates, margin, alpha)
+        at_margin = p_against_margin(mean, error, df, margin or 0)
+        directed, negligible = _holm_and_tost(estimates, at_margin, margin, alpha)
     if test == "two_std":
         directed = np.abs(mean) > 2 * family.row_std
     return judgements(estimates, directed, negligible, margin, alpha, by_p=test != "two_std")
@@ -37,23 +38,46 @@ def decide(
     estimates: Sequence[Estimate], *, margin: float | None, alpha: float = ALPHA
 ) -> list[Judgement]:
     """Judge ready estimates: t tests under Holm, and equivalence tests under Bonferroni."""
-    n = np.array([e.n for e in estimates], dtype=int)
-    mean, error, df = (
-        np.array([(e.mean, e.error or 0.0, e.df) for e in estimates], dtype=float).reshape(-1, 3).T
+    found, at_margin = tested(estimates, margin)
+    rows = judgements(found, *_holm_and_tost(found, at_margin, margin, alpha), margin, alpha)
+    return [row.over(one) if one.units else row for row, one in zip(rows, estimates, strict=True)]
+
+
+def tested(
+    estimates: Sequence[Estimate], margin: float | None, *, at_null: bool = False
+) -> tuple[Estimates, Floats]:
+    """With the two-sided p-values against the margin, which are 2 where a mean isn't clear of it.
+
+    Each test takes the least favourable mean within the slack. `at_null` takes the noise to be
+    what it would if Δ were zero, which is safer where only a few examples differ.
+    """
+    n = np.array([e.units or e.n for e in estimates], dtype=int)
+    mean, error, df, down, up, unseen = (
+        np.array([(e.mean, e.error or 0, e.df, *e.slack, e.unseen) for e in estimates], dtype=float)
+        .reshape(-1, 6)
+        .T
     )
-    measured = (error > 0) & np.isfinite(error) & (df > 0)
+    measured = (error > 0) & (df > 0)
     error, df = np.where(measured, error, 1.0), np.where(measured, df, 1.0)
-    found = Estimates(n, mean, measured, error, df, p_against_zero(mean, error, df))
-    return judgements(found, *_holm_and_tost(found, margin, alpha), margin, alpha)
+    nearest = np.maximum(np.maximum(mean - down, -mean - up), 0.0)
+    farthest = np.maximum(mean + up, down - mean)
+    p = p_against_zero(nearest, np.hypot(error, at_null * mean / np.sqrt(np.maximum(n, 1))), df)
+    at_margin = np.full_like(p, 2.0)
+    if margin:
+        is_inside = farthest < margin
+        size = np.where(is_inside, farthest, nearest)
+        at_margin = p_against_margin(size, np.sqrt(error**2 + unseen), df, margin)
+        at_margin[~is_inside & (nearest < margin)] = 2.0
+    return Estimates(n, mean, measured, error, df, p), at_margin
 
 
-def _holm_and_tost(estimates: Estimates, margin: float | None, alpha: float) -> tuple[Flags, Flags]:
+def _holm_and_tost(
+    estimates: Estimates, at_margin: Floats, margin: float | None, alpha: float
+) -> tuple[Flags, Flags]:
     """The textbook pair of corrections, each with all of `alpha`."""
     directed, _ = _step_down(estimates, estimates.measured, None, alpha)
-    if not margin:
-        return directed, np.zeros_like(directed)
-    p = p_against_margin(estimates.mean, estimates.error, estimates.df, margin) / 2
-    return directed, (np.abs(estimates.mean) < margin) & (p * estimates.measured.sum() < alpha)
+    is_inside = np.abs(estimates.mean) < (margin or 0)
+    return directed, is_inside & (at_margin / 2 * estimates.measured.sum() < alpha)
 
 
 def _step_down(

@@ -59,19 +59,21 @@ class Looks:
 
 
 @cache
-def plan_looks(least: int, most: int, coarse: bool = False) -> Looks:
-    """Geometrically spaced looks, most lenient a third of the way to `most`.
+def plan_looks(
+    least: int, most: int, coarse: bool = False, *, growth: float = GROWTH, peak: int = 0
+) -> Looks:
+    """Geometrically spaced looks, most lenient at `peak`, or a third of the way to `most`.
 
     `most` is a ceiling that few contrasts reach, and the first seeds are cheap, so alpha saves
     the most runs in between.
     """
     seeds = [least]
-    growth, steepness = (1.2, 1.0) if coarse else (GROWTH, STEEPNESS)
+    growth, steepness = (1.2, 1.0) if coarse else (growth, STEEPNESS)
     while seeds[-1] < most:
         following = max(seeds[-1] + 1, round(seeds[-1] * growth))
         seeds.append(most if following * growth**0.5 > most else following)
     counts = np.array(seeds, dtype=float)
-    position = (counts / max(EARLIEST_PEAK, most / 3)) ** steepness
+    position = (counts / max(EARLIEST_PEAK, peak or most / 3)) ** steepness
     shape = position / (1 + position**2)
     shape /= shape.max()
     scales = np.concatenate([np.geomspace(1e-8, 1e-3, 6), np.geomspace(2e-3, 1, 16)])

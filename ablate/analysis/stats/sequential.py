@@ -8,7 +8,7 @@ from ablate.analysis.stats.fixed import judge
 from ablate.analysis.stats.judgements import Estimates, judgements
 from ablate.analysis.stats.looks import Looks, plan_looks
 from ablate.analysis.stats.moderation import moderate
-from ablate.analysis.stats.noise import Moments, moments
+from ablate.analysis.stats.noise import moments
 from ablate.analysis.stats.stopping import Side, find_stops
 from ablate.analysis.stats.student import p_against_margin, p_against_zero
 from ablate.analysis.stats.ties import noiseless_for_good
@@ -17,6 +17,8 @@ from ablate.spec.model import Test
 
 FAR = 2.0  # margins from zero, past which a contrast with a direction isn't at the margin
 MARGIN_IN_ERRORS = 5.0  # once the margin spans this many standard errors, any Δ is decided
+
+Course = Estimates  # as contrasts × looks, with repeated p-values
 
 
 def judge_in_rounds(
@@ -53,8 +55,11 @@ def judge_in_rounds(
     error = own.error(variance)
     p = looks.repeated_p(p_against_zero(own.mean, error, df))
 
-    testable = own.measured & (reached >= 0)[:, None]
-    direction, equivalence = _sides(looks, own, testable, p, error, df, margin, alpha)
+    course = Course(own.n, own.mean, own.measured, error, df, p)
+    at_margin = p_against_margin(own.mean, error, df, margin or 0)
+    direction, equivalence = sides_of(
+        looks, course, reached, at_margin, margin, alpha, own.variance
+    )
     if test == "moderated":
         own_p = looks.repeated_p(p_against_zero(own.mean, own.error(own.variance), own.df))
         claim = np.maximum(direction.claim, np.where(own_p < alpha, 0.0, own_p))
@@ -63,12 +68,32 @@ def judge_in_rounds(
     final = noiseless_for_good(family, own, seeds) | (np.array(seeds) == most)
     final[reached < 0] = False
     final[finished == 0] = True  # a contrast that was never started holds up no other
-    sides = (direction, equivalence) if margin else (direction,)
-    stops, wanted = find_stops(looks, sides, final, reached, alpha)
+    return conclude(looks, course, (direction, equivalence), final, reached, margin, alpha)
+
+
+def conclude(
+    looks: Looks,
+    own: Course,
+    sides: tuple[Side, Side],
+    final: Flags,
+    reached: Indices,
+    margin: float | None,
+    alpha: float,
+) -> list[Judgement]:
+    """Each contrast as it stands at its stop, with the seeds that it wants next."""
+    (direction, equivalence), seeds = sides, looks.seeds
+    stops, wanted = find_stops(looks, sides if margin else sides[:1], final, reached, alpha)
 
     at, waiting = (np.arange(len(stops)), stops), wanted > stops
     rows = judgements(
-        Estimates(own.n[at], own.mean[at], own.measured[at], error[at], df[at], p[at].clip(0, 1)),
+        Estimates(
+            own.n[at],
+            own.mean[at],
+            own.measured[at],
+            own.error[at],
+            own.df[at],
+            own.p[at].clip(0, 1),
+        ),
         direction.claims(at, alpha) & ~waiting,
         equivalence.claims(at, alpha) & ~waiting,
         margin=margin,
@@ -79,36 +104,37 @@ def judge_in_rounds(
     unfinished = bool(waiting.any())
     for i, (stop, look, last) in enumerate(zip(stops, wanted, reached, strict=True)):
         if last < 0:
-            rows[i] = _wanting(rows[i], least)
+            rows[i] = _wanting(rows[i], seeds[0])
         elif look > stop:
-            rows[i] = _wanting(rows[i], looks.seeds[look])
-        elif unfinished and rows[i].outcome == "inconclusive" and seeds[stop] < most:
+            rows[i] = _wanting(rows[i], seeds[look])
+        elif unfinished and rows[i].outcome == "inconclusive" and seeds[stop] < seeds[-1]:
             rows[i] = _wanting(rows[i], seeds[stop])
     return rows
 
 
-def _sides(
+def sides_of(
     looks: Looks,
-    own: Moments,
-    testable: Flags,
-    p: Floats,
-    error: Floats,
-    df: Floats,
+    own: Course,
+    reached: Indices,
+    at_margin: Floats,
     margin: float | None,
     alpha: float,
+    variance: Floats | None = None,
 ) -> tuple[Side, Side]:
     """The evidence for a direction and for being negligible, and each one's cost to the others."""
+    testable, p = own.measured & (reached >= 0)[:, None], own.p
     at_zero, burden = np.where(testable, p, np.inf), own.measured.astype(float)
     if not margin:
         never = np.full_like(p, np.inf)
         return Side(at_zero, at_zero, burden, alpha), Side(never, never, burden, 0.0)
     size = np.abs(own.mean)
-    at_margin = looks.repeated_p(p_against_margin(own.mean, error, df, margin)) / 2
+    at_margin = looks.repeated_p(at_margin) / 2
     inside = np.where(testable & (size < margin), at_margin, np.inf)
     far = (size > FAR * margin) & (at_zero <= alpha)
 
     # A quiet contrast is sure to stop early, so it could never have spent the later looks' alpha.
-    horizon = np.minimum(MARGIN_IN_ERRORS * np.sqrt(own.variance) / margin, looks.seeds[-1]) ** 2
+    std = own.error * np.sqrt(own.n) if variance is None else np.sqrt(variance)
+    horizon = np.minimum(MARGIN_IN_ERRORS * std / margin, looks.seeds[-1]) ** 2
     spendable = np.interp(np.maximum(horizon, own.n), looks.seeds, looks.spent)
     return (
         Side(at_zero, at_zero, np.where(inside <= alpha / 2, spendable, burden), alpha),

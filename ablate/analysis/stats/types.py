@@ -1,5 +1,6 @@
 """What goes into a statistical test, and what comes out."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -67,6 +68,10 @@ class Estimate:
     mean: float
     error: float | None
     df: float
+    examples: int = 0
+    units: int = 0  # groups of examples, or the examples if they have none
+    slack: Interval = (0.0, 0.0)  # how far down and up the examples that failed could move it
+    unseen: float = 0.0  # further variance, were the truth at the margin
 
 
 @dataclass(frozen=True)
@@ -79,8 +84,23 @@ class Judgement:
     interval: Interval | None = None
     p: float | None = None
     seeds_to_settle: int | None = None  # about how many seeds in all, if inconclusive
-    seeds_wanted: int = 0  # adaptive seeds: how many the next look needs in all; 0 once stopped
+    seeds_wanted: int = 0  # the seeds, or examples, that the next look needs in all; else 0
     bounds: Interval | None = None  # what is compared with any threshold but zero and the margin
+    examples: int = 0
+    examples_to_settle: int | None = None
+
+    def over(self, found: Estimate) -> "Judgement":
+        """From one that counted the estimate's groups of examples as its seeds."""
+        groups, (down, up) = self.seeds_to_settle, found.slack
+        needs = groups and not down + up and math.ceil(groups * found.examples / found.units)
+        return replace(
+            self,
+            n=found.n,
+            seeds_to_settle=None,
+            bounds=self.bounds and (self.bounds[0] - down, self.bounds[1] + up),
+            examples=found.examples,
+            examples_to_settle=needs or None,
+        )
 
     def times(self, sign: int) -> "Judgement":
         if sign > 0 or self.mean is None:

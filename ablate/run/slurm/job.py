@@ -63,7 +63,7 @@ def main(folder: Path, index: str) -> None:
             if ended.attempt.error:
                 time.sleep(SIGNAL_SECONDS)
             print(request["trial"], ended.attempt.name, json.dumps(ended[1:]), file=progress)
-            if ended.broken in ("entry", "study") and "stage" not in request:
+            if ended.broken in ("entry", "study", "service") and "stage" not in request:
                 return
 
 

@@ -80,7 +80,7 @@ class Entry:
     ) -> tuple[tuple[Any, ...], dict[str, Any]]:
         named = {"seed": seed} if self._takes_seed else {}
         if self._keywords:
-            return (), {**config, **{"example": row for row in example}, **named}
+            return (), {**config, **dict(zip(["example"], example, strict=False)), **named}
         return (config, *example), named
 
 

@@ -23,7 +23,13 @@ class Journaling:
     """No answer is written before a version that covers all that the trial has used so far."""
 
     def __init__(
-        self, around: Surroundings, name: str, request: Request, trace: str, seen: Observation, version: Callable[[], str]
+        self,
+        around: Surroundings,
+        name: str,
+        request: Request,
+        trace: str,
+        seen: Observation,
+        version: Callable[[], str],
     ) -> None:
         self._around, self._request, self._seen, self._trace = around, request, seen, trace
         self._path = around.layout.journal(name)
@@ -87,8 +93,6 @@ class Journaling:
             self._journal = create(self._path)
         write_all(self._journal, "".join(f"{line}\n" for line in self._held).encode())
         self._held = []
-
-
 
 
 def _new_pipe(path: str) -> int:

@@ -162,7 +162,9 @@ def _answered(parent: Parent, entry: Entry, config: Any, seed: int, how: Calling
         return _broken(parent, "signature", Attempt(error=mismatch))
     outage, error = answer_examples(entry, config, seed, how, parent.probe.trace)
     trace = _raised(error).traceback if error else None
-    return _broken(parent, "service", Attempt(error=outage, traceback=trace)) if outage else Attempt()
+    return (
+        _broken(parent, "service", Attempt(error=outage, traceback=trace)) if outage else Attempt()
+    )
 
 
 def _raised(error: BaseException) -> Attempt:

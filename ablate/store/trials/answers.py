@@ -7,6 +7,7 @@ depend on, and the last such holds for all. Only the attempt's overseer writes t
 import json
 import math
 from array import array
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ablate.errors import listed, suggest
@@ -78,7 +79,7 @@ class Journal:
     def catch_up(self) -> None:
         """Read the whole lines that are new. One that a crash damaged costs only itself."""
         try:
-            with open(self._path or "", "rb") as file:
+            with Path(self._path or "").open("rb") as file:
                 file.seek(self._size)
                 for line in file:
                     if not line.endswith(b"\n"):
@@ -102,6 +103,6 @@ class Journal:
     def texts(self, place: int) -> dict[str, str]:
         if not self._path:
             return self._texts[place]
-        with open(self._path, "rb") as file:
+        with Path(self._path).open("rb") as file:
             file.seek(self._starts[place])
             return Answer(*json.loads(file.readline())).texts

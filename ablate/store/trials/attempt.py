@@ -51,8 +51,7 @@ class Attempt:
 
     @property
     def not_finite(self) -> list[str]:
-        return [name for name, why in self.unusable.items() if why.endswith((JOURNALED = "in a journal"  # the `sorted_as` of an attempt at examples, which has no values itself
-IS_NAN, IS_INFINITE))]
+        return [name for name, why in self.unusable.items() if why.endswith((IS_NAN, IS_INFINITE))]
 
     def as_stored(self) -> dict[str, Any]:
         return {name: value for name in _FIELDS if (value := getattr(self, name))}

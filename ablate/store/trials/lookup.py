@@ -23,6 +23,11 @@ class Lookup:
     former: "Sheet | None" = None  # if some are stale: those too
 
     @property
+    def current(self) -> Record | None:
+        """The record, unless it is stale. One from a sheet has only the answers that hold."""
+        return None if self.state == "stale" and not self.sheet else self.record
+
+    @property
     def is_keepable(self) -> bool:
         is_whole = not self.is_gone and all(found.state == "ok" for _, found in self.stages)
         return self.state == "stale" and is_whole and not (self.record or Record()).is_unkept

@@ -19,9 +19,9 @@ Floats = NDArray[np.float64]
 class Sheet:
     """A slot is one sample of one example. It holds the newest score, or else the newest fault."""
 
-    def __init__(self, portion: Portion, journals: Sequence[Journal], metric: str) -> None:
+    def __init__(self, portion: Portion, journals: Sequence[Journal]) -> None:
         """The journals are oldest first."""
-        self.portion, self.count, self._metric = portion, portion.count, metric
+        self.portion, self.count = portion, portion.count
         self._samples = portion.file.settings.samples
         self._journals = journals
         self._starts = [0, *accumulate(len(journal.keys) for journal in journals)]
@@ -40,9 +40,9 @@ class Sheet:
         order = np.append(order, -1)
         self._places = np.where(end > first, order[end - 1], -1)  # -1 picks what pads each column
         self._is_scored = is_score[self._places]
-        self.repeated = int((is_score[order[end - 2]] & (end > first + 1)).sum())
+        self.repeated = int(is_score[order[end[end > first + 1] - 2]].sum())
         self.untried = int((self._places < 0).sum())
-        self.lacking = int((~self._is_scored).sum())  # the calls that it still takes
+        self.has_scores = bool(self._is_scored.any())
 
     @cached_property
     def tried(self) -> int:
@@ -62,8 +62,8 @@ class Sheet:
         return _ranges(~self._is_scored | again), _ranges(~self._is_scored & (self._places >= 0))
 
     def calls_within(self, count: int) -> int:
-        """How many of the leading examples' slots have never been called."""
-        return int((self._places[: count * self._samples] < 0).sum())
+        """How many of the leading examples' slots lack a score."""
+        return int((~self._is_scored[: count * self._samples]).sum())
 
     @property
     def names(self) -> list[str]:
@@ -88,7 +88,9 @@ class Sheet:
 
     def _column(self, name: str | None) -> Floats:
         column = np.full(self._starts[-1] + 1, np.nan)
-        for start, end, journal in zip(self._starts, self._starts[1:], self._journals, strict=False):
+        for start, end, journal in zip(
+            self._starts, self._starts[1:], self._journals, strict=False
+        ):
             own = (journal.columns.get(name, ()) if name else journal.seconds)[: end - start]
             column[start : start + len(own)] = own
         return column

@@ -1,9 +1,10 @@
 """Which stored answers hold for a trial that has examples."""
 
 import json
-import os
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from ablate.store.trials.changes import changes_to
 from ablate.store.trials.layout import Layout, write_atomically
 from ablate.store.trials.lookup import Lookup
 from ablate.store.trials.sheet import Sheet
-from ablate.store.trials.versions import Present
+from ablate.store.trials.versions import Present, Versions
 
 
 def lookup_of(sheet: Sheet, spec: Spec, head: Attempt) -> Lookup:
@@ -44,8 +45,8 @@ def lookup_of(sheet: Sheet, spec: Spec, head: Attempt) -> Lookup:
 
 
 class Sheets:
-    def __init__(self, spec: Spec, layout: Layout) -> None:
-        self._spec, self._layout = spec, layout
+    def __init__(self, spec: Spec, layout: Layout, versions: Versions) -> None:
+        self._spec, self._layout, self._versions = spec, layout, versions
         self._journals: dict[str, Journal] = {}  # by attempt
         self._latest: dict[str, tuple[object, Lookup]] = {}  # by trial, with what it came from
 
@@ -53,21 +54,33 @@ class Sheets:
         """`names` are the attempts that have a journal, newest first."""
         judged = [*self._judged(trial, names, present)]
         valid = [(head, journal) for head, journal, change in judged if not change]
-        source = portion.file, portion.count, [(h.name, h.code, len(j.keys), c) for h, j, c in judged]
+        source = (
+            portion.file,
+            portion.count,
+            [(h.name, h.code, len(j.keys), c) for h, j, c in judged],
+        )
         if (latest := self._latest.get(trial.id)) and latest[0] == source:
             return latest[1]
-        metric = self._spec.metric.name
-        sheet = Sheet(portion, [journal for _, journal in valid], metric)
-        head = replace(valid[-1][0]) if valid else Attempt()
+        sheet = Sheet(portion, [journal for _, journal in valid])
+        head = Attempt(code=self._joined({own.code for own, _ in valid}))
         head.cautions = [caution for own, _ in valid for caution in own.cautions]
         lookup = lookup_of(sheet, self._spec, head)
         if sheet.untried and (stale := [one for one in judged if one[2]]):
-            former = Sheet(portion, [journal for _, journal, _ in judged], metric)
+            former = Sheet(portion, [journal for _, journal, _ in judged])
             if former.untried < sheet.untried:
-                record = Record(code=stale[-1][0].code)
-                lookup = Lookup("stale", record, stale[-1][2], sheet=sheet, former=former)
+                lookup = replace(lookup, state="stale", reason=stale[-1][2], former=former)
         self._latest[trial.id] = source, lookup
         return lookup
+
+    def _joined(self, codes: set[str]) -> str:
+        """A version of all that several attempts used. They all hold, so they agree."""
+        if len(codes) > 1:
+            versions = [asdict(own) for code in codes if (own := self._versions.load(code))]
+            parts = ("files", "packages", "facts")
+            joined = {p: {k: v for own in versions for k, v in own[p].items()} for p in parts}
+            with suppress(OSError):
+                return self._layout.save_version(versions[0] | joined)
+        return min(codes, default="")
 
     def _judged(
         self, trial: Trial, names: list[str], present: Present
@@ -106,7 +119,7 @@ class Sheets:
     def for_workers(self, file: ExampleFile) -> str:
         """Put the examples where workers can read them unobserved. Returns their name there."""
         ordered = file.ordered
-        if not os.path.exists(path := self._layout.examples(ordered.digest)):
+        if not Path(path := self._layout.examples(ordered.digest)).exists():
             lines = (f"{key} {row}\n" for key, row in zip(ordered.keys, ordered.rows, strict=True))
             write_atomically(path, "".join(lines))
         return ordered.digest

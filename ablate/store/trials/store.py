@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
@@ -59,10 +60,17 @@ class TrialStore:
     def sheets(self) -> "Sheets":
         from ablate.store.trials.sheets import Sheets
 
-        return Sheets(self._spec, self.layout)
+        return Sheets(self._spec, self.layout, self._versions)
 
     def journals_of(self, trial: Trial) -> list[str]:
         return next(self.attempts_of([trial], "answers"))[1]
+
+    def calls_so_far(self, trial: Trial) -> int:
+        """Those that its running attempt has made. Any thread may ask."""
+        with suppress(OSError, IndexError):
+            name = next(self.attempts_of([trial], "log"))[1][0]
+            return Path(self.layout.journal(name)).read_bytes().count(b"\n[")
+        return 0
 
     def look_up(self, trials: Iterable[Trial]) -> dict[str, Lookup]:
         present = Present(self._versions)
@@ -235,7 +243,9 @@ class TrialStore:
                 newest = newest or (Lookup("stale", record, change, is_gone=is_gone), name)
         return newest or (_MISSING, "")
 
-    def _answers(self, trial: Trial, portion: Portion, ended: list[str], present: Present) -> Lookup:
+    def _answers(
+        self, trial: Trial, portion: Portion, ended: list[str], present: Present
+    ) -> Lookup:
         found = self.sheets.judge(trial, portion, self.journals_of(trial), present)
         last = self.layout.read_attempt(ended[0]) if ended and found.state == "missing" else None
         if not last or not last.error or addition_to(trial, last.name):

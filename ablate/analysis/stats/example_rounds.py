@@ -1,0 +1,59 @@
+"""Verdicts for a study that adds examples until each contrast is decided."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ablate.analysis.stats.differences import Differences
+from ablate.analysis.stats.fixed import tested
+from ablate.analysis.stats.looks import plan_looks
+from ablate.analysis.stats.sequential import Course, conclude, sides_of
+from ablate.analysis.stats.types import Estimate, Indices, Judgement
+
+GROWTH = 1.1
+PEAK = 800  # examples at which the tests are most lenient, unless the first round is near that
+
+
+def judge_in_example_rounds(
+    family: Sequence[Differences],
+    ends: Indices,
+    *,
+    least: int,
+    margin: float | None,
+    alpha: float,
+) -> list[Judgement]:
+    """As `judge_in_rounds`, with groups for seeds. `ends` counts the examples up to each's end."""
+    first = int(np.searchsorted(ends, least)) + 1
+    peak = np.searchsorted(ends, min(max(PEAK, 3 * least), ends[-1] / 3)) + 1
+    looks = plan_looks(first, len(ends), growth=GROWTH, peak=int(peak))
+    counts = ends[np.array(looks.seeds) - 1]
+    reached = np.searchsorted(counts, [own.values.shape[1] for own in family], side="right") - 1
+    width = max(int(reached.max()), 0) + 1
+    found = [
+        [_at_look(own, int(count), int(ends[-1]), margin) for count in counts[: max(last, 0) + 1]]
+        for own, last in zip(family, reached, strict=True)
+    ]
+    padded = [one for row in found for one in row + row[-1:] * (width - len(row))]
+    flat, at_margin = tested(padded, margin, at_null=True)
+    course = Course(*(column.reshape(-1, width) for column in vars(flat).values()))
+    course = replace(course, p=looks.repeated_p(course.p))
+    final = np.tile(counts[:width] == ends[-1], (len(family), 1))
+    final[reached < 0] = False
+    final[[not own.values.size for own in family]] = True
+    sides = sides_of(looks, course, reached, at_margin.reshape(-1, width), margin, alpha)
+    rows = conclude(looks, course, sides, final, reached, margin, alpha)
+    judged = []
+    for row, at_looks in zip(rows, found, strict=True):
+        one = next((one for one in at_looks if one.units == row.n), at_looks[-1])
+        wanted = row.seeds_wanted and int(ends[row.seeds_wanted - 1])
+        judged.append(replace(row.over(one), seeds_wanted=wanted))
+    return judged
+
+
+def _at_look(own: Differences, count: int, most: int, margin: float | None) -> Estimate:
+    """Until the last look, a tie on every example only shows that flips are rare."""
+    found = own.leading(count).estimate(margin)
+    if found.error is None and not found.mean and found.unseen and found.units > 1 and count < most:
+        return replace(found, error=found.unseen**0.5, df=found.units - 1, unseen=0.0)
+    return found
