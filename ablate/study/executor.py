@@ -172,7 +172,8 @@ class Executor:
         if not wanted or not caps:
             return wanted, None
         self._began = self._began or time.monotonic()
-        deadline = self._began + caps.wall_seconds(plan, self._jobs)
+        seconds = caps.wall_seconds(plan, self._jobs)
+        deadline = None if math.isinf(seconds) else self._began + seconds
         timing = self._timing(plan, planned)
         if caps.need_timing and timing.source is None and not plan.spec.examples:
             self.say("Timing one trial to fit the budget.")
@@ -184,7 +185,7 @@ class Executor:
         if cut := [trial.label for trial in wanted if trial.id not in ids]:
             labels = listed(dict.fromkeys(cut), 12)
             self.say(f"The budget leaves out {counted(len(cut), 'run')}, of {labels}.")
-        return chosen, None if math.isinf(deadline) else deadline
+        return chosen, deadline
 
     def _timing(self, plan: Plan, planned: list[PlannedRun]) -> Timing:
         known = plan.first_round() + planned

@@ -13,6 +13,7 @@ from ablate.spec.model import Test
 POWER = 0.8
 CAUTION = 0.15  # the simulated cost of never moderating a variance downward, per share borrowed
 MOST_SEEDS_FOR_A_DIRECTION = 1000  # a Δ that needs more is too near zero to plan for
+MOST_GROWTH = 30  # unless it has this many times fewer already, as with examples
 MOST_SEEDS = 10**6
 
 
@@ -42,7 +43,8 @@ def seeds_to_settle(
     std, size = error * math.sqrt(n), abs(mean)
     routes = []
     if by_direction:
-        routes.append(_seeds_to_cross(size, std, level / 2, MOST_SEEDS_FOR_A_DIRECTION))
+        most = max(MOST_SEEDS_FOR_A_DIRECTION, n * MOST_GROWTH)
+        routes.append(_seeds_to_cross(size, std, level / 2, most))
     if margin:
         routes.append(_seeds_to_cross(margin - size, std, level, MOST_SEEDS))
     return min((max(seeds, n + 1) for seeds in routes if seeds), default=None)

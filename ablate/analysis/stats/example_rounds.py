@@ -12,7 +12,7 @@ from ablate.analysis.stats.sequential import Course, conclude, sides_of
 from ablate.analysis.stats.types import Estimate, Indices, Judgement
 
 GROWTH = 1.1
-PEAK = 800  # examples at which the tests are most lenient, unless the first round is near that
+LATEST_PEAK = 2500  # examples; in a larger file, most contrasts are decided by then all the same
 
 
 def judge_in_example_rounds(
@@ -25,7 +25,7 @@ def judge_in_example_rounds(
 ) -> list[Judgement]:
     """As `judge_in_rounds`, with groups for seeds. `ends` counts the examples up to each's end."""
     first = int(np.searchsorted(ends, least)) + 1
-    peak = np.searchsorted(ends, min(max(PEAK, 3 * least), ends[-1] / 3)) + 1
+    peak = np.searchsorted(ends, min(max(LATEST_PEAK, 3 * least), ends[-1] / 3)) + 1
     looks = plan_looks(first, len(ends), growth=GROWTH, peak=int(peak))
     counts = ends[np.array(looks.seeds) - 1]
     reached = np.searchsorted(counts, [own.values.shape[1] for own in family], side="right") - 1
