@@ -11,6 +11,9 @@ from ablate.analysis.effects import effects_of, steps_of, suggested_pairs
 from ablate.analysis.families import Families, families_of
 from ablate.analysis.measurements import Measurements
 from ablate.analysis.ordering import ordering_of
+from ablate.analysis.overall import add_overall
+from ablate.analysis.pooling import pooled
+from ablate.analysis.presentation import add_presentation
 from ablate.analysis.readings import Reader
 from ablate.analysis.report import Failure, Report, TrialCounts, VariantResult
 from ablate.analysis.secondary import default_secondary
@@ -20,6 +23,7 @@ from ablate.analysis.verdicts import component_results, pair_results, variant_re
 from ablate.analysis.warnings import dataset_warnings, study_warnings
 from ablate.errors import AblateError, counted, suggest
 from ablate.spec.model import Test
+from ablate.spec.presentation import Table, TableColumn
 from ablate.store.results import Notice, Results, Run
 
 _TESTS = {
@@ -59,6 +63,9 @@ def analyse(results: Results, test: Test | None = None) -> Report:
         diverged=_ended_as("diverged", distinct),
         warnings=list(study_warnings(results, distinct)),
         ordering=ordering_of(datasets),
+        paired=results.paired,
+        table=results.table,
+        aggregate=None if results.datasets else results.aggregate,
         confirmation=analyse(results.confirmation, test) if results.confirmation else None,
         other_scales=[analyse(r, None if r.least_seeds else test) for r in results.other_scales],
         earlier=[analyse(r, None if r.least_seeds else test) for r in results.earlier],
@@ -86,6 +93,10 @@ def analyse(results: Results, test: Test | None = None) -> Report:
         report.warnings.append(
             Notice("unknown_secondary", f"{words} {suggest(absent[0], returned)}")
         )
+    add_presentation(report, results)
+    if results.aggregate and results.datasets:
+        average = pooled(results)
+        add_overall(report, results, analyse(average) if average else None)
     report.checklist += checklist_of(report, results)
     if results.latest_for is not None:
         _narrow(report, set(results.latest_for))
@@ -108,6 +119,9 @@ def _narrow(report: Report, names: set[str]) -> None:
 def _add_dataset(report: Report, families: Families) -> None:
     variants, pairs = list(variant_results(families)), list(pair_results(families))
     components, digits = list(component_results(families, pairs)), _digits(variants)
+    column = (report.table or Table()).column(report.metric.name)
+    is_share = report.aggregate == "relative"  # only the average itself says so as yet
+    digits = digits.styled(TableColumn(metric=column.metric, percent=True) if is_share else column)
     report.digits.append(digits)
     report.variants += variants
     report.components += components

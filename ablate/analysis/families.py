@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 from ablate.analysis.judge import judge
 from ablate.analysis.measurements import (
@@ -11,6 +12,7 @@ from ablate.analysis.measurements import (
     measurements_of,
     weighted,
 )
+from ablate.analysis.pooling import pooled
 from ablate.analysis.stats.types import Judgement
 from ablate.plan.design import Contrast
 from ablate.plan.designs import known_families
@@ -115,4 +117,7 @@ def seeds_wanted(results: Results) -> dict[tuple[str | None, str], int]:
             for row in judged.terms if judged.judgement.seeds_wanted else ():
                 key = families.data.dataset, families.data.names[row]
                 wanted[key] = max(wanted.get(key, 0), judged.judgement.seeds_wanted)
+    if overall := pooled(results):  # its seeds count only once every data set has them
+        for ((_, name), count), dataset in product(seeds_wanted(overall).items(), results.datasets):
+            wanted[dataset, name] = max(wanted.get((dataset, name), 0), count)
     return wanted

@@ -134,7 +134,7 @@ class Reader(Reasoner):
                 yield self.reading("better_level", level.subject, text)
 
     def _others(self) -> Iterator[Reading]:
-        """Another tool's variants, which say nothing of components."""
+        """Other methods, which say nothing of components."""
         reference = self.data.names[self.data.full]
         others = [variant for variant in self.variants if variant.kind == "other"]
         for verdict, words in (("better", "Better than"), ("worse", "Worse than")):

@@ -10,6 +10,7 @@ from ablate.analysis.digits import Digits
 from ablate.analysis.stats.types import Interval
 from ablate.errors import counted
 from ablate.spec.model import Test
+from ablate.spec.presentation import Aggregate, Table
 from ablate.spec.units import show_duration
 from ablate.store.results import Hypothesis, Measure, Notice, Provenance, StoredVariant
 
@@ -60,6 +61,9 @@ class VariantResult(StoredVariant):
     examples: int | None = None  # that it has tried
     failed_examples: int = 0
     own_mean: float | None = None  # if its examples aren't full's, in which case `mean` is adjusted
+    secondary_std: dict[str, float] = field(default_factory=dict)
+    better_on: int | None = None  # in `overall`: the data sets on which its Δ is good
+    worse_on: int | None = None
 
     @property
     def losses(self) -> str:
@@ -260,6 +264,15 @@ class TuningResult:
 
 
 @dataclass
+class Quoted:
+    """Figures from elsewhere, by metric. They are shown, and never tested."""
+
+    name: str
+    dataset: str | None
+    figures: dict[str, float]
+
+
+@dataclass
 class Failure:
     variant: str
     dataset: str | None
@@ -298,6 +311,11 @@ class Report:
     warnings: list[Notice] = field(default_factory=list)
     ordering: Ordering | None = None
     checklist: list[Question] = field(default_factory=list)
+    paired: bool = True  # runs are matched by seed
+    table: Table | None = None
+    reported: list[Quoted] = field(default_factory=list)
+    aggregate: Aggregate | None = None  # how `overall` was made; it says so too
+    overall: "Report | None" = None
     confirmation: "Report | None" = None
     other_scales: "list[Report]" = field(default_factory=list)
     earlier: "list[Report]" = field(default_factory=list)

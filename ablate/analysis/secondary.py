@@ -1,7 +1,10 @@
-"""Which further metrics a table shows when the spec names none."""
+"""Further metrics: their spread, and which a table shows when the spec names none."""
 
+import math
 import re
 
+from ablate.analysis.measurements import Measurements
+from ablate.analysis.stats.types import LARGEST, ROUNDING
 from ablate.store.results import Run
 
 _SHOWN = 3
@@ -10,6 +13,19 @@ _BOOKKEEPING = re.compile(
     r"(.*[/.])?(epoch|step|global_step|iter|iteration|seed)|(.*[/._])?(runtime|per_second)",
     re.IGNORECASE,
 )
+
+
+def secondary_stds(data: Measurements, row: int) -> dict[str, float]:
+    counted = ("ok",) if data.results.metric.diverged is None else ("ok", "diverged")
+    scored = [
+        {"seconds": r.seconds} | r.metrics for r in data.runs[row].values() if r.status in counted
+    ]
+    stds = {}
+    for name, mean in data.secondary[row].items() if len(scored) > 1 else ():
+        if len(values := [value for own in scored if (value := own.get(name)) is not None]) > 1:
+            std = math.hypot(*(value - mean for value in values)) / math.sqrt(len(values) - 1)
+            stds[name] = min(std, LARGEST) if std > ROUNDING * abs(mean) else 0.0
+    return stds
 
 
 def default_secondary(returned: list[str], runs: list[Run]) -> list[str]:

@@ -22,6 +22,7 @@ from ablate.analysis.report import (
     SharedVerdict,
     VariantResult,
 )
+from ablate.analysis.secondary import secondary_stds
 from ablate.analysis.stats.types import Judgement
 
 Word = TypeVar("Word", bound=str)
@@ -71,6 +72,7 @@ def variant_results(families: Families) -> Iterator[VariantResult]:
             std=data.stds[row],
             seconds=secondary.pop("seconds", None),
             secondary=secondary,
+            secondary_std=secondary_stds(data, row),
             not_finite=dict(data.not_finite[row]),
         )
         if (examples := data.examples) and result.n:

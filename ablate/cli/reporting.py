@@ -17,7 +17,9 @@ from ablate.study.numerics import load_numerics
 if TYPE_CHECKING:
     from ablate.store.results import Results
 
-Format = Literal["table", "json", "markdown", "latex", "csv", "html", "svg", "pdf", "png"]
+Format = Literal[
+    "table", "json", "markdown", "latex", "tabular", "csv", "runs", "html", "svg", "pdf", "png"
+]
 Files = Annotated[
     list[Path] | None,
     Argument(
@@ -66,9 +68,15 @@ def report(
     ticks: Annotated[bool, Option("--ticks", help="Add a tick column for each component.")] = False,
     whole: Annotated[bool, Option("--all", help="Leave nothing out to fit a screen.")] = False,
     plot: Annotated[
-        Literal["forest", "interactions", "levels", "datasets", "curves", "tuning"],
+        Literal["forest", "steps", "interactions", "levels", "datasets", "curves", "tuning"],
         Option(help="Which plot the svg, pdf and png formats draw."),
     ] = "forest",
+    spec: Annotated[
+        Path | None, Option(metavar="FILE", help="Take table, reported and aggregate from here.")
+    ] = None,
+    aggregate: Annotated[
+        Literal["mean", "relative"] | None, Option(help="Add one verdict across the data sets.")
+    ] = None,
     scale: Scale = None,
     margin: Margin = None,
     metric: Metric = None,
@@ -83,8 +91,9 @@ def report(
     """Show the table and findings, for ablate's results or another tool's."""
     load_numerics()
     from ablate.analysis.analyse import analyse
-    from ablate.render import formats, screen, terminal
+    from ablate.render import formats, screen, terminal, to_csv, to_runs
     from ablate.study.edits import edits_since
+    from ablate.study.loading import presented
 
     files = files or [DEFAULT_RESULTS]
     chosen = output_format or (formats.format_of(out) if out else "table")
@@ -97,7 +106,12 @@ def report(
     results = _load(files, choices, scale)
     if edits := edits_since(results, files[0]):
         say(f"Since these results, {listed(edits, 3)}. Run the study again.")
-    analysed = analyse(results, test)
+    if chosen == "runs":
+        emit(to_csv.as_rows(to_runs.run_rows(results)), out)
+        return
+    analysed = analyse(presented(results, files[0], spec, aggregate), test)
+    for notice in analysed.warnings if chosen in ("latex", "tabular") else []:
+        say(notice.message)  # a paper's table has no room for them
     if chosen == "table" and out is None:
         terminal.show(screen.document(analysed, ticks=ticks, whole=whole), sys.stdout)
         return
@@ -167,31 +181,14 @@ def check(
 
 
 def _load(files: list[Path], choices: Choices, scale: str | None = None) -> "Results":
-    from ablate.store.sources import load_results, rechosen
-
-    if len(files) > 1 or files[0].suffix.lower() not in (".yaml", ".yml"):
-        if scale:
-            raise AblateError("--scale goes with a spec. A results file shows all its scales.")
-        return load_results(files, choices) or _imported(files, choices)
-    from ablate.cli.running import load_plan
-    from ablate.store.trials import TrialStore
-    from ablate.study.stored import whole_results
-
-    study = load_plan(files[0], scale)
-    return rechosen(whole_results(TrialStore(study.spec), study), choices)
-
-
-def _imported(files: list[Path], choices: Choices) -> "Results":
     from ablate.importers.questions import OpenChoices
-    from ablate.importers.reader import import_results
+    from ablate.study.loading import results_in
 
     try:
-        results, how = import_results(files, choices)
+        return results_in(files, choices, scale, say)
     except OpenChoices as open_choices:
         command = shlex.join(["ablate", *sys.argv[1:], *open_choices.flags])
         raise AblateError(f"{open_choices}\nIf these answers are right, run:\n{command}") from None
-    say(how)
-    return results
 
 
 def _protect(out: Path | None, inputs: list[Path]) -> None:

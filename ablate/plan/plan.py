@@ -13,6 +13,7 @@ from ablate.plan.structure import FULL, Structure
 from ablate.plan.trial import Precursor, Trial, TrialMaker
 from ablate.spec.command import Command
 from ablate.spec.components import components_of, full_config, prerequisites_of
+from ablate.spec.members import removing
 from ablate.spec.model import SeedRange, Spec
 from ablate.spec.patch import (
     Config,
@@ -252,8 +253,10 @@ class Plan:
 
     def patch_of(self, variant: Variant) -> Patch:
         patch: Patch = {}
-        for name in self.structure.ordered(variant.off):
-            patch |= self.components[name].off
+        off = [self.components[name] for name in self.structure.ordered(variant.off)]
+        for component in off:
+            patch |= component.off
+        patch |= removing([c.member for c in off if c.member], self.spec.config)
         return patch | variant.alternative.patch if variant.alternative else patch
 
     def changes(self, variant: Variant) -> list[Change]:

@@ -50,6 +50,7 @@ class Tabular:
     columns: list[Column]
     notes: Sequence[str] = ()
     group_of_row: Sequence[object] = ()  # a rule or a gap comes wherever this changes
+    anchor: str | None = None  # for links to it
 
     def __post_init__(self) -> None:
         self.columns = [c for c in self.columns if any(cell.text for cell in c.cells)]

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ablate.analysis.report import Report
-from ablate.errors import AblateError, listed
+from ablate.errors import AblateError, listed, suggest
 from ablate.render import latex, markdown, sections, terminal, to_csv, to_json
 
 PLOT_REMEDY = "Plots need matplotlib, which the plot extra installs."
@@ -36,17 +36,21 @@ def render(report: Report, name: str, *, ticks: bool = False, plot: str = "fores
             return to_json.as_json(report)
         case "csv":
             return to_csv.as_csv(report)
-        case "latex":
-            return latex.latex(report, ticks=ticks)
+        case "latex" | "tabular":
+            return latex.latex(report, ticks=ticks, bare=name == "tabular")
         case "html":
             from ablate.render.html import html
 
             return html(report, ticks=ticks, with_plots=can_plot())
+    if name not in ("svg", "pdf", "png"):
+        known = dict.fromkeys([*_BY_SUFFIX.values(), "tabular"])
+        raise AblateError(f'There is no format "{name}". {suggest(name, known)}')
     if not can_plot():
         raise AblateError(PLOT_REMEDY)
     from ablate.render.plots import draw
 
     if (content := draw(plot, report, name)) is None:
         why = " It needs a metric that each trial gives several times." * (plot == "curves")
+        why += " It needs design: [cumulative]." * (plot == "steps")
         raise AblateError(f"These results have nothing for the {plot} plot to show.{why}")
     return content

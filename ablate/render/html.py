@@ -1,8 +1,8 @@
 """The report as one offline page."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 
 import jinja2
 
@@ -10,14 +10,15 @@ from ablate.analysis.report import Report
 from ablate.errors import counted
 from ablate.render import sections
 from ablate.render.blocks import Block, Column, Tabular, printable
-from ablate.render.variant_tables import main_tables, step_tables, title_of
+from ablate.render.variant_tables import step_tables, title_of
 
 _PLOTS = {
     "forest": (
         "Effect of each change",
         "Markers are Δ, bars are 95% intervals, and small dots are single seeds. Triangles mark an "
-        "established difference. The band, if any, is the margin.",
+        "established difference. The band, if any, is the margin. An arrow is off the scale.",
     ),
+    "steps": ("Each step", "Each bar runs from the row above, so its length depends on the order."),
     "datasets": ("Across data sets", "Δ with its 95% interval on each data set."),
     "interactions": ("Pairs", "Lines that are not parallel show an interaction."),
     "levels": ("Levels", "Mean ± std at each level."),
@@ -39,11 +40,16 @@ class Picture:
 
 def html(report: Report, *, ticks: bool = False, with_plots: bool = True) -> str:
     pictures = {name: _picture(name, report) if with_plots else [] for name in _PLOTS}
+    first, *each = sections.tables(report, "Results", ticks=ticks)
     parts: list[Block | Picture] = [
-        sections.findings(report),
+        *sections.leading_findings(report),
         sections.warnings(report),
         *pictures["forest"],
-        *main_tables(report, "Results", ticks=ticks),
+        first,
+        *sections.average_tables(report),
+        *pictures["steps"],
+        *[sections.findings(report, "Findings on each data set")] * sections.is_many(report),
+        *each,
         *step_tables(report),
         *sections.tuning_tables(report),
         *pictures["tuning"],
@@ -59,16 +65,29 @@ def html(report: Report, *, ticks: bool = False, with_plots: bool = True) -> str
         sections.failures(report),
         *_provenance(report),
     ]
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["text"] = printable
-    template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-    return environment.from_string(template).render(
+    return _filled(
+        "page.html",
+        parts,
         name=report.name,
         subtitle=title_of(report).removeprefix(f"{report.name}: "),
         trials=counted(report.trials.ok, "trial"),
-        method=report.method,
-        parts=[part.without_bar() if isinstance(part, Tabular) else part for part in parts if part],
+        method=sections.method(report),
     )
+
+
+def fragment(report: Report) -> str:
+    """For a notebook's cell, whose page it must not restyle."""
+    return _filled("notebook.html", sections.summary(report))
+
+
+def _filled(template: str, parts: Sequence[Block | Picture], **fields: str) -> str:
+    loader = jinja2.PackageLoader(__package__, ".")
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["text"] = printable
+    shown = [part.without_bar() if isinstance(part, Tabular) else part for part in parts if part]
+    return environment.get_template(template).render(parts=shown, **fields)
 
 
 def _picture(name: str, report: Report) -> list[Picture]:

@@ -1,119 +1,166 @@
-"""The ablation table as LaTeX that needs only booktabs."""
+"""A paper's tables as LaTeX that needs only booktabs, at a size that fits the page."""
 
-import re
-import unicodedata
 from collections.abc import Iterator
+from itertools import groupby, zip_longest
+from typing import NamedTuple
 
 from ablate.analysis.report import Report
-from ablate.render.blocks import Cell, Column, Tabular, printable
-from ablate.render.sections import related_reports, tuning_tables
-from ablate.render.variant_tables import main_tables, step_tables, title_of
+from ablate.render.blocks import printable
+from ablate.render.latex_text import ems, escaped, figure
+from ablate.render.paper import Entry, PaperTable, Strip, paper_tables
 
-_COMMANDS = {c: f"\\{c}" for c in "&%$#_{}"} | {c: f"{{{c}}}" for c in "[]*`-"}
-_COMMANDS |= {
-    "\\": r"\textbackslash{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': "''",
-    "~": r"$\sim$",
-    "±": r"$\pm$",
-    "·": r"$\cdot$",
-    "×": r"$\times$",
-    "≈": r"$\approx$",
-    "→": r"$\rightarrow$",
-    "†": r"\dag{}",
-    "–": "--",
-    "✓": r"\checkmark{}",
-}
-_GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
-# Letters and accents that pdflatex sets in any font encoding.
-_LETTERS = "ßæÆøØœŒłŁ°"
-_ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
-_CHARACTERS_PER_LINE = {"": 65, r"\small": 72, r"\footnotesize": 79}  # in an article's text width
-_WIDEST_BAND = 90
-_ALIGNMENTS = {"text": "l", "tick": "c", "mark": "@{}l"}
+# In points. These are ACL's, the narrowest of the usual two-column styles.
+_COLUMN, _PAGE = 219.0, 455.0
+_WIDEST_NAMES = 0.45  # of the page; longer names wrap
+_BOLD = 1.16
+_MARKS = {"*": r"$^{*}$", "≈": r"$^{\approx}$", "†": r"$^{\dagger}$"}
 
 
-def _character(character: str) -> str:
-    if character in _COMMANDS:
-        return _COMMANDS[character]
-    if character in _GREEK:
-        name = unicodedata.name(character).split()[-1].replace("LAMDA", "LAMBDA")
-        return f"$\\{name.title() if character.isupper() else name.lower()}$"
-    accent = unicodedata.normalize("NFD", character)[1:]
-    is_accented = character < "\u0180" and accent and accent in _ACCENTS
-    if character.isascii() or character in _LETTERS or is_accented:
-        return character
-    return f"\\ifdefined\\Umathcode {character}\\else{{[}}U+{ord(character):04X}{{]}}\\fi{{}}"
+class Size(NamedTuple):
+    command: str
+    points: float
+    gap: float  # on each side of a column
 
 
-def _escaped(text: str) -> str:
-    escaped = "".join(map(_character, unicodedata.normalize("NFC", printable(text))))
-    return re.sub(r"(?<=\w)\{-\}(?=\w)", "-", escaped)
+_SIZES = [Size(r"\small", 9, 5), Size(r"\footnotesize", 8, 3), Size(r"\scriptsize", 7, 2)]
+_SMALL_PRINT = _SIZES[-1].points
 
 
-def _figure(text: str) -> str:
-    return re.sub(r"(?<!\w)(\{-\}|\+)(?=\d)", lambda m: f"${m[1].strip('{}')}$", _escaped(text))
+class Layout(NamedTuple):
+    size: Size
+    parts: list[list[Strip]]  # one below the other
+    names: float | None  # the width at which they wrap, if they do
+    width: float
 
 
-def latex(report: Report, *, ticks: bool = False) -> str:
-    reports = [(title_of(report), report), *related_reports(report)]
-    tables = [(main_tables(one, title, ticks=ticks)[0], one) for title, one in reports]
-    tables[1:1] = ((table, report) for table in step_tables(report))
-    tables += ((table, report) for table in tuning_tables(report))
-    floats = ("\n".join(_float(table.without_bar(), one, ticks)) for table, one in tables)
-    return "% Needs \\usepackage{booktabs}.\n" + "\n\n".join(floats) + "\n"
+def latex(report: Report, *, ticks: bool = False, bare: bool = False) -> str:
+    """`bare` gives each table's tabular alone, for a float of the user's own."""
+    page = report.table.width if report.table else None
+    lines = [r"% Needs \usepackage{booktabs}.", f"% {printable(report.method)}"]
+    lines += (f"% Warning: {printable(notice.message)}" for notice in report.warnings)
+    for table in paper_tables(report, ticks=ticks):
+        layout = _layout(table, page)
+        if bare:
+            lines += ["", f"% {printable(table.caption)}", f"% {printable(table.legend)}"]
+            lines += (line for part in layout.parts for line in _tabular(table, part, layout))
+        else:
+            lines += ["", *_float(table, layout, spans=not page and layout.width > _COLUMN)]
+    return "\n".join(lines) + "\n"
 
 
-def _float(table: Tabular, report: Report, ticks: bool) -> Iterator[str]:
-    bands = table.bands(_width, _WIDEST_BAND) if len(report.datasets) > 1 else [table]
-    widest = max(sum(map(_width, band.columns)) for band in bands)
-    size = next((s for s, room in _CHARACTERS_PER_LINE.items() if widest <= room), r"\scriptsize")
-    caption = [f"{table.title}.", report.method, *table.notes]
-    caption += (notice.message for notice in report.warnings)
-    yield r"\begin{table}[htbp]"
-    yield rf"  \centering{size}\setlength{{\tabcolsep}}{{4pt}}"
-    if ticks:
-        yield r"  \providecommand{\checkmark}{\ensuremath{\surd}}"
-    yield rf"  \caption{{{_escaped(' '.join(caption))}}}"
-    for band in bands:
+def _layout(table: PaperTable, page: float | None) -> Layout:
+    """One column if that is legible, or else the page. What still doesn't fit goes below."""
+    room = page or _PAGE
+
+    def width(strips: list[Strip], size: Size) -> float:
+        names = min(_width(table.names[0], size), _WIDEST_NAMES * room)
+        total = names + 2 * size.gap
+        for heading, own in groupby(table.names[1:] + strips, lambda strip: strip.heading):
+            below = sum(_width(strip, size) + 2 * size.gap for strip in own)
+            total += max(below, ems(heading) * size.points + 2 * size.gap)
+        return total
+
+    whole = [strip for block in table.blocks for strip in block]
+    options = [] if page else [(size, _COLUMN) for size in _SIZES[:2]]
+    options += ((size, room) for size in _SIZES)
+    parts = [whole]
+    if not (size := next((size for size, most in options if width(whole, size) <= most), None)):
+        size, parts = _SIZES[1], [[]]
+        for block in table.blocks:
+            parts += [[]] * bool(parts[-1] and width(parts[-1] + block, size) > room)
+            parts[-1] = parts[-1] + block
+    wraps = _width(table.names[0], size) > _WIDEST_NAMES * room
+    widest = max(width(part, size) for part in parts)
+    return Layout(size, parts, _WIDEST_NAMES * room if wraps else None, widest)
+
+
+def _width(strip: Strip, size: Size) -> float:
+    if strip.align == "c":
+        return max(2, *map(ems, strip.header.split())) * _SMALL_PRINT
+
+    def width(entry: Entry) -> float:
+        text = ems(entry.text.replace("-", "+") if strip.align == "r" else entry.text)
+        rest = ems(f" ±{entry.std}" * bool(entry.std)) + 1.1 * any(e.mark for e in strip.entries)
+        line = text * size.points * (_BOLD if entry.is_best else 1) + rest * _SMALL_PRINT
+        return max(line, ems(entry.detail) * _SMALL_PRINT * 1.05)
+
+    return max(ems(strip.header) * size.points, *map(width, strip.entries))
+
+
+def _float(table: PaperTable, layout: Layout, *, spans: bool) -> Iterator[str]:
+    environment = "table*" if spans else "table"
+    yield rf"\begin{{{environment}}}[t]"
+    yield r"  \centering"
+    yield rf"  \caption{{{escaped(table.caption)}}}"
+    yield rf"  \label{{{table.label}}}"
+    yield rf"  {layout.size.command}\setlength{{\tabcolsep}}{{{layout.size.gap}pt}}"
+    for part in layout.parts:
         yield r"  \smallskip"
-        yield from (f"  {line}" for line in _tabular(band))
-    yield r"\end{table}"
+        yield from (f"  {line}" for line in _tabular(table, part, layout))
+        yield r"  \par"
+    if table.legend:
+        yield rf"  \smallskip{{\scriptsize {escaped(table.legend)}\par}}"
+    yield rf"\end{{{environment}}}"
 
 
-def _width(column: Column) -> int:
-    """In characters, with one for the gap."""
-    header = column.header[:6] if column.role == "tick" else column.header
-    texts = (text or "" for cell in column.cells for text in (cell.without_advice, cell.detail))
-    return 1 + max(map(len, [header, *texts]))
-
-
-def _tabular(table: Tabular) -> Iterator[str]:
-    alignment = "".join(_ALIGNMENTS.get(column.role, "r") for column in table.columns)
-    yield rf"\begin{{tabular}}{{{alignment}}}"
+def _tabular(table: PaperTable, part: list[Strip], layout: Layout) -> Iterator[str]:
+    strips = table.names + part
+    first = f"p{{{layout.names:.0f}pt}}" if layout.names else "l"
+    if len(table.names) > 1:
+        yield r"\providecommand{\checkmark}{\ensuremath{\surd}}%"
+    yield rf"\begin{{tabular}}{{{first}{''.join(strip.align for strip in strips[1:])}}}"
     yield r"  \toprule"
-    yield "  " + " & ".join(map(_header, table.columns)) + r" \\"
-    for group in table.groups:
+    if any(strip.heading for strip in strips):
+        yield from _headings(strips)
+    yield _line(map(_header, strips))
+    rows = zip(*(strip.entries for strip in strips), strict=True)
+    for _, group in groupby(zip_longest(rows, table.groups), lambda pair: pair[1]):
         yield r"  \midrule"
-        for row in group:
-            yield "  " + " & ".join(map(_cell, row, table.columns)) + r" \\"
-            if any(cell.detail for cell in row):
-                details = (rf"{{\scriptsize {_figure(c.detail)}}}" if c.detail else "" for c in row)
-                yield "  " + " & ".join(details) + r" \\[2pt]"
+        for row, _ in group:
+            cells = [*map(_cell, row, strips)]
+            cells[0] = rf"\raggedright {cells[0]}" if layout.names else cells[0]
+            yield _line(cells)
+            if any(entry.detail for entry in row):
+                yield _line(rf"{{\scriptsize {escaped(e.detail)}}}" * bool(e.detail) for e in row)
     yield r"  \bottomrule"
-    yield r"\end{tabular}\par"
+    yield r"\end{tabular}"
 
 
-def _header(column: Column) -> str:
-    if column.role != "tick":
-        return _escaped(column.header)
-    words = r"\\".join(map(_escaped, column.header.split("_")))
-    return rf"{{\scriptsize\shortstack{{{words}}}}}"
+def _line(cells: Iterator[str] | list[str]) -> str:
+    return "  " + " & ".join(cells) + r" \\"
 
 
-def _cell(cell: Cell, column: Column) -> str:
-    text = (_escaped if column.role == "text" else _figure)(cell.without_advice)
-    return rf"\textbf{{{text}}}" if text and cell.tone == "strong" else text
+def _headings(strips: list[Strip]) -> Iterator[str]:
+    cells, rules, start = [], "", 1
+    for heading, own in groupby(strips, lambda strip: strip.heading):
+        count = len([*own])
+        cells += (
+            [rf"\multicolumn{{{count}}}{{c}}{{{escaped(heading)}}}"] if heading else [""] * count
+        )
+        rules += rf"\cmidrule(lr){{{start}-{start + count - 1}}}" * bool(heading)
+        start += count
+    yield _line(cells)
+    yield f"  {rules}"
+
+
+def _header(strip: Strip) -> str:
+    if strip.align == "c":
+        words = r"\\".join(map(escaped, strip.header.split()))
+        return rf"{{\scriptsize\shortstack{{{words}}}}}"
+    text = escaped(strip.header)
+    return rf"\multicolumn{{1}}{{c}}{{{text}}}" if strip.align == "r" else text
+
+
+def _cell(entry: Entry, strip: Strip) -> str:
+    text = (figure if strip.align == "r" else escaped)(entry.text)
+    text = rf"\textbf{{\boldmath {text}}}" if entry.is_best and "$" in text else text
+    text = rf"\textbf{{{text}}}" if entry.is_best and "$" not in text else text
+    spread = next((e.std for e in strip.entries if e.std), "")
+    if entry.std:
+        text += rf"\,{{\scriptsize$\pm${escaped(entry.std)}}}"
+    elif spread and text:  # so that the means stay in line
+        text += rf"\,\phantom{{\scriptsize$\pm${escaped(spread)}}}"
+    mark = _MARKS.get(entry.mark, "")
+    if strip.align == "r" and text and any(e.mark for e in strip.entries):
+        mark = rf"\makebox[.7em][l]{{{mark}}}"
+    return text + mark

@@ -3,19 +3,23 @@
 import io
 import math
 import warnings
-from itertools import product
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise, product
+from typing import Any, cast
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from ablate.analysis.report import Report, VariantResult
 from ablate.errors import on
 from ablate.render.blocks import printable
-from ablate.render.sections import interacting_pairs
-from ablate.render.variant_tables import row_verdict, shown_variants
+from ablate.render.labels import Labels
+from ablate.render.rows import built_up, shown_variants
+from ablate.render.sections import interacting_pairs, is_many
+from ablate.render.variant_tables import row_verdict
 from ablate.spec.patch import shown
 from ablate.spec.tuning import is_amount
 
@@ -45,6 +49,7 @@ _MOST_ROWS = 60
 _MOST_PANELS = 12
 _MOST_SEED_POINTS = 60
 _LONGEST_LABEL = 44
+_COLLAPSE = 4  # times the reach of all the smaller rows
 
 
 def _label(text: str) -> str:
@@ -59,49 +64,143 @@ def _compared(report: Report, dataset: str | None) -> list[VariantResult]:
     return [variant for variant in rows if variant.name in largest]
 
 
-def _delta_axis(axes: Axes, report: Report, names: list[str]) -> None:
-    metric = report.metric
-    if metric.margin:
-        axes.axvspan(-metric.margin, metric.margin, color=BAND, linewidth=0, zorder=0)
-    axes.axvline(0, color=FAINT, linewidth=0.8, zorder=1)
-    axes.set_yticks(range(len(names)), list(map(_label, names)))
-    axes.set_ylim(len(names) - 0.4, -0.6)
+def _in_units(axis: Axis, report: Report) -> None:
+    if (factor := report.digits[0].factor) != 1:
+        axis.set_major_formatter(lambda at, _: f"{round(at * factor, 9) + 0:g}".replace("-", "−"))
+
+
+def _metric_axis(axes: Axes, report: Report, suffix: str = "") -> None:
+    _in_units(axes.yaxis, report)
+    axes.set_ylabel(_label(Labels(report).metric(report.metric.name)) + suffix)
+
+
+def _row_axes(axes: Axes, report: Report, rows: list[VariantResult], what: str) -> None:
+    labels = Labels(report)
+    axes.set_yticks(range(len(rows)), [_label(labels.row(row)) for row in rows])
+    axes.set_ylim(len(rows) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.locator_params(axis="x", nbins=6)
-    full = next(variant.name for variant in report.variants if variant.is_reference)
-    better = "higher" if metric.goal == "maximize" else "lower"
-    axes.set_xlabel(f"Δ {_label(metric.name)} from {_label(full)} ({better} is better)")
+    _in_units(axes.xaxis, report)
+    better = "higher" if report.metric.goal == "maximize" else "lower"
+    axes.set_xlabel(f"{what} ({better} is better)")
 
 
-def _whisker(axes: Axes, variant: VariantResult, y: float, colour: str, **marker: Any) -> None:
-    if variant.interval:
-        axes.plot(variant.interval, [y, y], color=colour, linewidth=1.8, solid_capstyle="round")
-    axes.plot([variant.delta or 0], [y], color=colour, linestyle="none", markersize=6, **marker)
+def _delta_axis(axes: Axes, report: Report, rows: list[VariantResult]) -> None:
+    metric, labels = report.metric, Labels(report)
+    if metric.margin:
+        axes.axvspan(-metric.margin, metric.margin, color=BAND, linewidth=0, zorder=0)
+    axes.axvline(0, color=FAINT, linewidth=0.8, zorder=1)
+    _row_axes(
+        axes, report, rows, f"Δ {_label(labels.metric(metric.name))} from {_label(labels.full)}"
+    )
+
+
+def _reach(rows: list[VariantResult], margin: float | None) -> float:
+    """The largest Δ that is on the scale. Collapses beyond it would squash all the other rows."""
+    ranked = sorted(rows, key=lambda row: abs(row.delta or 0))
+    removals = sum(row.kind not in ("baseline", "add_one") for row in rows)
+    reach = margin or 0.0
+    for count, (row, following) in enumerate(pairwise(ranked), 1):
+        reach = max(reach, *(abs(end) for end in (row.delta or 0, *(row.interval or ()))))
+        if count >= max(2, removals / 2) and 0 < reach * _COLLAPSE < abs(following.delta or 0):
+            return reach
+    return math.inf
+
+
+def _whisker(
+    axes: Axes, report: Report, row: VariantResult, y: float, reach: float, colour: str, marker: str
+) -> None:
+    if abs(delta := row.delta or 0) > reach:
+        side = math.copysign(1, delta)
+        axes.annotate(
+            report.digits_on(row.dataset).signed(delta).replace("-", "−"),
+            (0.5 + side / 2, y),
+            (-24 * side, 0),
+            xycoords=axes.get_yaxis_transform(),
+            textcoords="offset points",
+            arrowprops={"arrowstyle": "-|>", "color": colour},
+            color=colour,
+            ha="right" if side > 0 else "left",
+            va="center",
+        )
+        axes.plot([side * 1.5 * reach], [y], linestyle="none")  # makes room for it
+        return
+    if row.interval:
+        axes.plot(row.interval, [y, y], color=colour, linewidth=1.8, solid_capstyle="round")
+    axes.plot([delta], [y], color=colour, linestyle="none", markersize=6, marker=marker)
+
+
+def _parts(report: Report) -> list[tuple[str, Report, str | None]]:
+    """A panel's title, report and data set: the average, and then each unless they are many."""
+    labels, overall = Labels(report), report.overall
+    datasets = [] if overall and is_many(report) else report.datasets[:_MOST_PANELS]
+    first = [(labels.average, overall, None)] if overall else []
+    return [*first, *((labels.of(dataset), report, dataset) for dataset in datasets)]
+
+
+def _row_panels(
+    report: Report, rows_on: Callable[[Report, str | None], list[VariantResult]]
+) -> Iterator[tuple[Axes, Report, list[VariantResult]]]:
+    panels = [(title, part, own) for title, part, d in _parts(report) if (own := rows_on(part, d))]
+    if heights := [0.8 + 0.3 * len(rows) for *_, rows in panels]:
+        figure = Figure((_WIDTH, sum(heights)), layout="constrained")
+        grid = figure.subplots(len(panels), squeeze=False, height_ratios=heights)
+        for (axes,), (title, part, rows) in zip(grid, panels, strict=True):
+            axes.set_title(_label(title), loc="left", fontweight="bold")
+            yield axes, part, rows
+
+
+def _on_the_right(axes: Axes, texts: Iterable[Iterable[str]]) -> None:
+    right, lines = axes.secondary_yaxis("right"), [", ".join(filter(None, own)) for own in texts]
+    right.set_yticks(range(len(lines)), [*map(_label, lines)])
+    right.tick_params(length=0)
+    right.spines["right"].set_visible(False)
 
 
 def forest(report: Report) -> Figure | None:
-    panels = {d: rows for d in report.datasets[:_MOST_PANELS] if (rows := _compared(report, d))}
-    if not panels:
-        return None
-    heights = [0.8 + 0.3 * len(rows) for rows in panels.values()]
-    figure = Figure((_WIDTH, sum(heights)), layout="constrained")
-    grid = figure.subplots(len(panels), squeeze=False, height_ratios=heights)
-    for (axes,), (dataset, rows) in zip(grid, panels.items(), strict=True):
-        _delta_axis(axes, report, [variant.name for variant in rows])
-        axes.set_title(_label(dataset or ""), loc="left", fontweight="bold")
-        cells = [row_verdict(report, variant) for variant in rows]
-        for y, (variant, cell) in enumerate(zip(rows, cells, strict=True)):
-            points = variant.seed_deltas[:_MOST_SEED_POINTS]
+    figure = None
+    for axes, part, rows in _row_panels(report, _compared):
+        figure, reach = cast(Figure, axes.figure), _reach(rows, part.metric.margin)
+        _delta_axis(axes, part, rows)
+        cells = [row_verdict(part, row) for row in rows]
+        for y, (row, cell) in enumerate(zip(rows, cells, strict=True)):
+            points = row.seed_deltas[:_MOST_SEED_POINTS] if abs(row.delta or 0) <= reach else []
             axes.plot(points, [y + 0.27] * len(points), ".", color=FAINT, markersize=3.5)
-            differs = variant.verdict in ("better", "worse")
-            marker = "<>"[(variant.delta or 0) > 0] if differs else "o"
-            _whisker(axes, variant, y, _BY_TONE.get(cell.tone, INK), marker=marker)
-        right = axes.secondary_yaxis("right")
-        texts = ([c.without_advice, v.losses] for c, v in zip(cells, rows, strict=True))
-        right.set_yticks(range(len(rows)), [_label(", ".join(filter(None, t))) for t in texts])
-        right.tick_params(length=0)
-        right.spines["right"].set_visible(False)
+            marker = "<>"[(row.delta or 0) > 0] if row.verdict in ("better", "worse") else "o"
+            _whisker(axes, part, row, y, reach, _BY_TONE.get(cell.tone, INK), marker)
+        _on_the_right(
+            axes, ([c.without_advice, v.losses] for c, v in zip(cells, rows, strict=True))
+        )
+    return figure
+
+
+def steps(report: Report) -> Figure | None:
+    """The build-up. Each bar runs from the row above, so no length depends on the axis's start."""
+    figure = None
+    for axes, part, rows in _row_panels(report, built_up):
+        figure, digits = cast(Figure, axes.figure), part.digits_on(rows[0].dataset)
+        axes.use_sticky_edges = False
+        _row_axes(axes, part, rows, _label(Labels(part).metric(part.metric.name)))
+        for y, row in enumerate(rows):
+            if row.mean is None:
+                continue
+            if row.delta is not None:
+                colour = {"better": BLUE, "worse": ORANGE}.get(row.verdict or "", FAINT)
+                axes.barh(y, row.delta, 0.62, row.mean - row.delta, color=colour)
+            if y + 1 < len(rows):
+                axes.plot([row.mean] * 2, [y, y + 1], color=FAINT, linewidth=0.7)
+            axes.errorbar(
+                row.mean, y, xerr=row.std, fmt="o", color=INK, markersize=3.5, linewidth=1
+            )
+        deltas = (f" ({digits.signed(row.delta)})" * (row.delta is not None) for row in rows)
+        texts = (digits.value(row.mean) + delta for row, delta in zip(rows, deltas, strict=True))
+        _on_the_right(
+            axes, ([t.replace("-", "−"), v.losses] for t, v in zip(texts, rows, strict=True))
+        )
+    if figure:
+        words = "Dots are mean ± std, and grey bars are not established. Gains depend on the order."
+        figure.supxlabel(words, fontsize=8.5, color=FAINT)
     return figure
 
 
@@ -117,12 +216,13 @@ def interactions(report: Report) -> Figure | None:
         return None
     figure, panels = _panels(len(pairs))
     for axes, pair in zip(panels, pairs, strict=True):
-        a, b = map(_label, pair.components)
+        a, b = (_label(Labels(report).of(name)) for name in pair.components)
         both, no_a, no_b, neither = (cell.mean or 0 for cell in pair.cells)
         axes.plot([0, 1], [no_a, both], "o-", color=BLUE, label=f"with {b}")
         axes.plot([0, 1], [neither, no_b], "s--", color=ORANGE, label=f"without {b}")
         axes.set_xticks([0, 1], [f"without {a}", f"with {a}"])
-        axes.set(xlim=(-0.3, 1.3), ylabel=_label(report.metric.name))
+        axes.set_xlim(-0.3, 1.3)
+        _metric_axis(axes, report)
         axes.set_title(_label(pair.verdict + on(pair.dataset)), loc="left", fontweight="bold")
         axes.legend()
     return figure
@@ -145,7 +245,7 @@ def levels(report: Report) -> Figure | None:
     names = list(dict.fromkeys(variant.subject[0] for variant in measured))[:_MOST_PANELS]
     if not names:
         return None
-    figure, panels = _panels(len(names))
+    (figure, panels), of = _panels(len(names)), Labels(report).of
     for axes, name in zip(panels, names, strict=True):
         for index, dataset in enumerate(report.datasets[: len(_SERIES)]):
             points = _curve(report, name, dataset)
@@ -158,29 +258,32 @@ def levels(report: Report) -> Figure | None:
                     axes.set_xscale("log")
                 axes.set_xticks(amounts, [f"{amount:g}" for amount in amounts])
                 axes.minorticks_off()
-        axes.set(xlabel=_label(name), ylabel=f"{_label(report.metric.name)} ± std")
+        axes.set_xlabel(_label(of(name)))
+        _metric_axis(axes, report, " ± std")
         if len(report.datasets) > 1:
-            axes.legend(axes.containers, [_label(str(dataset)) for dataset in report.datasets])
+            axes.legend(axes.containers, [_label(of(dataset)) for dataset in report.datasets])
     return figure
 
 
 def datasets(report: Report) -> Figure | None:
     shown = report.datasets[: len(_SERIES)]
     rows = {d: [v for v in _compared(report, d) if v.is_headline] for d in shown}
-    names = list({variant.name: None for own in rows.values() for variant in own})
+    every = [variant for own in rows.values() for variant in own]
+    named = {variant.name: variant for variant in every}
+    names, reach, of = [*named], _reach(every, report.metric.margin), Labels(report).of
     if len(shown) < 2 or not names:
         return None
     figure = Figure((_WIDTH, 1.1 + len(names) * (0.2 + 0.11 * len(shown))), layout="constrained")
     axes = figure.add_subplot()
-    _delta_axis(axes, report, names)
+    _delta_axis(axes, report, [*named.values()])
     keys = []
     for index, own in enumerate(rows.values()):
         offset = 0.7 * ((index + 0.5) / len(shown) - 0.5)
         keys += axes.plot([], [], marker=_MARKERS[index], color=_SERIES[index])
         for variant in own:
             y = names.index(variant.name) + offset
-            _whisker(axes, variant, y, _SERIES[index], marker=_MARKERS[index])
-    figure.legend(keys, [_label(str(d)) for d in shown], loc="outside upper right", ncols=len(keys))
+            _whisker(axes, report, variant, y, reach, _SERIES[index], _MARKERS[index])
+    figure.legend(keys, [_label(of(d)) for d in shown], loc="outside upper right", ncols=len(keys))
     return figure
 
 
@@ -189,7 +292,7 @@ def curves(report: Report) -> Figure | None:
     shown = [*dict.fromkeys(curve.dataset for curve in report.curves)][:_MOST_PANELS]
     if not shown:
         return None
-    figure = Figure((_WIDTH, 3.4 * len(shown)), layout="constrained")
+    figure, labels = Figure((_WIDTH, 3.4 * len(shown)), layout="constrained"), Labels(report)
     for (axes,), dataset in zip(figure.subplots(len(shown), squeeze=False), shown, strict=True):
         own = {curve.variant: curve for curve in report.curves if curve.dataset == dataset}
         rows = [v for v in report.variants if v.dataset == dataset and v.name in own]
@@ -204,14 +307,15 @@ def curves(report: Report) -> Figure | None:
             axes.plot(curve.steps, means, dashes, color=colour, zorder=3 + variant.is_reference)
             band = means - stds, means + stds
             axes.fill_between(curve.steps, *band, color=colour, alpha=0.15, linewidth=0)
-            names.append(", ".join(filter(None, [_label(variant.name), variant.losses])))
+            names.append(", ".join(filter(None, [_label(labels.row(variant)), variant.losses])))
         part = f"{len(kept)} of {len(rows)} variants" if len(kept) < len(rows) else None
         axes.legend(axes.lines, names, title=part, loc="upper left", bbox_to_anchor=(1, 1))
         counts = " or ".join(dict.fromkeys(own[name].axis for name in sorted(kept)))
         spread = " ± std" * any(own[name].n > 1 for name in kept)
-        axes.set(xlabel=_label(counts), ylabel=_label(report.metric.name) + spread)
+        axes.set_xlabel(_label(counts))
+        _metric_axis(axes, report, spread)
         axes.locator_params(axis="x", integer=True)
-        axes.set_title(_label(dataset or ""), loc="left", fontweight="bold")
+        axes.set_title(_label(labels.of(dataset)), loc="left", fontweight="bold")
     return figure
 
 
@@ -255,7 +359,9 @@ def tuning(report: Report) -> Figure | None:
     return figure
 
 
-_PLOTS = {plot.__name__: plot for plot in (forest, interactions, levels, datasets, curves, tuning)}
+_PLOTS = {
+    plot.__name__: plot for plot in (forest, steps, interactions, levels, datasets, curves, tuning)
+}
 
 
 def draw(plot: str, report: Report, file_format: str, *, transparent: bool = False) -> bytes | None:

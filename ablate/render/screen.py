@@ -14,7 +14,7 @@ _SURELY_LONG = 100  # variants, so that a huge table isn't typeset only to be me
 
 
 def document(report: Report, *, ticks: bool = False, whole: bool = False) -> list[Block]:
-    """Parts go, the least important first, until it fits. No finding or warning ever does."""
+    """Parts go, the least important first, until it fits. No warning ever does."""
     blocks, left_out = sections.document(report, ticks=ticks), list[str]()
     costs = [] if report.metric.per_example else [sections.COSTS]  # there, it has the examples
     for part in [] if whole else [sections.QUESTIONS, _ALONE, *costs, sections.EACH_DATASET]:

@@ -1,6 +1,8 @@
 """The parts of a report around the ablation table."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from itertools import product
 
 from ablate.analysis.digits import Digits
@@ -8,7 +10,9 @@ from ablate.analysis.report import INTERACTING, UNDECIDED, PairResult, Report, T
 from ablate.errors import counted, listed, on
 from ablate.plan.designs import families_shown_as
 from ablate.render.blocks import Block, Cell, Column, Item, Items, Tabular
+from ablate.render.rows import MOST_SIDE_BY_SIDE
 from ablate.render.variant_tables import (
+    average_table,
     interval_column,
     main_tables,
     step_tables,
@@ -24,6 +28,7 @@ EACH_DATASET = "a table for each data set"
 
 _MOST_FAILURES = 20
 _MOST_FINDINGS = 60
+_MOST_ALIKE = 3  # warnings of one kind, among very many data sets
 _MOST_PAIR_TABLES = 10
 _MOST_TUNED_ROWS = 60
 _FEW_PAIRS = 3
@@ -33,26 +38,76 @@ _LEAST_SECONDS = 0.05  # shorter trials are timed too roughly to compare
 
 def document(report: Report, *, ticks: bool = False, without: Collection[str] = ()) -> list[Block]:
     """The whole report in reading order, for the terminal and Markdown."""
+    first, *each = tables(report, title_of(report), ticks=ticks)
+    each = [] if EACH_DATASET in without else each
+    details: list[Block] = [*pair_tables(report), *effect_tables(report)]
+    details += [] if COSTS in without else trade_offs(report)
+    if is_many(report):  # all that is about one data set comes after the whole
+        details = [
+            findings(report, "Findings on each data set"),
+            *each,
+            *_own_tables(report),
+            *details,
+        ]
+        details, each = details if each else [], []
     return [
-        *main_tables(report, title_of(report), ticks=ticks)[
-            : 1 if EACH_DATASET in without else None
-        ],
-        *step_tables(report),
-        *tuning_tables(report),
-        findings(report),
-        warnings(report),
-        *pair_tables(report),
-        *effect_tables(report),
-        *([] if COSTS in without else trade_offs(report)),
+        *_leading(report, first, each),
+        *details,
         *related(report),
         failures(report),
         *([] if QUESTIONS in without else [checklist(report)]),
-        Items("", [Item(report.method + _total_cost(report), "muted", mark="")]),
+        Items("", [Item(method(report) + _total_cost(report), "muted", mark="")]),
     ]
 
 
 def _total_cost(report: Report) -> str:
     return "" if report.cost is None else f" The runs report a cost of {show_money(report.cost)}."
+
+
+def summary(report: Report) -> list[Block]:
+    """The tables, findings and warnings that a notebook shows."""
+    return _leading(report, tables(report, title_of(report))[0], [])
+
+
+def _leading(report: Report, first: Tabular, each: list[Tabular]) -> list[Block]:
+    own = [] if is_many(report) else [*each, *_own_tables(report)]
+    return [first, *average_tables(report), *own, *leading_findings(report), warnings(report)]
+
+
+def _own_tables(report: Report) -> list[Tabular]:
+    return [*step_tables(report), *tuning_tables(report)]
+
+
+def is_many(report: Report) -> bool:
+    return len(report.datasets) > MOST_SIDE_BY_SIDE
+
+
+def method(report: Report) -> str:
+    return (report.overall or report).method
+
+
+def tables(report: Report, title: str, *, ticks: bool = False) -> list[Tabular]:
+    """The main tables, of which the first has the spec's caption."""
+    first, *each = main_tables(report, title, ticks=ticks)
+    if table := report.table:
+        first = replace(first, title=table.caption or title, anchor=table.label)
+    return [first, *each]
+
+
+def average_tables(report: Report) -> Iterator[Tabular]:
+    if overall := report.overall:
+        if not is_many(report):
+            yield average_table(report, "On average", [])
+        yield from step_tables(overall)
+        yield from (replace(t, title=f"{t.title} on average") for t in effect_tables(overall))
+
+
+def leading_findings(report: Report) -> list[Items]:
+    unit = ", in % of full" * (report.aggregate == "relative")
+    found = [findings(report.overall, f"Findings on average{unit}")] if report.overall else []
+    if is_many(report):
+        return [*found, Items("", [Item(report.ordering.text)] if report.ordering else [])]
+    return [*found, findings(report, "Findings on each data set" if found else "Findings")]
 
 
 def findings(report: Report, title: str = "Findings") -> Items:
@@ -110,7 +165,14 @@ def _setting(row: TunedVariant, key: str) -> Cell:
 
 
 def warnings(report: Report, title: str = "Warnings") -> Items:
-    return Items(title, [Item(notice.message, "warning", mark="!") for notice in report.warnings])
+    items, seen = [], Counter[str]()
+    for notice in report.warnings:
+        seen[notice.kind] += 1
+        if seen[notice.kind] <= _MOST_ALIKE or not is_many(report):
+            items.append(Item(notice.message, "warning", mark="!"))
+    if rest := len(report.warnings) - len(items):
+        items.append(Item(f"The JSON format has {rest:,} more of these kinds.", "muted"))
+    return Items(title, items)
 
 
 def interacting_pairs(report: Report) -> list[PairResult]:

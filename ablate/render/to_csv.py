@@ -13,14 +13,17 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def as_csv(report: Report) -> str:
-    """One row for each variant and data set. `part` names any scale or version beside the main."""
-    rows = [
-        row for part, one in [("", report), *related_reports(report)] for row in _rows(part, one)
-    ]
+    """One row for each variant and data set. `part` names the average, a scale or a version."""
+    parts = [("", report), *related_reports(report)]
+    parts[1:1] = [("overall", report.overall)] if report.overall else []
+    return as_rows([row for part, one in parts for row in _rows(part, one)])
+
+
+def as_rows(rows: list[dict[str, object]]) -> str:
     header = list({key: None for row in rows for key in row})
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(header)
+    writer.writerow(map(_as_text, header))
     writer.writerows([_as_text(row.get(key)) for key in header] for row in rows)
     return text.getvalue()
 

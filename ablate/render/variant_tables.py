@@ -1,15 +1,27 @@
 """The ablation table: variant · metric ± std · Δ."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import product
 
 from ablate.analysis.digits import Digits
+from ablate.analysis.overall import wins_and_losses
 from ablate.analysis.report import ComponentResult, Report, VariantResult
 from ablate.analysis.stats.types import Interval
 from ablate.errors import counted, listed, on
 from ablate.plan.designs import families_shown_as
 from ablate.render.blocks import Cell, Column, Tabular, Tone
+from ablate.render.labels import Labels
+from ablate.render.rows import (
+    GROUPS,
+    MOST_SIDE_BY_SIDE,
+    Figure,
+    by_key,
+    figures,
+    metrics_shown,
+    shown_variants,
+)
 
 _TONES: dict[str, Tone] = {
     "helps": "good",
@@ -22,15 +34,6 @@ _TONES: dict[str, Tone] = {
     "inconclusive": "muted",
     "unmeasured": "muted",
 }
-_GROUPS: dict[str, float] = {
-    "full": 0,
-    "single": 0,
-    "other": 0,
-    "together": 0.5,
-    "baseline": 1,
-    "add_one": 1,
-}
-_GROUPS |= {"substitute": 2, "level": 2, "pair": 3, "support": 4}
 _BAR_HALF = 10
 _LEGEND = {
     "~": "~ marks a Δ inside 2·std.",
@@ -43,21 +46,17 @@ def title_of(report: Report) -> str:
     parts = [f"{'higher' if metric.goal == 'maximize' else 'lower'} is better"]
     parts += [metric.at] if metric.at else []
     parts += ["each variant tuned"] if report.tuning else []
-    parts += [f"margin {metric.margin:g}"] if metric.margin else []
+    parts += [f"margin {Labels(report).margin}"] if metric.margin else []
     parts += [f"scale {report.scale}"] if report.scale else []
-    return f"{report.name}: {metric.name} ({', '.join(parts)})"
-
-
-def shown_variants(report: Report, dataset: str | None) -> list[VariantResult]:
-    """Full first. The variants of larger designs appear as effects or steps instead."""
-    rows = [v for v in report.variants if v.dataset == dataset and v.kind in _GROUPS]
-    return sorted(rows, key=lambda v: (_GROUPS[v.kind], v.kind not in ("full", "baseline")))
+    return f"{report.name}: {Labels(report).metric(metric.name)} ({', '.join(parts)})"
 
 
 def row_verdict(report: Report, variant: VariantResult) -> Cell:
     """A single's verdict is on its component, a pair's on its interaction, any other's on Δ."""
     if variant.is_reference:
         return Cell(variant.losses, "warning")
+    if variant.kind == "reported":
+        return Cell("quoted, not tested", "muted", "quoted")
     against_full, subject = verdict_cell(variant.verdict or ""), report.subject_of(variant)
     if subject is None:
         shared = Cell(f"same as {variant.same_as}", "muted", short="same trials")
@@ -66,7 +65,9 @@ def row_verdict(report: Report, variant: VariantResult) -> Cell:
         )
     if isinstance(subject, ComponentResult):
         mark = " †" if subject.interacts_with else ""
-        cell = verdict_cell(subject.verdict, subject.price_to_settle, subject.name, mark)
+        cell = verdict_cell(
+            subject.verdict, subject.price_to_settle, Labels(report).of(subject.name), mark
+        )
         delta = None if subject.gain is None else -report.metric.sign * subject.gain
     else:
         cell, delta = verdict_cell(subject.verdict, subject.seeds_to_settle), subject.delta
@@ -92,40 +93,47 @@ def verdict_cell(
     return Cell(words + advice + mark, _TONES.get(verdict, "plain"), verdict + mark)
 
 
-def _name(variant: VariantResult) -> Cell:
-    brought = [name for name in variant.off or () if name not in variant.subject]
-    is_removal = variant.kind in ("single", "pair") and brought
-    detail = f"also off: {listed(brought)}" if is_removal else None
-    return Cell(variant.name, "strong" if variant.is_reference else "plain", detail=detail)
+def also_off(variant: VariantResult, labels: Labels) -> str:
+    brought = [labels.of(name) for name in variant.off or () if name not in variant.subject]
+    return f"also off: {listed(brought)}" if variant.kind in ("single", "pair") and brought else ""
 
 
-def _tick(variant: VariantResult, component: str) -> str:
-    if variant.off is None:  # unknown for another tool's variant, which has no subject
+def tick(variant: VariantResult, component: str) -> str:
+    if variant.off is None:  # unknown for another method, which has no subject
         return "altered" if component in variant.subject else "✓" * bool(variant.subject)
     return "–" if component in variant.off else "✓"
 
 
-def _name_columns(variants: list[VariantResult], ticked: list[str]) -> list[Column]:
-    ticks = (Column(name, [_tick(v, name) for v in variants], "tick") for name in ticked)
-    return [Column("variant", map(_name, variants), "text"), *ticks]
+def _name_columns(report: Report, variants: list[VariantResult], ticked: list[str]) -> list[Column]:
+    labels = Labels(report)
+    names = (Cell(labels.row(v), detail=also_off(v, labels) or None) for v in variants)
+    ticks = (Column(labels.of(name), [tick(v, name) for v in variants], "tick") for name in ticked)
+    return [Column("variant", names, "text"), *ticks]
 
 
-def _mean(variant: VariantResult, digits: Digits) -> str:
-    return " ± ".join(digits.value(x) for x in (variant.mean, variant.std) if x is not None)
-
-
-def _mean_columns(report: Report, variants: list[VariantResult], digits: Digits) -> list[Column]:
-    header = report.metric.name + " ± std" * any(v.std is not None for v in variants)
-    means = [Cell(_mean(v, digits), "strong" if v.is_reference else "plain") for v in variants]
-    counts = [Cell(str(v.n), "warning" if v.losses else "plain") for v in variants]
-    if len({v.examples for v in variants if v.n}) < 2:
-        return [Column("n", counts), Column(header, means)]
-    examples = Column("examples", [f"{v.examples or 0:,}" for v in variants])
-    return [
-        *[Column("n", counts)] * any(v.n > 1 for v in variants),
-        examples,
-        Column(header, means),
+def _metric_columns(
+    report: Report, variants: list[VariantResult], names: list[str]
+) -> list[Column]:
+    """n, and each metric. Further metrics have their ± only if `table` names them."""
+    labels, named = Labels(report), metrics_shown(report)
+    counts = [
+        Cell(str(v.n) * (v.kind != "reported"), "warning" if v.losses else "plain")
+        for v in variants
     ]
+    columns = [Column("n", counts)]
+    if len({v.examples for v in variants if v.n}) > 1:
+        tried = [f"{v.examples or 0:,}" * (v.kind != "reported") for v in variants]
+        columns = [*columns * any(v.n > 1 for v in variants), Column("examples", tried)]
+    for name in names:
+        own = figures(report, variants, name, labels)
+        own = own if name in named else [Figure(f.mean, "", False) for f in own]
+        cells = (
+            Cell(str(f), "warning" if name in v.not_finite else "strong" if f.is_best else "plain")
+            for f, v in zip(own, variants, strict=True)
+        )
+        header = labels.metric(name) + " ± std" * any(f.std for f in own)
+        columns.append(Column(header, cells, "number" if name == report.metric.name else "extra"))
+    return columns
 
 
 def interval_column(ends: Iterable[Interval | None], digits: Digits) -> Column:
@@ -147,11 +155,52 @@ def _bar(variant: VariantResult, reach: float, tone: Tone) -> Cell:
 
 
 def main_tables(report: Report, title: str, *, ticks: bool = False) -> list[Tabular]:
+    """The table that sums the study up, and then one for each of several data sets."""
     ticked = report.components_declared if ticks else []
     if len(report.datasets) == 1:
         return [_variant_table(report, report.datasets[0], title, ticked)]
-    each = [_variant_table(report, dataset, f"On {dataset}", []) for dataset in report.datasets]
-    return [_datasets_table(report, title, ticked), *each]
+    of = Labels(report).of
+    each = [_variant_table(report, name, f"On {of(name)}", []) for name in report.datasets]
+    if len(report.datasets) <= MOST_SIDE_BY_SIDE:
+        return [_datasets_table(report, title, ticked), *each]
+    return [average_table(report, title, ticked), *each]
+
+
+def average_table(report: Report, title: str, ticked: list[str]) -> Tabular:
+    """The average over the data sets, if there is one, and each variant's wins and losses."""
+    count, (wins, losses) = len(report.datasets), wins_and_losses(report)
+    if overall := report.overall:
+        variants, table = (
+            shown_variants(overall, None),
+            _variant_table(overall, None, title, ticked),
+        )
+        how = ", each as a share of full" * (report.aggregate == "relative")
+        note = f"Figures are averages over {count:,} data sets{how}."
+    else:
+        variants = [v for v in _across_datasets(report) if v.kind != "reported"]
+        table = Tabular(title, _name_columns(report, variants, ticked))
+        note = f"Set aggregate for one verdict across the {count:,} data sets."
+    shown = Counter((v.name, str(v.verdict)) for v in report.variants)
+
+    def counts(header: str, own: Counter[str], verdict: str) -> Column:
+        cells = (
+            f"{own[v.name]} ({shown[v.name, verdict]})" * (v.kind not in ("full", "reported"))
+            for v in variants
+        )
+        return Column(header, cells)
+
+    columns = [
+        *table.without_bar().columns,
+        counts("wins", wins, "better"),
+        counts("losses", losses, "worse"),
+    ]
+    legend = "Wins and losses count the data sets by the sign of Δ (and those established alone)."
+    return replace(table, columns=columns, notes=[note, *table.notes, legend])
+
+
+def _across_datasets(report: Report) -> list[VariantResult]:
+    rows = by_key([v for dataset in report.datasets for v in shown_variants(report, dataset)])
+    return sorted(rows.values(), key=lambda variant: GROUPS[variant.kind])
 
 
 def _variant_table(report: Report, dataset: str | None, title: str, ticked: list[str]) -> Tabular:
@@ -162,9 +211,10 @@ def _variant_table(report: Report, dataset: str | None, title: str, ticked: list
     toned = list(zip(variants, tones, strict=True))
     marks = [Cell("~" * bool(variant.within_spread), "muted") for variant in variants]
     columns = [
-        *_name_columns(variants, ticked),
-        *_mean_columns(report, variants, digits),
-        *(_secondary_column(variants, name) for name in report.secondary),
+        *_name_columns(report, variants, ticked),
+        *_metric_columns(
+            report, variants, [*dict.fromkeys(metrics_shown(report) + report.secondary)]
+        ),
         Column("Δ", [Cell(digits.signed(variant.delta), tone) for variant, tone in toned]),
         Column("", marks, "mark"),
         interval_column((variant.interval for variant in variants), digits),
@@ -172,55 +222,52 @@ def _variant_table(report: Report, dataset: str | None, title: str, ticked: list
         Column("verdict", verdicts, "text"),
     ]
     notes = _notes(report, variants, marks + verdicts)
-    return Tabular(title, columns, notes, [_GROUPS[variant.kind] for variant in variants])
-
-
-def _secondary_column(variants: list[VariantResult], name: str) -> Column:
-    means = [variant.mean_of(name) for variant in variants]
-    value = Digits.fitting(means, []).value
-    cells = (
-        Cell(f"NaN in {v.not_finite[name]}", "warning") if name in v.not_finite else value(mean)
-        for v, mean in zip(variants, means, strict=True)
-    )
-    return Column(name, cells, "extra")
+    return Tabular(title, columns, notes, [GROUPS[variant.kind] for variant in variants])
 
 
 def _notes(report: Report, variants: list[VariantResult], cells: list[Cell]) -> list[str]:
     marks = "".join(cell.text + (cell.detail or "") for cell in cells)
-    notes = [f"Δ is variant minus {variants[0].name}."]
+    labels, main = Labels(report), report.metric.name
+    what = f", in {labels.metric(main)}" * (metrics_shown(report)[-1] != main)
+    notes = [f"Δ is variant minus {labels.full}{what}."]
     if any(variant.kind == "single" for variant in variants):
         notes.append("A removal's verdict is on the component removed.")
     notes += (words for mark, words in _LEGEND.items() if mark in marks)
     if any(variant.own_mean is not None for variant in variants):
         notes.append("A row with other examples than full shows full's mean plus its paired Δ.")
     if together := next((v.subject for v in variants if v.kind == "together"), None):
-        notes.append(f"together lacks all that are negligible alone: {listed(together)}.")
+        who = "One row" if report.table else "together"
+        notes.append(
+            f"{who} lacks all that are negligible alone: {listed(map(labels.of, together))}."
+        )
     steps = {step.name for step in report.steps}
-    if hidden := len({v.name for v in report.variants if v.kind not in _GROUPS} - steps):
+    if hidden := len({v.name for v in report.variants if v.kind not in GROUPS} - steps):
         notes.append(f"The JSON and CSV formats list {counted(hidden, 'further variant')}.")
     return notes
 
 
 def _datasets_table(report: Report, title: str, ticked: list[str]) -> Tabular:
-    """A column for each data set: mean ± std, over Δ and the verdict."""
-    found = {(v.name, v.dataset): v for d in report.datasets for v in shown_variants(report, d)}
-    variants = list({name: variant for (name, _), variant in found.items()}.values())
-    variants.sort(key=lambda variant: _GROUPS[variant.kind])
+    """A column for each data set and their average: mean ± std, over Δ and the verdict."""
+    variants, labels = _across_datasets(report), Labels(report)
 
-    def cell(name: str, dataset: str | None) -> Cell:
-        if (variant := found.get((name, dataset))) is None:
-            return Cell()
-        digits, verdict = report.digits_on(dataset), row_verdict(report, variant)
-        mark = "~" * bool(variant.within_spread)
-        parts = digits.signed(variant.delta), mark, verdict.short or verdict.text
-        detail = "; ".join(filter(None, [" ".join(filter(None, parts)), verdict.detail]))
-        return Cell(_mean(variant, digits), verdict.tone, detail=detail or None)
+    def column(header: str, part: Report, dataset: str | None) -> Column:
+        rows, cells = shown_variants(part, dataset), {}
+        for row, figure in zip(
+            rows, figures(part, rows, part.metric.name, Labels(part)), strict=True
+        ):
+            verdict, mark = row_verdict(part, row), "~" * bool(row.within_spread)
+            words = part.digits_on(dataset).signed(row.delta), mark, verdict.short or verdict.text
+            detail = "; ".join(filter(None, [" ".join(filter(None, words)), verdict.detail]))
+            tone = "plain" if row.is_reference else verdict.tone
+            cells[row.kind, row.name] = Cell(str(figure), tone, detail=detail or None)
+        return Column(header, [cells.get(key, Cell()) for key in by_key(variants)], "extra")
 
-    each = [Column(str(d), [cell(v.name, d) for v in variants], "extra") for d in report.datasets]
-    columns = _name_columns(variants, ticked) + each
+    each = [column(labels.of(dataset), report, dataset) for dataset in report.datasets]
+    each += [column(labels.average, report.overall, None)] if report.overall else []
+    columns = _name_columns(report, variants, ticked) + each
     notes = ["Each cell has mean ± std, then Δ and the verdict."]
     notes += _notes(report, variants, [cell for column in each for cell in column.cells])
-    return Tabular(title, columns, notes, [_GROUPS[variant.kind] for variant in variants])
+    return Tabular(title, columns, notes, [GROUPS[variant.kind] for variant in variants])
 
 
 def step_tables(report: Report) -> Iterator[Tabular]:
@@ -229,13 +276,15 @@ def step_tables(report: Report) -> Iterator[Tabular]:
         if steps := [step for step in report.steps if (step.kind, step.dataset) == (kind, dataset)]:
             own = {v.name: v for v in report.variants if v.dataset == dataset}
             variants = [own[steps[0].above], *(own[step.name] for step in steps)]
-            verdicts = [verdict_cell(s.verdict, s.seeds_to_settle, s.component) for s in steps]
+            of = Labels(report).of
+            verdicts = [verdict_cell(s.verdict, s.seeds_to_settle, of(s.component)) for s in steps]
             digits = report.digits_on(dataset)
             columns = [
-                *_name_columns(variants, []),
-                *_mean_columns(report, variants, digits),
+                *_name_columns(report, variants, []),
+                *_metric_columns(report, variants, metrics_shown(report)),
                 Column("Δ", ["", *(digits.signed(step.delta) for step in steps)]),
                 interval_column([None, *(step.interval for step in steps)], digits),
                 Column("verdict", map(_if_measured, variants, [Cell(), *verdicts]), "text"),
             ]
-            yield Tabular(family.title + on(dataset), columns, [family.note])
+            where = " on average" if report.aggregate and not dataset else on(of(dataset))
+            yield Tabular(family.title + where, columns, [family.note])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ablate.run.worker.probe._ablate_options import is_off
 from ablate.spec.command import Command
-from ablate.spec.components import components_of, full_config, tuned_patches
+from ablate.spec.components import components_of, full_config, tuned_patches, variant_patches
 from ablate.spec.model import Spec
 from ablate.spec.patch import ABSENT, Config, KeyPath, canonical, dotted, leaves, patched, value_at
 
@@ -24,6 +24,7 @@ class Expectations:
         settings = product(spec.scales.values() or [{}], spec.datasets.values() or [{}])
         fulls = [full_config(spec, components, *setting) for setting in settings]
         patches = [patch for component in components for _, patch in component.patches]
+        patches += (patch for _, patch in variant_patches(spec))
         ablated = {key for patch in patches for key in patch}
         pairs = [pair for full in fulls for pair in leaves(full)]
         pairs += (pair for _, patch in tuned_patches(spec) for pair in patch.items())

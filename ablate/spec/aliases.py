@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ablate.spec.components import components_of, own_key_of, tuned_patches
+from ablate.spec.components import components_of, own_key_of, tuned_patches, variant_patches
 from ablate.spec.model import Spec
 from ablate.spec.patch import KeyPath, dotted, key_path, overlap
 from ablate.spec.problems import Problem
@@ -13,6 +13,7 @@ def copies_left_behind(spec: Spec, document: Document) -> Iterator[Problem]:
     components = components_of(spec) if document.copies else []
     owners = {key: f'without "{one.name}"' for one in components for key in one.keys}
     owners |= {key: "in tuning" for _, patch in tuned_patches(spec) for key in patch}
+    owners |= {key: f"in {at[1]}" for at, patch in variant_patches(spec) for key in patch}
     for place, original in document.copies.items():
         source, copy = _config_key(original, spec), _config_key(place, spec)
         if place[0] == "components" or not copy or any(overlap(copy, key) for key in owners):

@@ -27,6 +27,8 @@ def reference_problems(spec: Spec) -> Iterator[Problem]:
     yield from _claim_problems(spec)
     yield from _seed_problems(spec)
     yield from _example_problems(spec)
+    if spec.aggregate and len(spec.datasets) < 2:
+        yield Problem(("aggregate",), "aggregate needs two or more datasets. Add them.")
     if isinstance(spec.cost.per_run, dict):
         for scale in spec.cost.per_run.keys() - spec.scales.keys():
             message = f'cost.per_run names no scale "{scale}". {suggest(scale, spec.scales)}'

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ablate.credentials import hidden_in
+from ablate.spec.members import Member, members_of, removing
 from ablate.spec.model import ComponentSection, Spec
 from ablate.spec.patch import (
     ABSENT,
@@ -21,7 +22,7 @@ from ablate.spec.patch import (
 
 @dataclass(frozen=True)
 class Alternative:
-    kind: Literal["substitute", "level"]
+    kind: Literal["substitute", "level", "other"]
     label: str
     patch: Patch
     written_at: KeyPath  # within the component
@@ -35,6 +36,7 @@ class Component:
     alternatives: tuple[Alternative, ...]
     is_bare: bool
     plain_keys: frozenset[KeyPath]  # those set by a plain value, as opposed to a patch
+    member: Member | None = None  # if `each_of` made it. Its `off` holds only for it alone.
 
     @property
     def patches(self) -> list[tuple[KeyPath, Patch]]:
@@ -49,7 +51,18 @@ class Component:
 
 
 def components_of(spec: Spec) -> list[Component]:
-    return [_component(name, section, spec.config) for name, section in spec.components.items()]
+    config, members = spec.config, members_of(spec.each_of, spec.config)
+    return [
+        Component(name, {}, removing([member], config), (), False, frozenset(), member)
+        if (member := members.get(name))
+        else _component(name, section, config)
+        for name, section in spec.components.items()
+    ]
+
+
+def variant_patches(spec: Spec) -> list[tuple[KeyPath, Patch]]:
+    """Each of `variants`, with its place in the spec."""
+    return [(("variants", name), as_patch(own, spec.config)) for name, own in spec.variants.items()]
 
 
 def full_config(spec: Spec, components: list[Component], *settings: Config) -> Config:

@@ -24,8 +24,9 @@ def ignored_keys(spec: Spec) -> list[KeyPath]:
 
 
 def varied_keys(spec: Spec) -> list[KeyPath]:
-    """All that a component, a data set, a scale, tuning or the seed sets."""
+    """All that a component, a variant, a data set, a scale, tuning or the seed sets."""
     settings = [*spec.datasets.values(), *spec.scales.values(), dict.fromkeys(spec.seed_key)]
+    settings += spec.variants.values()
     keys = [key for setting in settings for key in as_patch(setting, spec.config)]
     keys += {key: None for _, patch in tuned_patches(spec) for key in patch}
     return keys + [key for component in components_of(spec) for key in component.keys]

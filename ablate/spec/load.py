@@ -11,9 +11,11 @@ from ablate.errors import AblateError
 from ablate.spec.aliases import copies_left_behind
 from ablate.spec.checks import entry_problems, reference_problems
 from ablate.spec.ignored import ignore_problems
-from ablate.spec.model import Spec
+from ablate.spec.members import members_of
+from ablate.spec.model import Spec, named_components
 from ablate.spec.never_applied import never_applied
 from ablate.spec.patch import KeyPath, copied
+from ablate.spec.presentation import Presentation
 from ablate.spec.problems import Problem, shape_problems
 from ablate.spec.stages import stage_problems
 from ablate.spec.tuned_keys import tune_problems
@@ -23,7 +25,7 @@ SpecSource = str | os.PathLike[str] | Mapping[str, Any]
 
 _MOST_SHOWN = 50
 _STAND_INS = {"metric": {"name": "metric", "goal": "maximize", "margin": 1}}
-_MAY_NAME_STAGES = ("command", "components", "config", "datasets", "scales", "tune")
+_MAY_NAME_STAGES = ("command", "components", "config", "datasets", "scales", "tune", "variants")
 _SETTINGS = ("with", "without", "levels", "substitutes")
 
 
@@ -47,6 +49,8 @@ def load_spec(source: SpecSource, *, needs_entry: bool = True) -> Spec:
         except AblateError as error:
             problems.append(Problem(("config",), f"config: {error}"))
 
+    if "each_of" in fields:
+        problems += _add_members(fields)
     spec, malformed = _validate(fields)
     if spec is not None:
         spec._path = path
@@ -60,6 +64,44 @@ def load_spec(source: SpecSource, *, needs_entry: bool = True) -> Spec:
     if messages or spec is None:
         raise AblateError("\n".join(messages))
     return spec
+
+
+def load_presentation(path: Path) -> Presentation:
+    """Only the keys that say how results are shown, which may be all that the file has."""
+    document = read_document(path)
+    given = document.value if isinstance(document.value, dict) else {}
+    fields = {key: given[key] for key in Presentation.model_fields if key in given}
+    if given.keys() - fields.keys() and "metric" not in given:
+        fields = given  # it is no study's spec, so any other key is a slip
+    try:
+        found, problems = Presentation.model_validate(fields), []
+    except ValidationError as error:
+        found, problems = Presentation(), list(shape_problems(error, fields))
+    document.switch_words = {}
+    if messages := _messages([document], problems, with_lines=True):
+        raise AblateError("\n".join(messages))
+    return found
+
+
+def _add_members(fields: dict[Any, Any]) -> list[Problem]:
+    """Name them among the components, where they may be listed already for `requires` or order."""
+    keys, config = fields["each_of"], fields.get("config")
+    try:
+        keys = map(str, keys if isinstance(keys, list | tuple) else [keys])
+        members = members_of(keys, config if isinstance(config, dict) else {})
+        listed = named_components(fields.get("components") or {})
+    except ValueError as error:
+        del fields["each_of"]
+        fields.setdefault("components", ["?"])
+        return [Problem(("each_of",), f"each_of: {error}")]
+    if not isinstance(listed, dict):
+        return []
+    fields["components"] = listed | {name: None for name in members if name not in listed}
+    return [
+        Problem(("components", name), f'"{name}" comes from each_of, so it takes only requires.')
+        for name in members
+        if isinstance(own := listed.get(name), dict) and own.keys() - {"requires"}
+    ]
 
 
 def _config_document(file: Path) -> Document:
@@ -118,6 +160,8 @@ def _validate(fields: dict[Any, Any]) -> tuple[Spec | None, list[Problem]]:
             rest[field] = _STAND_INS[field]
         else:
             rest.pop(field, None)
+    if "config" not in rest:
+        rest.pop("each_of", None)
     try:
         return Spec.model_validate(rest), problems
     except ValidationError:
@@ -142,7 +186,7 @@ def _follows_from(problem: Problem, malformed: list[Problem]) -> bool:
 def _reaches_user_code(at: KeyPath) -> bool:
     if at[0] == "components":
         return len(at) > 2 and at[2] in _SETTINGS
-    return at[0] in ("config", "datasets", "scales", "tune")
+    return at[0] in ("config", "datasets", "scales", "tune", "variants")
 
 
 def _messages(documents: list[Document], problems: list[Problem], *, with_lines: bool) -> list[str]:

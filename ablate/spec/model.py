@@ -6,13 +6,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from ablate.spec.command import Command
 from ablate.spec.execution import Cost, Count, Dask, Duration, Examples, Output, Section, Slurm
 from ablate.spec.goals import Goal, known_goal, with_goal
 from ablate.spec.patch import Config
 from ablate.spec.points import At, BestOf, MeanOfLast
+from ablate.spec.presentation import Aggregate, Reported, Table
 from ablate.spec.tuning import Tune
 
 MOST_SEEDS = 100_000
@@ -154,7 +155,7 @@ class Claim(Section):
         return self
 
 
-def _named_components(components: Any) -> Any:
+def named_components(components: Any) -> Any:
     """Accept a list of names, or of `name: details` entries, as well as a mapping."""
     if not isinstance(components, list | tuple):
         return components
@@ -214,6 +215,9 @@ class Stage(Section):
 class Spec(Section):
     """An ablation study."""
 
+    # `each_of` can give them all.
+    model_config = ConfigDict(json_schema_extra=lambda own: own["required"].remove("components"))
+
     name: Name = Field("study", description="By default, the file's stem.")
     entry: Entry | None = Field(None, description="file.py:function or package.module:function.")
     call: Literal["config", "keywords"] = Field("config", description="f(cfg) or f(**cfg).")
@@ -234,11 +238,14 @@ class Spec(Section):
         dict[Name, ComponentOrBare],
         Field(min_length=1),
         BeforeValidator(
-            _named_components,
+            named_components,
             json_schema_input_type=dict[str, ComponentSection | None]
             | list[str | dict[str, ComponentSection | None]],
         ),
     ]
+    each_of: Names = Field([], description="Config lists or mappings whose members are components.")
+    variants: dict[Name, Config] = Field({}, description="Further rows, as patches on full.")
+    reported: Reported = Field({}, description="Quoted figures: shown, marked, never tested.")
     pairs: list[
         Annotated[
             Pair, _short_form((list, tuple), lambda two: {"components": two}, Pair | list[str])
@@ -251,8 +258,10 @@ class Spec(Section):
     together: bool = Field(True, description="Also remove all negligible components at once.")
     tune: Tune | None = None
     datasets: dict[Name, NamedPatch] = Field({}, description="A patch for each data set.")
+    aggregate: Aggregate | None = Field(None, description="One verdict across the data sets.")
     scales: dict[Name, NamedPatch] = Field({}, description="A patch for each, smallest first.")
     claims: list[Claim] = []
+    table: Table | None = None
     inputs: Names = Field([], description="Further files whose change makes results stale.")
     ignore: Names = Field([], description="Config keys that can't change a result.")
     cache: Names = Field([], description="Files and folders that trials share on purpose.")

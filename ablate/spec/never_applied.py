@@ -14,6 +14,7 @@ from ablate.spec.components import (
     full_config,
     own_key_of,
     tuned_patches,
+    variant_patches,
 )
 from ablate.spec.model import Spec
 from ablate.spec.patch import (
@@ -21,6 +22,7 @@ from ablate.spec.patch import (
     Config,
     KeyPath,
     Patch,
+    Replacement,
     as_patch,
     canonical,
     dotted,
@@ -46,7 +48,8 @@ def never_applied(spec: Spec) -> Iterator[Problem]:
     ]
     full = first_full_config(spec, components)
     written = [patch for component in components for patch in component.patches] + settings
-    written += tuned_patches(spec)
+    written += tuned_patches(spec) + variant_patches(spec)
+    yield from _idle_variants(spec, full, settings)
     for component in components:
         yield from _idle_component(component, spec, full)
     yield from _contested_keys(components, settings)
@@ -64,11 +67,25 @@ def _changes(config: Config, patch: Patch) -> bool:
     return any(canonical(value_at(config, k)) != canonical(value_at(after, k)) for k in patch)
 
 
+def _idle_variants(spec: Spec, full: Config, settings: Written) -> Iterator[Problem]:
+    for where, patch in variant_patches(spec):
+        if not _changes(full, patch):
+            yield Problem(where, f"{place(where)} is the same as full. Make it differ.")
+        for rival, own in settings + tuned_patches(spec):
+            if key := next((k for k in patch if any(overlap(k, other) for other in own)), None):
+                cause = f"sets {dotted(key)}, which {place(rival)} sets too"
+                yield Problem(where, f"{place(where)} {cause}. Remove one of the two.")
+                break
+
+
 def _idle_component(component: Component, spec: Spec, full: Config) -> Iterator[Problem]:
     name, here = component.name, ("components", component.name)
     own_key = own_key_of(name, spec.config)
     current = value_at(spec.config, own_key)
-    if component.is_bare and current is not ABSENT and not isinstance(current, bool):
+    if component.member and isinstance(current, bool):
+        cause = "is both a switch in the config and a member that each_of removes"
+        yield Problem(("each_of",), f'"{name}" {cause}. Rename one.')
+    elif component.is_bare and current is not ABSENT and not isinstance(current, bool):
         cause = f"would replace the config's {shown(current)[:40]} with true or false"
         yield Problem(here, f'"{name}" {cause}. Say what it is without: {name}: {{without: ...}}.')
     elif not component.off:
@@ -101,7 +118,9 @@ def _contested_keys(components: list[Component], settings: Written) -> Iterator[
     def rivals(key: KeyPath) -> Iterator[str]:
         return (name for owned, name in owners.get(key[0], []) if overlap(owned, key))
 
-    for component in components:
+    # The members of one list share its key, so the first stands for all.
+    first = {c.member.key: c for c in reversed(components) if c.member}
+    for component in (c for c in components if not c.member or first[c.member.key] is c):
         for key in component.keys:
             if rival := next((name for name in rivals(key) if name != component.name), None):
                 cause = f'"{rival}" and "{component.name}" both set {dotted(key)}'
@@ -206,6 +225,14 @@ def _unreached_by_command(
         takes_all = not command.fields.isdisjoint(WHOLE_CONFIG)
         return takes_all or any(overlap(key, field) for field in reached)
 
+    mappings = {k for _, patch in written for k, v in patch.items() if isinstance(v, Replacement)}
+    merges = any(
+        w.lstrip("+").startswith(("{flags}", "{overrides}", "hydra.")) for w in command.words
+    )
+    for key in mappings if merges else ():
+        cause = f"a key left out of {dotted(key)} would only get the script's default"
+        yield Problem(("each_of",), f"{cause}. Make it a list, or pass {{config_file}} alone.")
+
     is_seeded = "seed" in command.fields or any(map(reaches, seed_paths))
     is_seeded |= any(stage.seeded for stage in spec.stages.values())
     if len(spec.seed_list) > 1 and not is_seeded:
@@ -225,14 +252,13 @@ def _unreached_by_command(
             yield Problem(("command",), f"{message} Remove it.")
     try:
         arguments = command.render(full, 0)
-        for component in components:
-            for where, patch in component.patches:
-                same = command.render(patched(full, patch), 0) == arguments
-                seen = "config_file" in command.fields or unreached.keys() & patch.keys()
-                is_staged = any(overlap(key, used) for key in patch for used in staged)
-                if same and not (seen or is_staged) and _changes(full, patch):
-                    cause = "gives the same command line as full"
-                    yield Problem(where, f"{place(where)} {cause}. Pass its value in the command.")
+        for where, patch in [p for c in components for p in c.patches] + variant_patches(spec):
+            same = command.render(patched(full, patch), 0) == arguments
+            seen = "config_file" in command.fields or unreached.keys() & patch.keys()
+            is_staged = any(overlap(key, used) for key in patch for used in staged)
+            if same and not (seen or is_staged) and _changes(full, patch):
+                cause = "gives the same command line as full"
+                yield Problem(where, f"{place(where)} {cause}. Pass its value in the command.")
         lines: dict[tuple[object, ...], Patch] = {}
         for where, patch in tuned_patches(spec):
             twin = lines.setdefault((where, *command.render(patched(full, patch), 0)), patch)

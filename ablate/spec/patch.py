@@ -15,6 +15,10 @@ _PLAIN = {bool, int, str}
 _TAGS = ("!tuple", "!map", "!float", "!object")
 
 
+class Replacement(dict[Any, Any]):
+    """In a patch, a mapping that takes the config's place instead of merging with it."""
+
+
 def leaves(config: Mapping[Any, Any], prefix: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
     for key, value in config.items():
         if isinstance(value, dict) and value:
@@ -56,7 +60,9 @@ def patched(config: Config, *patches: Patch) -> Config:
                 branch[key] = inner = dict(inner) if isinstance(inner, dict) else {}
                 branch = inner
             merges_nothing = isinstance(value, dict) and isinstance(branch.get(path[-1]), dict)
-            if not merges_nothing:
+            if isinstance(value, Replacement):
+                branch[path[-1]] = dict(value)
+            elif not merges_nothing:
                 branch[path[-1]] = value
     return result
 

@@ -8,7 +8,7 @@ from pydantic_core import ErrorDetails
 
 from ablate.credentials import hidden_in
 from ablate.errors import suggest
-from ablate.spec import execution, model, tuning
+from ablate.spec import execution, model, presentation, tuning
 from ablate.spec.patch import KeyPath, shown
 
 
@@ -25,6 +25,7 @@ _SECTIONS: dict[str, type[execution.Section]] = {
     "pairs": model.Pair,
     "claims": model.Claim,
     "tune": tuning.Tune,
+    "table": presentation.Table,
     "output": execution.Output,
     "examples": execution.Examples,
     "cost": execution.Cost,
@@ -73,6 +74,9 @@ def shape_problems(error: ValidationError, fields: dict[Any, Any]) -> Iterator[P
             "scales",
             "stages",
             "tune",
+            "variants",
+            "reported",
+            "table",
         ):
             yield _problem(location, details)
         elif location[0] == "seeds" and isinstance(fields["seeds"], dict):
@@ -90,6 +94,7 @@ def _problem(path: KeyPath, details: ErrorDetails) -> Problem:
     if kind in ("extra_forbidden", "invalid_key"):
         section = _SECTIONS[path[0]] if len(path) > 1 else model.Spec
         section = tuning.Criterion if path[:-1] == ("tune", "by") else section
+        section = presentation.TableColumn if path[:2] == ("table", "columns") else section
         known = [field.alias or name for name, field in section.model_fields.items()]
         inside = f" in {place(path[:-1])}" if len(path) > 1 else ""
         return Problem(path, f'unknown key "{path[-1]}"{inside}. {suggest(path[-1], known)}')

@@ -7,7 +7,7 @@ from typing import Any
 
 from ablate.errors import suggest
 from ablate.spec.command import WHOLE_CONFIG, Command
-from ablate.spec.components import components_of, first_full_config, tuned_patches
+from ablate.spec.components import components_of, first_full_config, tuned_patches, variant_patches
 from ablate.spec.model import Spec
 from ablate.spec.patch import (
     ABSENT,
@@ -107,7 +107,7 @@ def _settings(spec: Spec) -> Iterator[Setting]:
     written = [patch for component in components_of(spec) for patch in component.patches]
     for field, named in (("scales", spec.scales), ("datasets", spec.datasets)):
         written += (((field, name), as_patch(patch, spec.config)) for name, patch in named.items())
-    written += tuned_patches(spec)
+    written += tuned_patches(spec) + variant_patches(spec)
     written.append((("seed_key",), as_patch(dict.fromkeys(spec.seed_key), spec.config)))
     yield from ((where, key, value) for where, patch in written for key, value in patch.items())
 

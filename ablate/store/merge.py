@@ -7,10 +7,12 @@ from pathlib import Path
 
 from ablate.errors import AblateError, listed
 from ablate.spec.patch import ABSENT, canonical, dotted, leaves, shown
+from ablate.spec.presentation import Presentation
 from ablate.store.results import ExampleSet, Notice, Results, Run, code_version
 
 # Where and how fast trials run, which changes no value.
 _MACHINE_KEYS = ("name", "jobs", "gpus", "timeout", "retries", "cost", "slurm", "dask")
+_IDLE_KEYS = (*_MACHINE_KEYS, *Presentation.model_fields)
 _PREFERENCE = {"ok": 0, "diverged": 0, "failed": 1, "missing": 2, "left_out": 3}
 
 
@@ -74,7 +76,7 @@ def _differences(a: Results, b: Results) -> Iterator[str]:
     if a.tuning != b.tuning:
         yield "they were tuned apart"
     specs = [
-        {key: value for key, value in leaves(part.spec) if key[0] not in _MACHINE_KEYS}
+        {key: value for key, value in leaves(part.spec) if key[0] not in _IDLE_KEYS}
         for part in (a, b)
     ]
     ignored = tuple(f"config.{name}." for name in a.spec.get("ignore", ()))

@@ -12,6 +12,7 @@ from ablate.plan.structure import Structure
 from ablate.spec.goals import Goal
 from ablate.spec.model import Test
 from ablate.spec.patch import canonical
+from ablate.spec.presentation import Aggregate, Reported, Table
 from ablate.spec.tuning import Setting
 from ablate.store.record import Sketch
 
@@ -65,7 +66,7 @@ class StoredVariant:
 
     @property
     def is_headline(self) -> bool:
-        """Full, a single or another tool's variant: those that are ranked across data sets."""
+        """Full, a single or another method: those that are ranked across data sets."""
         return self.kind in ("full", "single", "other")
 
 
@@ -216,6 +217,9 @@ class Results:
     provenance: Provenance = field(default_factory=Provenance)
     criteria: Criteria | None = None
     tuning: Tuning | None = None
+    table: Table | None = None
+    reported: Reported = field(default_factory=dict)
+    aggregate: Aggregate | None = None
     # Never pooled with the runs above:
     untuned: "Results | None" = None  # the same study without `tune`, as far as it is stored
     confirmation: "Results | None" = None  # a few components at the largest scale, on fresh seeds

@@ -24,8 +24,7 @@ def edits_since(results: Results, file: Path, given: Spec | None = None) -> list
     edits = []
     if given and given.config and spec_as_json(given)["config"] != results.spec.get("config"):
         edits.append(f"the config in {given.path} differs")
-    places = (folder / (results.spec_path or "") for folder in (file.parent, Path()))
-    if path := next(filter(Path.is_file, places), None):
+    if path := own_spec_file(results, file):
         try:
             spec = load_spec(path, needs_entry=False)
         except AblateError:
@@ -39,6 +38,11 @@ def edits_since(results: Results, file: Path, given: Spec | None = None) -> list
             )
             edits += _edits(results, spec, now)
     return [*dict.fromkeys(edits)]
+
+
+def own_spec_file(results: Results, file: Path) -> Path | None:
+    places = (folder / (results.spec_path or "") for folder in (file.parent, Path()))
+    return next(filter(Path.is_file, places), None)
 
 
 def _edits(results: Results, spec: Spec, now: dict[str, Any]) -> list[str]:

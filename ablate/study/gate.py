@@ -1,6 +1,7 @@
 """Gather what `check` holds results to."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -42,6 +43,7 @@ def hold(
             raise AblateError("The recorded claims are damaged. Give them with --spec.") from None
     if every_component:
         claims.append(Claim(every_component="helps"))
+    results = replace(results, table=None)  # evidence is in the claims' own units
     report = analyse(results)
     for claim in claims:
         if claim.dataset and claim.dataset not in report.datasets:

@@ -1,33 +1,35 @@
 """Run a study in this process, for notebooks and debuggers."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from ablate.analysis.analyse import analyse
-from ablate.analysis.report import Report
-from ablate.errors import AblateError
+from ablate.errors import AblateError, counted
 from ablate.plan.plan import Plan, PlannedRun
 from ablate.run.inline import InlineCaller
 from ablate.spec.load import SpecSource, load_spec
+from ablate.store.results import Notice, Results
 from ablate.store.trials import Lookup
 from ablate.store.trials.attempt import Attempt
 from ablate.store.trials.sheets import lookup_of
 from ablate.study.ledger import distinct_trials, gather
+from ablate.study.notebook import StudyReport, outside_running_loop
 from ablate.study.stored import spec_as_json
 
 
-def run_inline(spec: SpecSource, function: Callable[..., Any] | None = None) -> Report:
+def run_inline(spec: SpecSource, function: Callable[..., Any] | None = None) -> StudyReport:
     """Run the study of `spec` (a path or a dict) on `function`, or else on the spec's `entry`.
 
     Nothing is stored or printed, trials are not isolated, and the function's exceptions propagate.
+    An interrupt gives the report on the trials that have finished.
     """
     loaded = load_spec(spec, needs_entry=function is None)
     if (function is None and loaded.entry is None) or any(
         s.command for s in loaded.stages.values()
     ):
         raise AblateError("run_inline calls a function, not a command. Use `ablate run`.")
-    with InlineCaller(loaded, function) as caller:
+    with outside_running_loop(), InlineCaller(loaded, function) as caller:
         done: dict[str, Lookup] = {}
 
         def call(_: Plan, planned: list[PlannedRun]) -> dict[str, Lookup]:
@@ -42,5 +44,20 @@ def run_inline(spec: SpecSource, function: Callable[..., Any] | None = None) -> 
                     )
             return done
 
-        ledger = gather(Plan(loaded), call)
-    return analyse(replace(ledger.readable_results(), spec=spec_as_json(loaded)))
+        try:
+            results = gather(Plan(loaded), call).readable_results()
+        except KeyboardInterrupt:
+            if not done:
+                raise
+            results = _interrupted(Plan(loaded), done)
+    return StudyReport.of(replace(results, spec=spec_as_json(loaded)))
+
+
+def _interrupted(plan: Plan, done: dict[str, Lookup]) -> Results:
+    def look_up(_: Plan, planned: list[PlannedRun]) -> dict[str, Lookup]:
+        return {t.id: done.get(t.id, Lookup("missing")) for t in distinct_trials(planned)}
+
+    results = gather(plan, look_up).readable_results()
+    words = f"The study was interrupted after {counted(len(done), 'trial')}."
+    warnings.warn(words, stacklevel=3)
+    return replace(results, notices=[Notice("interrupted", words), *results.notices])

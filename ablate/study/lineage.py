@@ -148,6 +148,8 @@ class Lineage:
         plan, gains = self._plan, []
         full, left = plan.full_configs[arm.dataset], set(added)
         for name in plan.structure.ordered(arm.variant.off):
+            if plan.components[name].member:  # the other members are new too
+                continue
             keys = plan.components[name].off.keys()
             # Where full lacks such a key, the arm that lacks it is still in the study.
             if keys <= left and all(value_at(full, key) is not ABSENT for key in keys):

@@ -38,6 +38,9 @@ def outline_of(plan: Plan) -> Results:
         coarse_rounds=False,
         deterministic=spec.deterministic,
         secondary=spec.secondary,
+        table=spec.table,
+        reported=spec.reported,
+        aggregate=spec.aggregate,
         spec_path=spec.relative_path,
     )
     return replace(outline, contrasts=contrasts_of(outline))

@@ -29,7 +29,7 @@ from ablate.study.lineage import look_up
 from ablate.study.seed_history import seed_notices
 from ablate.study.tuning import Memory
 
-_HOLD_CONFIG_VALUES = {"config", "components", "datasets", "scales", "tune"}
+_HOLD_CONFIG_VALUES = {"config", "components", "datasets", "scales", "tune", "variants"}
 
 
 def stored_ledger(store: TrialStore, plan: Plan) -> Ledger:

@@ -42,6 +42,11 @@ def contrasts_in(chosen: Collection[str], structure: Structure) -> list[Contrast
 def variants_of(spec: Spec, structure: Structure) -> list[Variant]:
     variants = [v for d in _designs(spec.design).values() for v in d.variants(spec, structure)]
     covered = {v.off for v in variants if not v.is_filler and not v.alternative}
+    taken = {"together", *(v.name for v in variants if v.kind != "other")}
+    if name := next((name for name in spec.variants if name in taken), None):
+        raise AblateError(
+            f'{spec.path or "spec"}: ablate has its own row called "{name}". Rename it in variants.'
+        )
     kept: dict[str, Variant] = {}
     for variant in variants:
         if variant.is_filler:

@@ -1,10 +1,10 @@
-"""What any study may have: singles, add-one, substitutes, levels and pairs."""
+"""What any study may have: singles, other methods, add-one, substitutes, levels and pairs."""
 
 from collections.abc import Iterator
 
 from ablate.plan.design import Contrast, Family, Variant, refuse_oversize
 from ablate.plan.structure import FULL, Off, Structure
-from ablate.spec.components import components_of
+from ablate.spec.components import Alternative, components_of, variant_patches
 from ablate.spec.model import Spec
 from ablate.spec.patch import Patch, canonical
 
@@ -31,6 +31,8 @@ def variants(spec: Spec, structure: Structure) -> Iterator[Variant]:
         kept, removed = removal(structure, name)
         yield Variant(f"without_{name}", "single", "singles", removed, (name,))
         yield support(structure.name_of(kept), "singles", kept, name)
+    for (_, name), patch in variant_patches(spec):
+        yield Variant(name, "other", "variants", alternative=Alternative("other", name, patch, ()))
     if "add_one" in spec.design:
         yield Variant("baseline", "baseline", "add-one", structure.everything)
         for name in structure.names:

@@ -1,0 +1,140 @@
+"""The data sets taken together, as the results of a study that has one.
+
+A variant's value on a seed is its average over the data sets on that seed. Noise that data sets
+share through a seed then stays in the spread between seeds, however it is correlated.
+"""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+from statistics import fmean, pstdev
+from typing import NamedTuple
+
+from ablate.errors import counted, listed
+from ablate.store.results import ExampleSet, Notice, Results, Run
+
+_WORST_FIRST = ["failed", "diverged", "missing", "left_out", "ok"]
+
+
+class Scale(NamedTuple):
+    """Puts one data set's values on the common scale."""
+
+    offset: float = 0.0
+    unit: float = 1.0
+
+    def of(self, value: float) -> float:
+        return self.offset + value / self.unit
+
+
+def scales_of(results: Results) -> dict[str | None, Scale]:
+    """Under `relative`, full is 1. A data set is left out where full is too near 0 to divide by."""
+    if results.aggregate != "relative":
+        return dict.fromkeys(results.datasets, Scale())
+    first_round, full = set(results.seeds[: results.least_seeds]), results.reference
+    values = defaultdict(list)
+    for run in results.runs:
+        if run.variant == full and run.status == "ok" and run.seed in first_round:
+            values[run.dataset].append(run.metrics[results.metric.name])
+    means = {name: mean for name, own in values.items() if abs(mean := fmean(own)) > pstdev(own)}
+    return {name: Scale(1 - mean / abs(mean), abs(mean)) for name, mean in means.items()}
+
+
+def pooled(results: Results) -> Results | None:
+    if not results.aggregate or len(results.datasets) < 2:
+        return None
+    if len(scales := scales_of(results)) < len(results.datasets):
+        return None
+    groups, seeds = _by_variant_and_seed(results)
+    whole = {key: own for key, own in groups.items() if len(own) == len(scales)}
+    runs = [_average(results, seed, own, scales) for (_, seed), own in whole.items()]
+    if not any(run.variant == results.reference for run in runs):
+        return None
+    # Adaptive rounds give the data sets that are slow to settle more seeds, on purpose.
+    rest = [r for key, own in groups.items() if key not in whole for r in own if r.has_result]
+    notices = []
+    if rest and not results.least_seeds:
+        words = f"{counted(len(rest), 'run')} of {listed({run.variant: None for run in rest})}"
+        words = f"The average leaves out {words}, whose seeds not every data set has."
+        notices.append(Notice("not_averaged", words))
+    metric, table = results.metric, results.table
+    if results.aggregate == "relative":  # a margin in the metric's units has no meaning here
+        metric = replace(metric, margin=None)
+        table = table and table.model_copy(update={"columns": []})
+    return replace(
+        results,
+        metric=replace(metric, diverged=None),
+        runs=runs,
+        seeds=seeds,
+        datasets=[],
+        example_sets=_joint_examples(
+            results, next((own for own in whole.values() if _has_scores(own)), [])
+        ),
+        notices=notices,
+        table=table,
+        reported={},
+        secondary=[],
+        criteria=None,
+        tuning=None,
+        untuned=None,
+        confirmation=None,
+        other_scales=[],
+        earlier=[],
+        lapsed=[],
+    )
+
+
+def _by_variant_and_seed(
+    results: Results,
+) -> tuple[dict[tuple[str, int | str], list[Run]], list[int | str]]:
+    """Runs are matched by seed, or in their order where the data sets share no seed ids."""
+    place = {name: index for index, name in enumerate(results.datasets)}
+    owners = Counter(seed for _, seed in {(run.dataset, run.seed) for run in results.runs})
+    by_seed = results.paired and max(owners.values(), default=2) > 1
+    numbers: dict[object, dict[int | str, int]] = defaultdict(dict)
+    groups: dict[tuple[str, int | str], list[Run]] = defaultdict(list)
+    for run in sorted(results.runs, key=lambda run: place[run.dataset or ""]):
+        own = numbers[run.dataset, None if results.paired else run.variant]
+        groups[run.variant, run.seed if by_seed else own.setdefault(run.seed, len(own))].append(run)
+    return groups, results.seeds if by_seed else [*range(max(map(len, numbers.values())))]
+
+
+def _average(
+    results: Results, seed: int | str, runs: list[Run], scales: dict[str | None, Scale]
+) -> Run:
+    metric, trials = results.metric, [run.trial for run in runs if run.trial]
+    trial = " ".join(trials) if len(trials) == len(runs) else None
+    counts = ("ok",) if metric.diverged is None else ("ok", "diverged")
+    replaced = tuple(ending for run in runs for ending in run.replaced)
+    if lost := [run for run in runs if run.status not in counts]:
+        worst = min(lost, key=lambda run: _WORST_FIRST.index(run.status))
+        return Run(worst.variant, seed, worst.status, error=worst.error, trial=trial)
+    values = (scales[r.dataset].of(r.metrics.get(metric.name, metric.diverged or 0)) for r in runs)
+    scores = None
+    if _has_scores(runs):  # weighted so that each data set counts the same, whatever its size
+        size = fmean(len(run.scores or ()) for run in runs)
+        scores = [
+            scales[run.dataset].of(score) * size / len(run.scores or ())
+            for run in runs
+            for score in run.scores or ()
+        ]
+    return Run(
+        runs[0].variant,
+        seed,
+        metrics={metric.name: fmean(values)},
+        seconds=sum(run.seconds or 0 for run in runs) or None,
+        trial=trial,
+        example_set=0 if scores else None,
+        scores=scores,
+        replaced=replaced,
+    )
+
+
+def _has_scores(runs: list[Run]) -> bool:
+    return all(run.scores for run in runs)
+
+
+def _joint_examples(results: Results, runs: list[Run]) -> list[ExampleSet]:
+    """Examples with one id or group in several data sets, such as translations, move together."""
+    sets = [(run.dataset, results.example_sets[run.example_set or 0]) for run in runs]
+    ids = [f"{dataset}/{id_}" for dataset, own in sets for id_ in own.ids]
+    groups = [group for _, own in sets for group in own.groups or own.ids]
+    return [ExampleSet(ids, groups if len(set(groups)) < len(groups) else None)] if ids else []

@@ -1,0 +1,94 @@
+"""Which rows a table has, in what order, and each one's figure for a metric."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from ablate.analysis.report import Quoted, Report, RowVerdict, VariantResult
+from ablate.render.labels import Labels
+
+MOST_SIDE_BY_SIDE = 12  # data sets; more than this are summed up
+GROUPS: dict[str, float] = {"full": 0, "single": 0, "other": 0, "together": 0.5}
+GROUPS |= {"baseline": 1, "add_one": 1, "substitute": 2, "level": 2, "pair": 3, "support": 4}
+GROUPS |= {"reported": 5}
+_AS_ROW: dict[str, RowVerdict] = {"helps": "better", "hurts": "worse", "negligible": "negligible"}
+
+RowKey = tuple[str, str]  # a kind and a name, since a quoted method may also have been run
+
+
+def shown_variants(report: Report, dataset: str | None) -> list[VariantResult]:
+    """Full first, and quoted figures last. Larger designs appear as effects or steps instead."""
+    rows = [v for v in report.variants if v.dataset == dataset and v.kind in GROUPS]
+    rows += (_as_row(q, report.metric.name) for q in report.reported if q.dataset == dataset)
+    return sorted(rows, key=lambda v: (GROUPS[v.kind], v.kind not in ("full", "baseline")))
+
+
+def _as_row(quoted: Quoted, metric: str) -> VariantResult:
+    return VariantResult(
+        name=quoted.name,
+        kind="reported",
+        off=None,
+        dataset=quoted.dataset,
+        same_as=None,
+        n=0,
+        failed=0,
+        diverged=0,
+        replaced=0,
+        tried=0,
+        mean=quoted.figures.get(metric),
+        std=None,
+        seconds=quoted.figures.get("seconds"),
+        secondary=quoted.figures,
+        not_finite={},
+    )
+
+
+def built_up(report: Report, dataset: str | None) -> list[VariantResult]:
+    """The build-up's rows, whose Δ and verdict are against the row above."""
+    own = {v.name: v for v in report.variants if v.dataset == dataset}
+    steps = [step for step in report.steps if step.dataset == dataset]
+    first = [replace(own[s.above], delta=None, interval=None, verdict=None) for s in steps[:1]]
+    return first + [
+        replace(own[s.name], delta=s.delta, interval=s.interval, verdict=_AS_ROW.get(s.verdict))
+        for s in steps
+    ]
+
+
+def by_key(rows: list[VariantResult]) -> dict[RowKey, VariantResult]:
+    return {(row.kind, row.name): row for row in rows}
+
+
+def metrics_shown(report: Report) -> list[str]:
+    """Those of `table.columns`. The main one comes first if it isn't among them."""
+    main, columns = report.metric.name, report.table.columns if report.table else []
+    named = [c.metric for c in columns if c.metric in (main, *report.secondary)]
+    return [*dict.fromkeys(named if main in named else [main, *named])]
+
+
+class Figure(NamedTuple):
+    mean: str
+    std: str
+    is_best: bool
+
+    def __str__(self) -> str:
+        return " ± ".join(filter(None, [self.mean, self.std]))
+
+
+def figures(report: Report, rows: list[VariantResult], metric: str, labels: Labels) -> list[Figure]:
+    """The best is as printed, so ties share it. A mean of the surviving runs is never the best."""
+    is_main, goal = metric == report.metric.name, labels.goal(metric)
+    value = labels.digits(metric, rows[0].dataset, rows).value
+    means = [value(row.mean if is_main else row.mean_of(metric)) for row in rows]
+    stds = [row.std if is_main else row.secondary_std.get(metric) for row in rows]
+    sound = [
+        float(m) if m and row.n >= row.tried else None for m, row in zip(means, rows, strict=True)
+    ]
+    rivals = {mean for mean in sound if mean is not None}
+    best = (max if goal == "maximize" else min)(rivals) if goal and len(rivals) > 1 else None
+    return [
+        Figure(
+            f"NaN in {row.not_finite[metric]}" if metric in row.not_finite else mean,
+            value(std) if is_main or any(stds) else "",
+            best is not None and own == best,
+        )
+        for row, mean, std, own in zip(rows, means, stds, sound, strict=True)
+    ]
