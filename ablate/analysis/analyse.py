@@ -120,8 +120,11 @@ def _add_dataset(report: Report, families: Families) -> None:
     variants, pairs = list(variant_results(families)), list(pair_results(families))
     components, digits = list(component_results(families, pairs)), _digits(variants)
     column = (report.table or Table()).column(report.metric.name)
-    is_share = report.aggregate == "relative"  # only the average itself says so as yet
-    digits = digits.styled(TableColumn(metric=column.metric, percent=True) if is_share else column)
+    if report.aggregate == "relative":  # of the two, only the average says so as yet
+        column = TableColumn(
+            metric="share", percent=True, digits=column.digits if column.percent else None
+        )
+    digits = digits.styled(column)
     report.digits.append(digits)
     report.variants += variants
     report.components += components

@@ -55,13 +55,11 @@ def pooled(results: Results) -> Results | None:
         words = f"{counted(len(rest), 'run')} of {listed({run.variant: None for run in rest})}"
         words = f"The average leaves out {words}, whose seeds not every data set has."
         notices.append(Notice("not_averaged", words))
-    metric, table = results.metric, results.table
-    if results.aggregate == "relative":  # a margin in the metric's units has no meaning here
-        metric = replace(metric, margin=None)
-        table = table and table.model_copy(update={"columns": []})
+    # A margin in the metric's units has no meaning for shares of full.
+    margin = None if results.aggregate == "relative" else results.metric.margin
     return replace(
         results,
-        metric=replace(metric, diverged=None),
+        metric=replace(results.metric, margin=margin, diverged=None),
         runs=runs,
         seeds=seeds,
         datasets=[],
@@ -69,7 +67,6 @@ def pooled(results: Results) -> Results | None:
             results, next((own for own in whole.values() if _has_scores(own)), [])
         ),
         notices=notices,
-        table=table,
         reported={},
         secondary=[],
         criteria=None,

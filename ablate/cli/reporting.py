@@ -109,7 +109,7 @@ def report(
     if chosen == "runs":
         emit(to_csv.as_rows(to_runs.run_rows(results)), out)
         return
-    analysed = analyse(presented(results, files[0], spec, aggregate), test)
+    analysed = analyse(presented(results, files[0], spec, aggregate, say), test)
     for notice in analysed.warnings if chosen in ("latex", "tabular") else []:
         say(notice.message)  # a paper's table has no room for them
     if chosen == "table" and out is None:

@@ -48,7 +48,7 @@ def html(report: Report, *, ticks: bool = False, with_plots: bool = True) -> str
         first,
         *sections.average_tables(report),
         *pictures["steps"],
-        *[sections.findings(report, "Findings on each data set")] * sections.is_many(report),
+        *sections.own_findings(report),
         *each,
         *step_tables(report),
         *sections.tuning_tables(report),

@@ -65,7 +65,7 @@ def paper_tables(report: Report, *, ticks: bool = False) -> Iterator[PaperTable]
         report, shown_variants, (table and table.caption) or "Ablation study.", label, ticks
     )
     if report.steps:
-        caption = "Build-up. Each gain is over the row above, so they depend on the order."
+        caption = "Build-up. Each gain is over the row above, and gains depend on the order."
         yield _table(report, built_up, caption, f"{label}-build-up", ticks)
     for number, settings in enumerate(tuning_tables(report), 1):
         yield _plain(settings, f"{label}-settings-{number}")
@@ -174,6 +174,8 @@ def _legend(
     n = counted(counts[-1], "seed" if report.paired else "run")
     n = n if counts[0] == counts[-1] else f"{counts[0]} to {n}"
     yield f"Mean ± std over {n}." if counts[-1] > 1 else "One run each."
+    if report.metric.per_example:
+        yield "Tests are paired by example."
     yield "Bold is the best mean."
     if "*" in marks:
         test = "by 2·std" if report.test == "two_std" else "(p < 0.05, corrected)"

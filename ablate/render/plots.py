@@ -199,7 +199,9 @@ def steps(report: Report) -> Figure | None:
             axes, ([t.replace("-", "−"), v.losses] for t, v in zip(texts, rows, strict=True))
         )
     if figure:
-        words = "Dots are mean ± std, and grey bars are not established. Gains depend on the order."
+        words = (
+            "Dots are mean ± std, and grey bars are not shown to matter. Gains depend on the order."
+        )
         figure.supxlabel(words, fontsize=8.5, color=FAINT)
     return figure
 

@@ -42,14 +42,8 @@ def document(report: Report, *, ticks: bool = False, without: Collection[str] = 
     each = [] if EACH_DATASET in without else each
     details: list[Block] = [*pair_tables(report), *effect_tables(report)]
     details += [] if COSTS in without else trade_offs(report)
-    if is_many(report):  # all that is about one data set comes after the whole
-        details = [
-            findings(report, "Findings on each data set"),
-            *each,
-            *_own_tables(report),
-            *details,
-        ]
-        details, each = details if each else [], []
+    if is_summed_up(report):
+        details = [*each, *_own_tables(report), *own_findings(report), *details] if each else []
     return [
         *_leading(report, first, each),
         *details,
@@ -70,7 +64,7 @@ def summary(report: Report) -> list[Block]:
 
 
 def _leading(report: Report, first: Tabular, each: list[Tabular]) -> list[Block]:
-    own = [] if is_many(report) else [*each, *_own_tables(report)]
+    own = [] if is_summed_up(report) else [*each, *_own_tables(report)]
     return [first, *average_tables(report), *own, *leading_findings(report), warnings(report)]
 
 
@@ -80,6 +74,11 @@ def _own_tables(report: Report) -> list[Tabular]:
 
 def is_many(report: Report) -> bool:
     return len(report.datasets) > MOST_SIDE_BY_SIDE
+
+
+def is_summed_up(report: Report) -> bool:
+    """Whether all that is about a single data set comes after what is about them all."""
+    return is_many(report) or report.overall is not None
 
 
 def method(report: Report) -> str:
@@ -103,11 +102,17 @@ def average_tables(report: Report) -> Iterator[Tabular]:
 
 
 def leading_findings(report: Report) -> list[Items]:
+    if not is_summed_up(report):
+        return [findings(report)]
     unit = ", in % of full" * (report.aggregate == "relative")
     found = [findings(report.overall, f"Findings on average{unit}")] if report.overall else []
-    if is_many(report):
-        return [*found, Items("", [Item(report.ordering.text)] if report.ordering else [])]
-    return [*found, findings(report, "Findings on each data set" if found else "Findings")]
+    return [*found, Items("", [Item(report.ordering.text)] if report.ordering else [])]
+
+
+def own_findings(report: Report) -> list[Items]:
+    """Those that `leading_findings` leaves for later."""
+    own = replace(report, ordering=None)
+    return [findings(own, "Findings on each data set")] if is_summed_up(report) else []
 
 
 def findings(report: Report, title: str = "Findings") -> Items:

@@ -194,7 +194,7 @@ def average_table(report: Report, title: str, ticked: list[str]) -> Tabular:
         counts("wins", wins, "better"),
         counts("losses", losses, "worse"),
     ]
-    legend = "Wins and losses count the data sets by the sign of Δ (and those established alone)."
+    legend = "A row wins or loses a data set by the sign of its Δ. Those established are in ( )."
     return replace(table, columns=columns, notes=[note, *table.notes, legend])
 
 

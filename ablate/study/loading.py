@@ -7,7 +7,7 @@ from pathlib import Path
 from ablate.errors import AblateError
 from ablate.plan.plan import Plan
 from ablate.spec.load import load_presentation, load_spec
-from ablate.spec.presentation import Aggregate
+from ablate.spec.presentation import Aggregate, Presentation
 from ablate.store.choices import Choices
 from ablate.store.results import Results
 from ablate.store.sources import load_results, rechosen
@@ -35,17 +35,24 @@ def results_in(
 
 
 def presented(
-    results: Results, file: Path, spec: Path | None, aggregate: Aggregate | None
+    results: Results,
+    file: Path,
+    spec: Path | None,
+    aggregate: Aggregate | None,
+    say: Callable[[str], object],
 ) -> Results:
     """With `table`, `reported` and `aggregate` as they are now in `spec`, or in the study's own."""
-    fields = vars(load_presentation(spec)) if spec else {}
-    if not spec and (own := own_spec_file(results, file)):
+    fields = {}
+    if spec:
+        given = load_presentation(spec)
+        fields = {key: getattr(given, key) for key in given.model_fields_set}
+    elif own := own_spec_file(results, file):
         try:
             now = load_spec(own, needs_entry=False)
-        except AblateError:
-            load_presentation(own)  # a slip in these keys is an error, but not one in others
+        except AblateError as error:  # results are still to be read while their spec is broken
+            say(f"{error}\nSo the table is as it was when the study ran.")
         else:
-            keys = ("table", "reported", "aggregate") if now.name == results.name else ()
+            keys = Presentation.model_fields if now.name == results.name else ()
             fields = {key: getattr(now, key) for key in keys}
     fields |= {"aggregate": aggregate} if aggregate else {}
     if len(results.datasets) < 2 and fields.pop("aggregate", None) and (spec or aggregate):

@@ -3,11 +3,10 @@
 import asyncio
 import os
 import sys
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -81,10 +80,13 @@ def load(
     ):
         raise AblateError('aggregate is "mean" or "relative", and goal "maximize" or "minimize".')
     files = [Path(file) for file in (path, *more)]
-    results = results_in(files, Choices(**options), scale, lambda how: print(how, file=sys.stderr))
+    say = partial(print, file=sys.stderr)
+    results = results_in(files, Choices(**options), scale, say)
     if edits := edits_since(results, files[0]):
-        warnings.warn(f"Since these results, {listed(edits, 3)}.", stacklevel=2)
-    return StudyReport.of(presented(results, files[0], Path(spec) if spec else None, aggregate))
+        say(f"Since these results, {listed(edits, 3)}. Run the study again.")
+    return StudyReport.of(
+        presented(results, files[0], Path(spec) if spec else None, aggregate, say)
+    )
 
 
 @contextmanager

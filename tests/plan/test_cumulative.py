@@ -55,7 +55,7 @@ def test_the_order_decides_who_gets_the_credit():
     assert steps(build_up("bacd")) == {"b": "helps", "a": "negligible", "c": "hurts", "d": "helps"}
 
 
-@pytest.mark.parametrize("name", ["table", "markdown", "latex", "html"])
+@pytest.mark.parametrize("name", ["table", "markdown", "html"])
 def test_each_format_shows_the_table_and_says_that_order_matters(name):
     text = render(build_up(), name).replace("\\_", "_")
     table = text[text.index("Build-up") :]

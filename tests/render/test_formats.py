@@ -67,7 +67,7 @@ def test_latex_compiles_with_booktabs_alone(report, report_on_datasets, tmp_path
     done = subprocess.run([program("pdflatex"), "-halt-on-error", "paper.tex"], **options)
     assert done.returncode == 0, done.stdout[-2000:]
     text = subprocess.run([program("pdftotext"), "-layout", "paper.pdf", "-"], **options).stdout
-    for expected in ("b & 50%", "[red]", "<script>", "x|y", "=SUM(A1)", "n = 6 seeds", "=wiki"):
+    for expected in ("b & 50%", "[red]", "<script>", "x|y", "=SUM(A1)", "over 6 seeds", "=wiki"):
         assert expected in text
 
 
