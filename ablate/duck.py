@@ -1,5 +1,6 @@
 """Runs DuckDB's readers on a private copy of a file, which is all that they may open."""
 
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -24,7 +25,9 @@ def query(
         copy = Path(folder, "table")
         copy.write_bytes(content)
         database.execute("SET allowed_paths = ?", [[str(copy)]])
-        database.execute("SET enable_external_access = false; SET enable_progress_bar = false")
+        database.execute("SET enable_external_access = false")
+        with suppress(duckdb.InvalidInputException):  # Jupyter without ipywidgets: there is no bar
+            database.execute("SET enable_progress_bar = false")
         try:
             return database.execute(sql, {"file": str(copy), **values}).fetchall()
         except duckdb.Error as error:

@@ -43,6 +43,7 @@ def pooled(results: Results) -> Results | None:
         return None
     if len(scales := scales_of(results)) < len(results.datasets):
         return None
+    results = _on_common_examples(results)
     groups, seeds = _by_variant_and_seed(results)
     whole = {key: own for key, own in groups.items() if len(own) == len(scales)}
     runs = [_average(results, seed, own, scales) for (_, seed), own in whole.items()]
@@ -63,6 +64,7 @@ def pooled(results: Results) -> Results | None:
         runs=runs,
         seeds=seeds,
         datasets=[],
+        least_examples=None,
         example_sets=_joint_examples(
             results, next((own for own in whole.values() if _has_scores(own)), [])
         ),
@@ -77,6 +79,23 @@ def pooled(results: Results) -> Results | None:
         earlier=[],
         lapsed=[],
     )
+
+
+def _on_common_examples(results: Results) -> Results:
+    """Where variants stop once decided, only the first round's examples are a fair sample."""
+    counts: dict[str | None, int] = {}
+    for run in (run for run in results.runs if run.scores):
+        most = counts.get(run.dataset) or results.least_examples or len(run.scores or ())
+        counts[run.dataset] = min(most, len(run.scores or ()))
+
+    def cut(run: Run) -> Run:
+        if not run.scores or len(kept := run.scores[: counts[run.dataset]]) == len(run.scores):
+            return run
+        if not (scored := [score for score in kept if score is not None]):
+            return replace(run, status="failed", error="its first examples failed", scores=None)
+        return replace(run, scores=kept, metrics={results.metric.name: fmean(scored)})
+
+    return replace(results, runs=[*map(cut, results.runs)]) if counts else results
 
 
 def _by_variant_and_seed(
@@ -109,7 +128,7 @@ def _average(
     if _has_scores(runs):  # weighted so that each data set counts the same, whatever its size
         size = fmean(len(run.scores or ()) for run in runs)
         scores = [
-            scales[run.dataset].of(score) * size / len(run.scores or ())
+            None if score is None else scales[run.dataset].of(score) * size / len(run.scores or ())
             for run in runs
             for score in run.scores or ()
         ]
@@ -131,7 +150,9 @@ def _has_scores(runs: list[Run]) -> bool:
 
 def _joint_examples(results: Results, runs: list[Run]) -> list[ExampleSet]:
     """Examples with one id or group in several data sets, such as translations, move together."""
-    sets = [(run.dataset, results.example_sets[run.example_set or 0]) for run in runs]
-    ids = [f"{dataset}/{id_}" for dataset, own in sets for id_ in own.ids]
-    groups = [group for _, own in sets for group in own.groups or own.ids]
+    ids, groups = list[str](), list[str]()
+    for run in runs:
+        own, count = results.example_sets[run.example_set or 0], len(run.scores or ())
+        ids += (f"{run.dataset}/{id_}" for id_ in own.ids[:count])
+        groups += (own.groups or own.ids)[:count]
     return [ExampleSet(ids, groups if len(set(groups)) < len(groups) else None)] if ids else []

@@ -21,6 +21,10 @@ class Size(NamedTuple):
     points: float
     gap: float  # on each side of a column
 
+    @property
+    def setting(self) -> str:
+        return rf"{self.command}\setlength{{\tabcolsep}}{{{self.gap}pt}}"
+
 
 _SIZES = [Size(r"\small", 9, 5), Size(r"\footnotesize", 8, 3), Size(r"\scriptsize", 7, 2)]
 _SMALL_PRINT = _SIZES[-1].points
@@ -42,7 +46,9 @@ def latex(report: Report, *, ticks: bool = False, bare: bool = False) -> str:
         layout = _layout(table, page)
         if bare:
             lines += ["", f"% {printable(table.caption)}", f"% {printable(table.legend)}"]
+            lines.append(f"{{{layout.size.setting}%")
             lines += (line for part in layout.parts for line in _tabular(table, part, layout))
+            lines[-1] += "}"
         else:
             lines += ["", *_float(table, layout, spans=not page and layout.width > _COLUMN)]
     return "\n".join(lines) + "\n"
@@ -93,7 +99,7 @@ def _float(table: PaperTable, layout: Layout, *, spans: bool) -> Iterator[str]:
     yield r"  \centering"
     yield rf"  \caption{{{escaped(table.caption)}}}"
     yield rf"  \label{{{table.label}}}"
-    yield rf"  {layout.size.command}\setlength{{\tabcolsep}}{{{layout.size.gap}pt}}"
+    yield f"  {layout.size.setting}"
     for part in layout.parts:
         yield r"  \smallskip"
         yield from (f"  {line}" for line in _tabular(table, part, layout))
