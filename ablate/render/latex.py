@@ -1,7 +1,7 @@
 """A paper's tables as LaTeX that needs only booktabs, at a size that fits the page."""
 
 from collections.abc import Iterator
-from itertools import groupby, zip_longest
+from itertools import groupby, islice, zip_longest
 from typing import NamedTuple
 
 from ablate.analysis.report import Report
@@ -38,11 +38,13 @@ class Layout(NamedTuple):
 
 
 def latex(report: Report, *, ticks: bool = False, bare: bool = False) -> str:
-    """`bare` gives each table's tabular alone, for a float of the user's own."""
+    """`bare` gives just the tabular, and the build-up's if there is one, for a float of the user's own."""
     page = report.table.width if report.table else None
     lines = [r"% Needs \usepackage{booktabs}.", f"% {printable(report.method)}"]
     lines += (f"% Warning: {printable(notice.message)}" for notice in report.warnings)
-    for table in paper_tables(report, ticks=ticks):
+    for table in islice(
+        paper_tables(report, ticks=ticks), 1 + bool(report.steps) if bare else None
+    ):
         layout = _layout(table, page)
         if bare:
             lines += ["", f"% {printable(table.caption)}", f"% {printable(table.legend)}"]
@@ -168,5 +170,5 @@ def _cell(entry: Entry, strip: Strip) -> str:
         text += rf"\,\phantom{{\scriptsize$\pm${escaped(spread)}}}"
     mark = _MARKS.get(entry.mark, "")
     if strip.align == "r" and text and any(e.mark for e in strip.entries):
-        mark = rf"\makebox[.7em][l]{{{mark}}}"
+        mark = rf"\makebox[.7em][l]{{{mark}}}" if mark else r"\hspace{.7em}"
     return text + mark

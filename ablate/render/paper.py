@@ -7,7 +7,7 @@ from typing import Literal
 
 from ablate.analysis.overall import wins_and_losses
 from ablate.analysis.report import Report, VariantResult
-from ablate.errors import counted, listed
+from ablate.errors import counted
 from ablate.render.blocks import Tabular
 from ablate.render.labels import Labels
 from ablate.render.rows import (
@@ -67,7 +67,7 @@ def paper_tables(report: Report, *, ticks: bool = False) -> Iterator[PaperTable]
     if report.steps:
         caption = "Build-up. Each gain is over the row above, and gains depend on the order."
         yield _table(report, built_up, caption, f"{label}-build-up", ticks)
-    for number, settings in enumerate(tuning_tables(report), 1):
+    for number, settings in enumerate(tuning_tables(report, for_print=True), 1):
         yield _plain(settings, f"{label}-settings-{number}")
     for number, (title, other) in enumerate(related_reports(report), 2):
         yield _table(other, shown_variants, f"{title}.", f"{label}-{number}", ticks)
@@ -78,6 +78,7 @@ def _plain(table: Tabular, label: str) -> PaperTable:
         Strip(c.header, [Entry(cell.text) for cell in c.cells], "l" if c.role == "text" else "r")
         for c in table.columns
     )
+    first = replace(first, header="Variant")
     return PaperTable(
         f"{table.title}.", label, [first], [[s] for s in rest], [], " ".join(table.notes)
     )
@@ -181,8 +182,10 @@ def _legend(
         test = "by 2·std" if report.test == "two_std" else "(p < 0.05, corrected)"
         yield f"*\u00a0Differs from {against} {test}."
     if "≈" in marks:
-        yield f"≈\u00a0Shown to be within {labels.margin} of {against}."
+        yield f"≈\u00a0Shown to be within ±{labels.margin} of {against}."
     if "†" in marks:
         yield "†\u00a0Quoted, not rerun."
-    if facts := [*filter(None, [report.metric.at, report.tuning and "each variant tuned"])]:
-        yield f"Values: {listed(facts)}."
+    if report.metric.at:
+        yield f"Each run's value: {labels.of(report.metric.at)}."
+    if report.tuning:
+        yield "Each variant is tuned."

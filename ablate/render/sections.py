@@ -10,6 +10,7 @@ from ablate.analysis.report import INTERACTING, UNDECIDED, PairResult, Report, T
 from ablate.errors import counted, listed, on
 from ablate.plan.designs import families_shown_as
 from ablate.render.blocks import Block, Cell, Column, Item, Items, Tabular
+from ablate.render.labels import Labels
 from ablate.render.rows import MOST_SIDE_BY_SIDE
 from ablate.render.variant_tables import (
     average_table,
@@ -136,16 +137,18 @@ def findings(report: Report, title: str = "Findings") -> Items:
     return Items(title, items)
 
 
-def tuning_tables(report: Report) -> Iterator[Tabular]:
+def tuning_tables(report: Report, *, for_print: bool = False) -> Iterator[Tabular]:
     if not (tuning := report.tuning):
         return
+    labels = Labels(report, for_print=for_print)
     for dataset in report.datasets:
         own = {row.name: row for row in tuning.variants if row.dataset == dataset}
         variants = [v for v in report.variants if v.dataset == dataset][:_MOST_TUNED_ROWS]
         rows, signed = [own[v.name] for v in variants], report.digits_on(dataset).signed
-        columns = [Column("variant", [row.name for row in rows], "text")]
+        columns = [Column("variant", map(labels.row, variants), "text")]
         columns += (
-            Column(key, [_setting(row, key) for row in rows], "text") for key in tuning.over
+            Column(labels.of(key), [_setting(row, key) for row in rows], "text")
+            for key in tuning.over
         )
         if any(row.untuned_verdict for row in rows):
             was = [
@@ -157,7 +160,8 @@ def tuning_tables(report: Report) -> Iterator[Tabular]:
                 Column("Δ untuned", [signed(row.untuned_delta) for row in rows]),
                 Column("verdict untuned", was, "text"),
             ]
-        title = f"Settings{on(dataset)}, by {tuning.by.name} in {counted(tuning.runs, 'run')} each"
+        title = f"Settings{on(labels.of(dataset))}, by {labels.of(tuning.by.name)}"
+        title += f" in {counted(tuning.runs, 'run')} each"
         rest = [f"The JSON format lists {len(own) - len(rows):,} more."] * (len(own) > len(rows))
         yield Tabular(title, columns, rest)
 

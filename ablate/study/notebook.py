@@ -13,6 +13,7 @@ from typing import Any
 from ablate.analysis.analyse import analyse
 from ablate.analysis.report import Report
 from ablate.errors import AblateError, listed, suggest
+from ablate.importers.questions import OpenChoices
 from ablate.spec.presentation import Aggregate
 from ablate.store.choices import Choices
 from ablate.store.results import Results
@@ -81,7 +82,13 @@ def load(
         raise AblateError('aggregate is "mean" or "relative", and goal "maximize" or "minimize".')
     files = [Path(file) for file in (path, *more)]
     say = partial(print, file=sys.stderr)
-    results = results_in(files, Choices(**options), scale, say)
+    try:
+        results = results_in(files, Choices(**options), scale, say)
+    except OpenChoices as open_choices:
+        remedy = (
+            f"If these answers are right, pass them as keywords: {' '.join(open_choices.flags)}"
+        )
+        raise AblateError(f"{open_choices}\n{remedy}") from None
     if edits := edits_since(results, files[0]):
         say(f"Since these results, {listed(edits, 3)}. Run the study again.")
     return StudyReport.of(

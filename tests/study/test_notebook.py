@@ -97,6 +97,6 @@ def test_runs_go_to_pandas_and_load_reads_them_back(cell):
         report = ablate.run_inline(spec, score)
         pd.DataFrame(report.runs)[["variant", "seed", "accuracy"]].to_csv("runs.csv", index=False)
         loaded = ablate.load("runs.csv", seed="seed", margin=0.01)
-        type(loaded) is type(report), len(loaded.runs), [c.verdict for c in loaded.components]
+        type(loaded) is type(report), len(loaded.runs), [v.verdict for v in loaded.variants[1:]]
     """)
-    assert shown["text/plain"] == "(True, 12, ['helps', 'negligible'])"
+    assert shown["text/plain"] == "(True, 12, ['worse', 'negligible'])"
