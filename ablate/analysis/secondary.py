@@ -21,8 +21,9 @@ def secondary_stds(data: Measurements, row: int) -> dict[str, float]:
         {"seconds": r.seconds} | r.metrics for r in data.runs[row].values() if r.status in counted
     ]
     stds = {}
-    for name, mean in data.secondary[row].items() if len(scored) > 1 else ():
+    for name in data.secondary[row] if len(scored) > 1 else ():
         if len(values := [value for own in scored if (value := own.get(name)) is not None]) > 1:
+            mean = math.fsum(values) / len(values)
             std = math.hypot(*(value - mean for value in values)) / math.sqrt(len(values) - 1)
             stds[name] = min(std, LARGEST) if std > ROUNDING * abs(mean) else 0.0
     return stds

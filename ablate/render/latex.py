@@ -38,7 +38,7 @@ class Layout(NamedTuple):
 
 
 def latex(report: Report, *, ticks: bool = False, bare: bool = False) -> str:
-    """`bare` gives just the tabular, and the build-up's if there is one, for a float of the user's own."""
+    """`bare` gives just the tabular, and any build-up's, for a float of the user's own."""
     page = report.table.width if report.table else None
     lines = [r"% Needs \usepackage{booktabs}.", f"% {printable(report.method)}"]
     lines += (f"% Warning: {printable(notice.message)}" for notice in report.warnings)

@@ -177,6 +177,8 @@ def _legend(
     yield f"Mean ± std over {n}." if counts[-1] > 1 else "One run each."
     if report.metric.per_example:
         yield "Tests are paired by example."
+    if any(row.own_mean is not None for row in rows):
+        yield f"A row with other examples shows the mean of {labels.full} plus its paired Δ."
     yield "Bold is the best mean."
     if "*" in marks:
         test = "by 2·std" if report.test == "two_std" else "(p < 0.05, corrected)"

@@ -1,3 +1,4 @@
+import itertools
 import math
 import random
 import runpy
@@ -137,3 +138,21 @@ def test_a_true_hundredth_on_nine_tasks_is_found(bench):
     studies, outcomes, scores = bench
     found = [outcomes(pooled(results))[0][0] for results in studies(scores, 50, 3, 0, "mean", 0.01)]
     assert found.count("negative") >= 45
+
+
+@pytest.mark.filterwarnings("ignore:The study was interrupted")
+@pytest.mark.parametrize("calls", [math.inf, 700])
+def test_examples_that_stop_early_are_averaged_over_the_first_round(workspace, calls):
+    file = workspace.write("q.jsonl", "\n".join(f'{{"id": {number}}}' for number in range(400)))
+    made = itertools.count()
+
+    def answer(cfg, example, seed):
+        if next(made) > calls:
+            raise KeyboardInterrupt
+        return 0.2 * cfg["a"] + random.Random(f"{sorted(cfg.items())}{example}").gauss(0, 0.1)
+
+    report = study(answer, 2, seeds=1, examples={"file": str(file), "min": 100})
+    assert verdicts(report.overall) == {"a": "helps", "b": "inconclusive"}
+    assert {variant.examples for variant in report.overall.variants} == {200}
+    assert ("interrupted" in warning_kinds(report)) == (calls == 700)
+    assert "paired by example" in report.render("latex")
