@@ -93,7 +93,8 @@ def _table(report: Report, rows_on: RowsOn, caption: str, label: str, ticks: boo
     names = [Strip("Variant", [_name(rows[key], labels) for key in keys], "l")]
     for name in report.components_declared if ticks else []:
         names.append(Strip(labels.of(name), [Entry(tick(rows[key], name)) for key in keys], "c"))
-    is_single, is_many = len(report.datasets) == 1, len(report.datasets) > MOST_SIDE_BY_SIDE
+    is_single = len(report.datasets) == 1
+    is_many = report.overall is not None and len(report.datasets) > MOST_SIDE_BY_SIDE
     metrics, blocks = metrics_shown(report), list[list[Strip]]()
     for dataset in [] if is_many else report.datasets:
         block = _strips(report, rows_on(report, dataset), keys, metrics, with_delta=is_single)
@@ -116,12 +117,13 @@ def _table(report: Report, rows_on: RowsOn, caption: str, label: str, ticks: boo
         wins, losses = wins_and_losses(replace(report, variants=every))
         counts = (f"{wins[n]}–{losses[n]}" if rows[k, n].delta is not None else "" for k, n in keys)
         blocks.append([Strip("Wins–losses", [*map(Entry, counts)])])
+    lead = []
     if not is_single and (is_many or len(metrics) == 1):
         over = f" on {len(report.datasets):,} data sets" * is_many
-        caption += f" Shown is {_header(report.metric.name, labels)}{over}."
+        lead.append(f"Figures are {_header(report.metric.name, labels)}{over}.")
     against = "the row above" if is_build_up else labels.full
     marks = {e.mark for strip in names + [s for b in blocks for s in b] for e in strip.entries}
-    legend = " ".join(_legend(report, every, marks, against, labels))
+    legend = " ".join([*lead, *_legend(report, every, marks, against, labels)])
     return PaperTable(caption, label, names, blocks, [groups[key] for key in keys], legend)
 
 

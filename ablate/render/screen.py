@@ -21,8 +21,7 @@ def document(report: Report, *, ticks: bool = False, whole: bool = False) -> lis
         if not _is_long(report, blocks):
             break
         if part == _ALONE:
-            shown = [v for v in report.variants if v.kind != "add_one" or v.losses]
-            report = replace(report, variants=shown)
+            report = _without_add_one(report)
         fewer = sections.document(report, ticks=ticks, without=[*left_out, part])
         left_out += [part] * (_size(fewer) < _size(blocks))
         blocks = fewer
@@ -30,6 +29,14 @@ def document(report: Report, *, ticks: bool = False, whole: bool = False) -> lis
         words = f"ablate report --all also shows {listed(left_out)}."
         blocks.append(Items("", [Item(words, "muted", mark="")]))
     return blocks
+
+
+def _without_add_one(report: Report) -> Report:
+    """A row that lost runs stays, on every data set."""
+    lossy = {variant.name for variant in report.variants if variant.losses}
+    shown = [v for v in report.variants if v.kind != "add_one" or v.name in lossy]
+    overall = report.overall and _without_add_one(report.overall)
+    return replace(report, variants=shown, overall=overall)
 
 
 def _size(blocks: list[Block]) -> int:

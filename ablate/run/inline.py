@@ -85,7 +85,14 @@ class InlineCaller:
             caller = Caller(self._entry, config, trial.seed, how, journal.add)
             if outage := caller.run(calls):
                 raise AblateError(f"{trial.label}: {outage}.") from caller.error
-        return Sheet(portion, [journal])
+        return self.answered(trial)
+
+    def answered(self, trial: Trial) -> Sheet:
+        """Its answers so far."""
+        assert trial.portion
+        return Sheet(
+            trial.portion, [self._journals[trial.id]] if trial.id in self._journals else []
+        )
 
     def _run_stages(self, trial: Trial) -> None:
         for stage in (stage for stage in trial.needs if stage.id not in self._outputs):

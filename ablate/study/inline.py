@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from ablate.errors import AblateError, counted
+from ablate.errors import AblateError
 from ablate.plan.plan import Plan, PlannedRun
 from ablate.run.inline import InlineCaller
 from ablate.spec.load import SpecSource, load_spec
-from ablate.store.results import Notice, Results
+from ablate.store.results import Notice
 from ablate.store.trials import Lookup
 from ablate.store.trials.attempt import Attempt
 from ablate.store.trials.sheets import lookup_of
@@ -44,20 +44,23 @@ def run_inline(spec: SpecSource, function: Callable[..., Any] | None = None) -> 
                     )
             return done
 
+        def finished(_: Plan, planned: list[PlannedRun]) -> dict[str, Lookup]:
+            return {
+                trial.id: lookup_of(caller.answered(trial), loaded, Attempt())
+                if trial.portion
+                else done.get(trial.id, Lookup("missing"))
+                for trial in distinct_trials(planned)
+            }
+
+        notices = []
         try:
-            results = gather(Plan(loaded), call).readable_results()
+            ledger = gather(Plan(loaded), call)
         except KeyboardInterrupt:
-            if not done:
+            ledger = gather(Plan(loaded), finished)
+            if not ledger.records:
                 raise
-            results = _interrupted(Plan(loaded), done)
-    return StudyReport.of(replace(results, spec=spec_as_json(loaded)))
-
-
-def _interrupted(plan: Plan, done: dict[str, Lookup]) -> Results:
-    def look_up(_: Plan, planned: list[PlannedRun]) -> dict[str, Lookup]:
-        return {t.id: done.get(t.id, Lookup("missing")) for t in distinct_trials(planned)}
-
-    results = gather(plan, look_up).readable_results()
-    words = f"The study was interrupted after {counted(len(done), 'trial')}."
-    warnings.warn(words, stacklevel=3)
-    return replace(results, notices=[Notice("interrupted", words), *results.notices])
+            notices = [Notice("interrupted", "The study was interrupted, so this is only a part.")]
+            warnings.warn(notices[0].message, stacklevel=2)
+    results = ledger.readable_results()
+    notices += results.notices
+    return StudyReport.of(replace(results, spec=spec_as_json(loaded), notices=notices))

@@ -85,11 +85,12 @@ def test_scores_of_examples_weigh_data_sets_equally_and_cover_their_noise():
 
 
 def test_a_hundred_data_sets_lead_with_the_average():
-    report = study(noisy(lambda cfg: 0.01 * cfg["a"], noise=0.01), 100, seeds=3)
+    report = study(noisy(lambda cfg: 0.01 * cfg["a"], noise=0.01), 100, seeds=3, design=["add_one"])
     lines = terminal.as_text(screen.document(report)).splitlines()
     assert len(lines) < 45 and lines[1].split()[-2:] == ["wins", "losses"]
     assert "a helps" in lines[4] and len(lines[4]) < 120
-    assert lines.index("Findings on average") < 10
+    assert lines.index("Findings on average") < 12
+    assert not any(line.startswith("only_") for line in lines)
     assert "On task_99" in report.render("markdown")
 
 

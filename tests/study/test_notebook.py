@@ -100,3 +100,21 @@ def test_runs_go_to_pandas_and_load_reads_them_back(cell):
         type(loaded) is type(report), len(loaded.runs), [v.verdict for v in loaded.variants[1:]]
     """)
     assert shown["text/plain"] == "(True, 12, ['worse', 'negligible'])"
+
+
+@pytest.mark.parametrize(
+    "more", [{"seeds": {"max": 30}}, {"tune": {"over": {"lr": [1, 2]}, "by": "accuracy"}}]
+)
+def test_an_interrupt_ends_the_rounds(cell, more):
+    shown = cell(f"""
+        calls = iter(range(10))
+
+        def impatient(cfg, seed):
+            if next(calls, None) is None:
+                raise KeyboardInterrupt
+            return score(cfg, seed)
+
+        report = ablate.run_inline(spec | {more}, impatient)
+        report.trials.ok, report.trials.missing > 0
+    """)
+    assert shown["text/plain"] == f"({4 if 'tune' in more else 10}, True)"
