@@ -11,6 +11,7 @@ from ablate.analysis.stats.types import Interval
 from ablate.errors import AblateError, ExitCode, at_scale, listed, on
 from ablate.spec.model import Claim
 from ablate.store.merge import runs_among
+from ablate.store.narrowing import narrowed
 from ablate.store.results import ExampleSet, Results, StoredVariant
 
 CheckStatus = Literal["holds", "false", "inconclusive", "missing"]
@@ -117,13 +118,32 @@ def regressions(new: Results, old: Results, report: Report) -> Iterator[Check]:
         if both is None:
             yield Check(words, "missing", "the full method has failed or missing trials")
             continue
+        both, shared = _on_shared_examples(both)
         (change,) = compare(both, [("new", "old")])
         evidence = f"gain {report.digits_on(dataset).with_interval(change.gain, change.interval)}"
         evidence += f", margin {new.metric.margin:g}" if new.metric.margin else ", no margin"
+        evidence += shared
         evidence += ", but it lost more runs" * (change.standing == "unstable")
         status: CheckStatus = "false" if change.is_refuted else "inconclusive"
         holds = change.loses_nothing or change.standing == "tied"
         yield Check(words, "holds" if holds else status, evidence)
+
+
+def _on_shared_examples(both: Results) -> tuple[Results, str]:
+    """On the examples that every run has tried, with words on that if it isn't all of them."""
+    runs = [run for run in both.runs if run.scores]
+    tried = [both.example_sets[r.example_set or 0].ids[: len(r.scores or [])] for r in runs]
+    if not tried or not both.metric.per_example:
+        return both, ""
+    shared, count = sorted(set(tried[0]).intersection(*tried)), len(set().union(*tried))
+    if not shared:
+        raise AblateError("--against: the results have no example in common.")
+    places = [{name: index for index, name in enumerate(own.ids)} for own in both.example_sets]
+    both = narrowed(both, [[own[name] for name in shared if name in own] for own in places])
+    grouped = runs[0].example_set  # as the new results group them
+    runs = [replace(run, example_set=grouped) if run.scores else run for run in both.runs]
+    words = f", on the {len(shared):,} of {count:,} examples that both have"
+    return replace(both, runs=runs), words * (len(shared) < count)
 
 
 def _side_by_side(new: Results, old: Results, dataset: str | None) -> Results | None:

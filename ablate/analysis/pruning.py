@@ -2,8 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import compress
+from dataclasses import dataclass
 from typing import Literal, get_args
 
 from ablate.analysis.digits import Digits
@@ -11,7 +10,8 @@ from ablate.analysis.judge import judge, side_of
 from ablate.analysis.measurements import Measurements, difference, measurements_of
 from ablate.analysis.stats.types import Interval
 from ablate.spec.patch import Config
-from ablate.store.results import ExampleSet, Results
+from ablate.store.narrowing import narrowed
+from ablate.store.results import Results
 
 Standing = Literal["worse", "unstable", "inconclusive", "tied", "as_good", "better"]
 _STANDINGS: dict[int, Standing] = {-1: "worse", 0: "inconclusive", 1: "as_good"}
@@ -93,18 +93,10 @@ def compare(results: Results, contests: list[tuple[str, str]]) -> list[Compariso
 
 def on_half_the_examples(results: Results, *, held_out: bool) -> Results:
     """One of two fixed halves, each of whole groups: one to choose on, and one to verify on."""
-    sets, masks = [], []
+    kept = []
     for examples in results.example_sets:
         units = examples.groups or examples.ids
         shuffled = sorted(set(units), key=lambda unit: (zlib.crc32(ascii(unit).encode()), unit))
         half = set(shuffled[held_out::2])
-        masks.append(mask := [unit in half for unit in units])
-        groups = examples.groups and [*compress(examples.groups, mask)]
-        sets.append(ExampleSet([*compress(examples.ids, mask)], groups))
-    runs = [
-        replace(run, scores=[*compress(run.scores, masks[run.example_set or 0])])
-        if run.scores
-        else run
-        for run in results.runs
-    ]
-    return replace(results, runs=runs, example_sets=sets)
+        kept.append([index for index, unit in enumerate(units) if unit in half])
+    return narrowed(results, kept)

@@ -78,13 +78,30 @@ class VariantResult(StoredVariant):
 
 
 @dataclass
+class Flip:
+    """One example with a change and without it, on the seed where they differ most."""
+
+    id: str
+    seed: int | str | None  # None if there is only one
+    variants: tuple[str, str]
+    scores: tuple[float, float]
+    input: dict[str, Any]
+    outputs: tuple[dict[str, Any], dict[str, Any]]
+
+
+@dataclass
 class ExampleChanges:
-    """Example ids, the largest change first."""
+    """The largest change comes first."""
 
     fixed: int
     broken: int
     most_fixed: list[str]
     most_broken: list[str]
+    compared: int
+    by_noise: float | None  # about how many of each noise alone would give, if that is known
+    note: str  # the same in words
+    fixes: list[Flip]
+    breaks: list[Flip]
 
 
 @dataclass
@@ -117,6 +134,15 @@ class ComponentResult:
         seconds = self.seconds_to_settle or 0
         time = f", {show_duration(seconds)}" if seconds >= _TIME_WORTH_SAYING else ""
         return f"{self.seeds_to_settle:,} seeds{time}" if self.seeds_to_settle else ""
+
+
+@dataclass
+class Slice:
+    """The examples that have one value of a column."""
+
+    name: str
+    examples: int
+    components: list[ComponentResult]
 
 
 @dataclass
@@ -302,6 +328,9 @@ class Report:
     pairs: list[PairResult] = field(default_factory=list)
     effects: list[Effect] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
+    sliced_by: str | None = None
+    slices: list[Slice] = field(default_factory=list)
+    slices_note: str = ""
     together: Together | None = None
     cost: float | None = None  # the total of `cost.metric` over the runs in the report
     tuning: TuningResult | None = None

@@ -114,7 +114,7 @@ def component_results(families: Families, pairs: list[PairResult]) -> Iterator[C
         gain, alone = families.latest(single).times(-data.sign), families.additions.get(name)
         kept, removed = (data.secondary[row] for row in single.rows)
         per_seed = kept.get("seconds", 0) + removed.get("seconds", 0)
-        gain_terms = {row: -data.sign * weight for row, weight in single.terms.items()}
+        is_scored = data.examples and single.terms
         yield ComponentResult(
             name=name,
             dataset=data.dataset,
@@ -130,7 +130,7 @@ def component_results(families: Families, pairs: list[PairResult]) -> Iterator[C
             also_off=data.variants[single.contrast.variants[0]].off or (),
             amounts=amounts[name],
             costs={key: mean - removed[key] for key, mean in kept.items() if key in removed},
-            examples=changes(data.examples, gain_terms) if data.examples and gain_terms else None,
+            examples=changes(data.results, single.contrast, data.dataset) if is_scored else None,
             gain_alone=alone.judgement.times(data.sign).mean if alone else None,
             interacts_with=[b if a == name else a for a, b in interacting if name in (a, b)],
             more_examples=gain.examples_to_settle

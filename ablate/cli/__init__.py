@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import ablate
-from ablate.cli import reporting, running, starting, watching
+from ablate.cli import examples, reporting, running, starting, watching
 from ablate.cli.streams import say
 from ablate.errors import AblateError, ExitCode
 
@@ -25,6 +25,7 @@ for command in (
     running.plan,
     running.run,
     reporting.report,
+    examples.examples,
     reporting.check,
     running.confirm,
     running.prune,

@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -18,7 +19,18 @@ if TYPE_CHECKING:
     from ablate.store.results import Results
 
 Format = Literal[
-    "table", "json", "markdown", "latex", "tabular", "csv", "runs", "html", "svg", "pdf", "png"
+    "table",
+    "json",
+    "markdown",
+    "comment",
+    "latex",
+    "tabular",
+    "csv",
+    "runs",
+    "html",
+    "svg",
+    "pdf",
+    "png",
 ]
 Files = Annotated[
     list[Path] | None,
@@ -71,6 +83,9 @@ def report(
         Literal["forest", "steps", "interactions", "levels", "datasets", "curves", "tuning"],
         Option(help="Which plot the svg, pdf and png formats draw."),
     ] = "forest",
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Add verdicts for each value of this column.")
+    ] = None,
     spec: Annotated[
         Path | None, Option(metavar="FILE", help="Take table, reported and aggregate from here.")
     ] = None,
@@ -91,6 +106,7 @@ def report(
     """Show the table and findings, for ablate's results or another tool's."""
     load_numerics()
     from ablate.analysis.analyse import analyse
+    from ablate.analysis.slices import with_slices
     from ablate.render import formats, screen, terminal, to_csv, to_runs
     from ablate.study.edits import edits_since
     from ablate.study.loading import presented
@@ -100,6 +116,8 @@ def report(
     _protect(out, files)
     if chosen in ("pdf", "png") and out is None and sys.stdout.isatty():
         raise AblateError(f"A {chosen} plot needs a file. Add --out plot.{chosen}.")
+    if by is not None and chosen not in ("table", "json", "markdown", "comment", "html"):
+        raise AblateError(f"The {chosen} format has no slices. Use another, or leave out --by.")
     choices = Choices(
         variant or (), seed or (), dataset or (), metric, full, goal, margin, mark, units
     )
@@ -110,6 +128,8 @@ def report(
         emit(to_csv.as_rows(to_runs.run_rows(results)), out)
         return
     analysed = analyse(presented(results, files[0], spec, aggregate, say), test)
+    if by is not None:
+        analysed = with_slices(analysed, replace(results, test=analysed.test), by)
     for notice in analysed.warnings if chosen in ("latex", "tabular") else []:
         say(notice.message)  # a paper's table has no room for them
     if chosen == "table" and out is None:

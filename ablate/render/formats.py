@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ablate.analysis.report import Report
 from ablate.errors import AblateError, listed, suggest
-from ablate.render import latex, markdown, sections, terminal, to_csv, to_json
+from ablate.render import comment, latex, markdown, sections, terminal, to_csv, to_json
 
 PLOT_REMEDY = "Plots need matplotlib, which the plot extra installs."
 _BY_SUFFIX = {".txt": "table", ".md": "markdown", ".tex": "latex", ".htm": "html"}
@@ -32,6 +32,8 @@ def render(report: Report, name: str, *, ticks: bool = False, plot: str = "fores
             return terminal.as_text(sections.document(report, ticks=ticks))
         case "markdown":
             return markdown.markdown(sections.document(report, ticks=ticks))
+        case "comment":
+            return comment.comment(report)
         case "json":
             return to_json.as_json(report)
         case "csv":
@@ -43,7 +45,7 @@ def render(report: Report, name: str, *, ticks: bool = False, plot: str = "fores
 
             return html(report, ticks=ticks, with_plots=can_plot())
     if name not in ("svg", "pdf", "png"):
-        known = dict.fromkeys([*_BY_SUFFIX.values(), "tabular"])
+        known = dict.fromkeys([*_BY_SUFFIX.values(), "tabular", "comment"])
         raise AblateError(f'There is no format "{name}". {suggest(name, known)}')
     if not can_plot():
         raise AblateError(PLOT_REMEDY)

@@ -10,6 +10,7 @@ from ablate.analysis.report import Report
 from ablate.errors import counted
 from ablate.render import sections
 from ablate.render.blocks import Block, Column, Tabular, printable
+from ablate.render.examples import SideBySide, side_by_side, slice_tables
 from ablate.render.variant_tables import step_tables, title_of
 
 _PLOTS = {
@@ -41,7 +42,7 @@ class Picture:
 def html(report: Report, *, ticks: bool = False, with_plots: bool = True) -> str:
     pictures = {name: _picture(name, report) if with_plots else [] for name in _PLOTS}
     first, *each = sections.tables(report, "Results", ticks=ticks)
-    parts: list[Block | Picture] = [
+    parts: list[Block | Picture | SideBySide] = [
         *sections.leading_findings(report),
         sections.warnings(report),
         *pictures["forest"],
@@ -51,6 +52,7 @@ def html(report: Report, *, ticks: bool = False, with_plots: bool = True) -> str
         *sections.own_findings(report),
         *each,
         *step_tables(report),
+        *slice_tables(report),
         *sections.tuning_tables(report),
         *pictures["tuning"],
         *pictures["curves"],
@@ -60,6 +62,7 @@ def html(report: Report, *, ticks: bool = False, with_plots: bool = True) -> str
         *pictures["datasets"],
         *sections.effect_tables(report),
         *sections.trade_offs(report),
+        *side_by_side(report),
         *sections.related(report),
         sections.checklist(report),
         sections.failures(report),
@@ -80,7 +83,7 @@ def fragment(report: Report) -> str:
     return _filled("notebook.html", sections.summary(report))
 
 
-def _filled(template: str, parts: Sequence[Block | Picture], **fields: str) -> str:
+def _filled(template: str, parts: Sequence[Block | Picture | SideBySide], **fields: str) -> str:
     loader = jinja2.PackageLoader(__package__, ".")
     environment = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True

@@ -8,10 +8,13 @@ from ablate.render.blocks import Block, Cell, Item, Items, Tabular, printable
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 # An underscore between letters or digits starts no emphasis, so it stays readable.
 _MARKUP = re.compile(r"[\\`*\[\]|~$#@&<>]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.")
+# GitHub links @name and #1 even where they are escaped, but not across a zero-width space.
+_MENTION = re.compile(r"(?<![A-Za-z\d])\\@|\\#(?=\d)|(?<![A-Za-z\d])(?i:GH)-(?=\d)")
 
 
 def _escaped(text: str) -> str:
-    return _MARKUP.sub(lambda mark: _ENTITIES.get(mark[0], "\\" + mark[0]), printable(text))
+    text = _MARKUP.sub(lambda mark: _ENTITIES.get(mark[0], "\\" + mark[0]), printable(text))
+    return _MENTION.sub(r"\g<0>&#8203;", text)
 
 
 def markdown(blocks: Iterable[Block]) -> str:

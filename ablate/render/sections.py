@@ -10,6 +10,7 @@ from ablate.analysis.report import INTERACTING, UNDECIDED, PairResult, Report, T
 from ablate.errors import counted, listed, on
 from ablate.plan.designs import families_shown_as
 from ablate.render.blocks import Block, Cell, Column, Item, Items, Tabular
+from ablate.render.examples import by_chance, noise_notes, slice_tables
 from ablate.render.labels import Labels
 from ablate.render.rows import MOST_SIDE_BY_SIDE
 from ablate.render.variant_tables import (
@@ -47,6 +48,7 @@ def document(report: Report, *, ticks: bool = False, without: Collection[str] = 
         details = [*each, *_own_tables(report), *own_findings(report), *details] if each else []
     return [
         *_leading(report, first, each),
+        *slice_tables(report),
         *details,
         *related(report),
         failures(report),
@@ -241,13 +243,14 @@ def trade_offs(report: Report) -> Iterator[Block]:
             Column(f"{report.metric.name} gain", [digits.signed(c.gain) for c in rows]),
             Column("fixes", [f"{c.examples.fixed:,}" if c.examples else "" for c in rows]),
             Column("breaks", [f"{c.examples.broken:,}" if c.examples else "" for c in rows]),
+            by_chance(rows),
         ]
         for name in dict.fromkeys(report.secondary + ["seconds"] * is_timed):
             signed = Digits.fitting((variant.mean_of(name) for variant in own), []).signed
             columns.append(Column(name, [signed(c.costs.get(name)) for c in rows], "extra"))
         if rows:
             note = "A positive gain is good. Other columns are with the component minus without it."
-            yield Tabular(f"Gain against cost{on(dataset)}", columns, [note])
+            yield Tabular(f"Gain against cost{on(dataset)}", columns, [note, *noise_notes(rows)])
         changed = [
             Item(f"{c.name} {verb} {', '.join(ids[:_EXAMPLES_SHOWN])}{_more(count)}")
             for c in rows

@@ -12,7 +12,7 @@ from ablate.credentials import Redactor, hidden_in
 from ablate.plan.design import Contrast
 from ablate.store.contrasts import contrasts_of
 from ablate.store.results import ExampleSet, Results, Run, Scores
-from ablate.store.trials.pooled import own_scores
+from ablate.store.trials.pooled import is_auc, own_scores
 
 MOST_KEPT = 50  # each way, for each comparison
 MOST_VALUES = 100  # of a column that can slice
@@ -50,10 +50,15 @@ class Comparison:
         )
         return {i: own for i, own in enumerate(zip(*by_seed, strict=False)) if None not in own}
 
+    @property
+    def is_ranking(self) -> bool:
+        name = self.results.metric.name
+        return name in self.runs[0][0].predictions and is_auc(name)
+
     @cached_property
     def least(self) -> float:
         """A change must be larger than this to count."""
-        if self.results.metric.name == "auc" and "auc" in self.runs[0][0].predictions:
+        if self.is_ranking:
             return LEAST_MOVE
         return 1e-12 * max((abs(gain) for own in self.gains.values() for gain in own), default=0)
 

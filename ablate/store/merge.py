@@ -65,8 +65,18 @@ def merged(parts: Mapping[Path, Results]) -> Results:
 
 def runs_among(sets: list[ExampleSet], results: Results) -> list[Run]:
     """The runs, pointing into `sets`, to which their own sets of examples are added."""
-    sets += (examples for examples in results.example_sets if examples not in sets)
-    places: dict[int | None, int] = dict(enumerate(map(sets.index, results.example_sets)))
+    places: dict[int | None, int] = {}
+    for at, own in enumerate(results.example_sets):
+        known = [(other.ids, other.groups, other.labels) for other in sets]
+        place = places[at] = [*known, key := (own.ids, own.groups, own.labels)].index(key)
+        if place == len(sets):
+            sets.append(own)
+        else:  # a column that differs between shards is an output
+            other = sets[place]
+            columns = {
+                n: column for n, column in own.columns.items() if other.columns.get(n) == column
+            }
+            sets[place] = replace(own, columns=columns, inputs=own.inputs | other.inputs)
     return [replace(run, example_set=places.get(run.example_set)) for run in results.runs]
 
 

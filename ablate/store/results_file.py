@@ -14,7 +14,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from ablate.errors import AblateError
 from ablate.spec.problems import place
-from ablate.store.results import Results
+from ablate.store.results import ExampleSet, Results, Run
 from ablate.store.trials.layout import RESULTS_FORMAT, holds_results, write_atomically
 
 VERSION = 2  # a file of version 1 is one of these that lacks some fields and statuses
@@ -90,7 +90,7 @@ def _inconsistency(results: Results) -> str | None:
             return f"the curve of {run.variant} on seed {run.seed} doesn't fit its steps"
         if run.example_set is not None:
             sets = results.example_sets[run.example_set : run.example_set + 1]
-            if not sets or not 0 < len(run.scores or []) <= len(sets[0].ids):
+            if not sets or not _fits(run, sets[0]):
                 return f"the scores of {run.variant} on seed {run.seed} don't fit their examples"
     counts = Counter((run.variant, run.seed, run.dataset) for run in results.runs)
     (((variant, seed, _), times),) = counts.most_common(1)
@@ -108,6 +108,15 @@ def _inconsistency(results: Results) -> str | None:
     nested = [*results.other_scales, *results.earlier]
     nested += filter(None, [results.confirmation, results.untuned])
     return next(filter(None, map(_inconsistency, nested)), None)
+
+
+def _fits(run: Run, examples: ExampleSet) -> bool:
+    count, size = len(run.scores or []), len(examples.ids)
+    own = [*run.other_scores.values(), *run.predictions.values()]
+    shared: list[list[Any]] = [examples.groups or examples.ids, *examples.columns.values()]
+    shared += [examples.labels or []] if run.predictions else []
+    is_even = all(len(c) == count for c in own) and all(len(c) == size for c in shared)
+    return is_even and 0 < count <= size
 
 
 def read_results(path: Path) -> Results | None:

@@ -8,7 +8,8 @@ from ablate.errors import AblateError, suggest
 from ablate.spec.goals import known_goal
 from ablate.store.choices import Choices
 from ablate.store.merge import merged
-from ablate.store.results import Measure, Results, Run
+from ablate.store.narrowing import errors_for
+from ablate.store.results import Measure, Notice, Results, Run
 from ablate.store.results_file import read_results
 
 
@@ -38,10 +39,9 @@ def rechosen(results: Results, choices: Choices) -> Results:
             raise AblateError(f'The results have no metric "{choices.metric}". {remedy}')
         if not (goal := choices.goal or known_goal(choices.metric)):
             raise AblateError(f'"{choices.metric}" needs --goal maximize or --goal minimize.')
-        metric, runs = (
-            Measure(choices.metric, goal, at=old.at),
-            [read_for(run, choices.metric) for run in runs],
-        )
+        per_example = any(choices.metric in run.other_scores for run in runs)
+        metric = Measure(choices.metric, goal, per_example=per_example, at=old.at)
+        runs = [_with_main(run, metric, old) for run in runs]
         results = replace(results, secondary=None)
     metric = replace(
         metric, goal=choices.goal or metric.goal, margin=choices.margin or metric.margin
@@ -53,6 +53,17 @@ def rechosen(results: Results, choices: Choices) -> Results:
             "These seeds were chosen in rounds for the recorded metric and margin, so verdicts on "
             "any other would lose their error rate. Change the spec, and run it again."
         )
+
+    if results.least_examples:
+        if old.per_example and not metric.per_example:
+            raise AblateError(f"{metric.name} isn't scored by example, so it can't be compared.")
+        words = (
+            f"Variants stopped once {old.name} was decided, and are judged here as if their sizes "
+            "were fixed, so false claims are a little likelier. To avoid that, change the spec "
+            "and run it again, which reuses every stored example."
+        )
+        notices = [*results.notices, Notice("stopped_for_other_criteria", words)]
+        results = replace(results, least_examples=None, notices=notices)
 
     def alike(others: list[Results]) -> list[Results]:
         fitting = [o for o in others if any(metric.name in run.metrics for run in o.runs)]
@@ -69,6 +80,16 @@ def rechosen(results: Results, choices: Choices) -> Results:
         other_scales=alike(results.other_scales),
         earlier=alike(results.earlier),
     )
+
+
+def _with_main(run: Run, metric: Measure, old: Measure) -> Run:
+    if not metric.per_example or metric.name not in run.metrics:
+        return read_for(run, metric.name)
+    others = {old.name: run.scores or []} | run.other_scores
+    if not run.scores or not (scores := others.pop(metric.name, None)):
+        error = f"has no {metric.name} for each example"
+        return replace(read_for(run, metric.name), status="failed", error=error)
+    return replace(run, scores=scores, other_scores=others, example_errors=errors_for(run, scores))
 
 
 def read_for(run: Run, metric: str) -> Run:

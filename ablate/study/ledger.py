@@ -16,6 +16,7 @@ from ablate.plan.plan import Arm, Plan, PlannedRun
 from ablate.plan.trial import Trial
 from ablate.spec.patch import tagged
 from ablate.spec.secrets import redactor_for
+from ablate.store.fields import Columns, with_fields
 from ablate.store.record import Examples, Record
 from ablate.store.results import (
     ExampleSet,
@@ -29,6 +30,7 @@ from ablate.store.results import (
     TuningRun,
 )
 from ablate.store.trials import Lookup
+from ablate.store.trials.tables import in_order
 from ablate.study.outline import outline_of
 from ablate.study.stages import stage_notices
 from ablate.study.tuning import Memory, Source, Tuner
@@ -76,6 +78,7 @@ class Ledger:
         self.lookups: dict[str, Lookup] = {}
         self._runs: dict[PlannedRun, tuple[Record, Run]] = {}
         self._example_sets: list[ExampleSet] = []
+        self._fields: dict[str | None, Columns] = {}  # by trial
         self._files: dict[ExampleFile, int] = {}  # each one's set
         self._redact = redactor_for(plan.spec)
 
@@ -146,7 +149,8 @@ class Ledger:
     def readable_results(self, left_out: Collection[str] = ()) -> Results:
         """With what only a reader needs."""
         if not self.plan.spec.examples:
-            return self.results(left_out)
+            results = self.results(left_out)
+            return with_fields(results, lambda run: self._fields[run.trial], self._redact)
         from ablate.study.example_runs import for_reading
 
         return for_reading(self.results(left_out), self.plan, self.lookups, self._redact)
@@ -176,7 +180,6 @@ class Ledger:
             return Run(arm.variant.name, seed, status, dataset=arm.dataset, trial=trial)
         if planned_run in self._runs and self._runs[planned_run][0] is record:
             return self._runs[planned_run][1]
-        example_set, scores = self._aligned(record.examples)
         endings = (self._ending(other) for other in lookup.replaced)
         run = Run(
             variant=arm.variant.name,
@@ -188,12 +191,11 @@ class Ledger:
             error=self._as_text(record.error or record.divergence),
             trial=trial,
             code=record.code or None,
-            example_set=example_set,
-            scores=scores,
             not_finite=record.not_finite,
             curve=record.curve,
             replaced=tuple(ending for ending in endings if ending != self._ending(record)),
         )
+        run = self._aligned(run, record.examples) if record.examples else run
         if lookup.sheet and not record.error:
             run = self._with_answers(run, lookup.sheet)
         elif price := self.plan.spec.cost.metric:
@@ -220,16 +222,29 @@ class Ledger:
     def _as_text(self, error: str | None) -> str | None:
         return error and self._redact(error).encode(errors="replace").decode()
 
-    def _aligned(self, examples: Examples | None) -> tuple[int | None, list[float] | None]:
-        """A trial's set of examples, which is stored once, and its scores in that set's order."""
-        if examples is None:
-            return None, None
+    def _aligned(self, run: Run, examples: Examples) -> Run:
+        """With the trial's set of examples, which is stored once, and its scores in that order."""
         order = sorted(range(len(examples.ids)), key=examples.ids.__getitem__)
-        groups = examples.groups and [examples.groups[index] for index in order]
-        found = ExampleSet([examples.ids[index] for index in order], groups)
+        groups = examples.groups and in_order(examples.groups, order)
+        labels = examples.labels and in_order(examples.labels, order)
+        hidden = self._redact.tree
+        found = ExampleSet(in_order(examples.ids, order), groups, labels=hidden(labels))
         if found not in self._example_sets:
             self._example_sets.append(found)
-        return self._example_sets.index(found), [examples.scores[index] for index in order]
+        self._fields[run.trial] = {n: in_order(own, order) for n, own in examples.fields.items()}
+        errors = Counter[str]()
+        for error, count in examples.errors.items():
+            errors[self._as_text(error) or ""] += count
+        return replace(
+            run,
+            example_set=self._example_sets.index(found),
+            scores=in_order(examples.scores, order),
+            other_scores={n: in_order(own, order) for n, own in examples.others.items()},
+            predictions={
+                n: hidden(in_order(own, order)) for n, own in examples.predictions.items()
+            },
+            example_errors=dict(errors),
+        )
 
     def _notices(self) -> list[Notice]:
         by_kind: dict[str, Counter[str]] = defaultdict(Counter)

@@ -32,11 +32,11 @@ def _joined(parts: dict[str, Attempt]) -> Attempt:
     labels = {key: "/".join(key.split("/")[shared:]) or "." for key in parts}
     sources: dict[str, list[str]] = defaultdict(list)
     for key, part in parts.items():
-        for name in part.metrics | part.means | part.unusable:
+        for name in part.metrics | part.examples | part.unusable:
             sources[name].append(f"{labels[key]}/{name}")
     joined = Attempt()
     for key, part in parts.items():
-        for field in ("metrics", "examples", "means", "unusable", "curves"):
+        for field in ("metrics", "examples", "fields", "means", "unusable", "curves"):
             for name, value in getattr(part, field).items():
                 own = f"{labels[key]}/{name}" if len(sources[name]) > 1 else name
                 getattr(joined, field)[own] = value

@@ -24,7 +24,7 @@ from ablate.store.trials.paths import ANY_OTHER, mark_of, matcher
 from ablate.store.trials.records import record_of
 from ablate.store.trials.values import sorting_for
 
-VERSION = 2  # raise it when the same output would be read differently
+VERSION = 3  # raise it when the same output would be read differently
 LARGEST_LOG = 2**28  # of a longer one, only the end is read
 _LINES_SHOWN = 10
 

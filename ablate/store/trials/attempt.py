@@ -6,10 +6,12 @@ from typing import Any
 BARE = ""  # the name of a value that was returned on its own
 JOURNALED = "in a journal"  # the `sorted_as` of an attempt at examples, which has no values itself
 IS_NAN, IS_INFINITE = "is NaN", "is infinite"  # how `unusable` says that a value diverged
+ERROR = "error"  # the field that says why an example failed
 
-Columns = tuple[list[str], list[float], list[str] | None]  # examples' ids, scores and groups
+# Examples' ids, scores and groups. A table with no scores has its metrics among its fields.
+Columns = tuple[list[str], list[float | None], list[str] | None]
 StoredCurve = tuple[str, str, str, str]  # see Curve
-VALUES = ("metrics", "examples", "means", "unusable", "curves", "error", "traceback")
+VALUES = ("metrics", "examples", "fields", "means", "unusable", "curves", "error", "traceback")
 
 
 @dataclass(slots=True)
@@ -19,6 +21,7 @@ class Attempt:
     name: str = ""
     metrics: dict[str, float] = field(default_factory=dict)
     examples: dict[str, Columns] = field(default_factory=dict)
+    fields: dict[str, dict[str, list[Any]]] = field(default_factory=dict)  # their further columns
     means: dict[str, float] = field(default_factory=dict)  # over examples
     unusable: dict[str, str] = field(default_factory=dict)  # why each is no number
     curves: dict[str, StoredCurve] = field(default_factory=dict)  # `metrics` has their last values

@@ -24,6 +24,11 @@ def class_of(value: Any) -> str:
     return _TRUTHS.get(text, text)
 
 
+def is_auc(metric: str) -> bool:
+    """Of a pooled metric, whose name may have its table's before it, as in test.auc."""
+    return metric.endswith("auc")
+
+
 def pooled_scores(
     metric: str, labels: Sequence[Any], predictions: Sequence[Any]
 ) -> list[float | None]:
@@ -31,14 +36,14 @@ def pooled_scores(
 
     `metric` is a key of PREDICTED. A ValueError completes a sentence that starts with its name.
     """
-    return _where_predicted(_auc if metric == "auc" else _macro_f1, labels, predictions)
+    return _where_predicted(_auc if is_auc(metric) else _macro_f1, labels, predictions)
 
 
 def own_scores(
     metric: str, labels: Sequence[Any], predictions: Sequence[Any]
 ) -> list[float | None]:
     """How well each example does by itself, from 0 to 1, for telling which ones changed."""
-    return _where_predicted(_placements if metric == "auc" else _hits, labels, predictions)
+    return _where_predicted(_placements if is_auc(metric) else _hits, labels, predictions)
 
 
 def _where_predicted(

@@ -3,8 +3,9 @@
 from ablate.errors import listed, suggest
 from ablate.spec.model import Metric
 from ablate.store.reading.points import at_chosen_point
-from ablate.store.record import Caution, Examples, Record
+from ablate.store.record import Caution, Record
 from ablate.store.trials.attempt import BARE, Attempt
+from ablate.store.trials.tables import scored
 from ablate.store.trials.values import IS_NONE
 
 
@@ -26,20 +27,22 @@ def record_of(attempt: Attempt, metric: Metric, *, has_run_well: bool = False) -
     has_run_well, curve = has_run_well or not attempt.error, None
     if attempt.curves or metric.at:
         attempt, curve = at_chosen_point(attempt, metric)
+    examples = None
+    if attempt.examples:
+        attempt, examples = scored(attempt, metric.name)
     metrics = attempt.means | attempt.metrics
     if BARE in metrics:
         metrics[metric.name] = metrics.pop(BARE)
     not_finite = tuple(name or metric.name for name in attempt.not_finite)
-    error, divergence, examples = attempt.error or _fault(attempt, metric), None, None
+    is_scored = bool(examples and metric.per_example)
+    error, divergence = attempt.error or (None if is_scored else _fault(attempt, metric)), None
     if metric.name in not_finite and not attempt.error:
         error, divergence = None, error
     if error or divergence:
         metrics.pop(metric.name, None)
-    elif metric.per_example:
-        examples = Examples(*attempt.examples.get(metric.name) or attempt.examples[BARE])
     return Record(
         metrics,
-        examples,
+        examples if is_scored and not (error or divergence) else None,
         attempt.seconds,
         attempt.wall_seconds,
         error,
@@ -59,8 +62,7 @@ def record_of(attempt: Attempt, metric: Metric, *, has_run_well: bool = False) -
 def _fault(attempt: Attempt, metric: Metric) -> str | None:
     """Why the returned values don't give the metric."""
     name = metric.name
-    usable = attempt.examples if metric.per_example else attempt.metrics
-    if name in usable or BARE in usable:
+    if not metric.per_example and (name in attempt.metrics or BARE in attempt.metrics):
         return None
     unusable = attempt.unusable
     if reason := unusable.get(name) or unusable.get(BARE):

@@ -1,13 +1,17 @@
 """Sorting what a trial returned into numbers, curves, per-example scores, and what is neither."""
 
+import json
 import math
 from array import array
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import pairwise
 from typing import Any
 
-from ablate.store.trials.attempt import BARE, IS_INFINITE, IS_NAN, Attempt, Columns
+from ablate.credentials import Redactor
+from ablate.store.trials.attempt import BARE, ERROR, IS_INFINITE, IS_NAN, Attempt, Columns
 from ablate.store.trials.curves import Curve
 
 DEEPEST = 3
@@ -15,6 +19,7 @@ MOST_METRICS = 20  # more plain numbers than this, under per_example, are exampl
 LISTS = "list of "  # how the tables of returned lists are named
 IS_NONE = "is None. Is a return statement missing?"
 IS_TEXT = "is the text"
+_LONGEST_FIELD = 10_000
 _ENDS_EARLY = "is missing from the last rows. If it isn't measured every time, set metric.at"
 
 
@@ -27,6 +32,8 @@ def values_of(returned: Any, examples_of: str | None) -> Attempt:
     if type(returned) in (float, int) and -1e300 < returned < 1e300:
         return Attempt(metrics={BARE: float(returned)})
     returned, values = _unpacked(returned), Attempt()
+    if examples_of and _is_series(returned) and examples_of in returned:
+        returned = returned.to_dict()
     is_named = _is_mapping(returned) and not (
         examples_of and _is_bare_scores(returned, examples_of)
     )
@@ -182,7 +189,7 @@ def _unpacked(returned: Any) -> Any:
 
 def _is_bare_scores(mapping: Any, metric: str) -> bool:
     """Whether it maps ids to scores, not names to metrics."""
-    has_columns = any(_is_mapping(value) or type(value) is list for value in mapping.values())
+    has_columns = any(_is_mapping(value) or _is_table(value) for value in mapping.values())
     are_ids = len(mapping) > MOST_METRICS or all(str(key)[-1:].isdigit() for key in mapping)
     return are_ids and metric not in mapping and not has_columns
 
@@ -193,16 +200,24 @@ def _is_mapping(value: Any) -> bool:
     return kind is dict or (kind not in (float, int, bool) and isinstance(value, Mapping))
 
 
+def _is_table(value: Any) -> bool:
+    """A list of records, a DataFrame or a Series."""
+    return type(value) is list or hasattr(value, "iloc")
+
+
+def _is_series(value: Any) -> bool:
+    return hasattr(value, "iloc") and value.ndim == 1
+
+
 def _collect(values: Attempt, mapping: Any, prefix: str, examples_of: str | None) -> None:
     for key, value in mapping.items():
         name = f"{prefix}{key}"
         nested = _is_mapping(value)
         leads_to_examples = (examples_of or "").startswith(f"{name}.")
         try:
-            if examples_of and not leads_to_examples and (nested or type(value) is list):
-                columns = _examples(value)
-                values.means[name] = math.fsum(columns[1]) / len(columns[1])
-                values.examples[name] = columns
+            if examples_of and (_is_table(value) or (nested and not leads_to_examples)):
+                values.examples[name], fields = _examples(value)
+                values.fields |= {name: fields} if fields else {}
             elif nested and name.count(".") < DEEPEST:
                 _collect(values, value, f"{name}.", examples_of)
             else:
@@ -236,30 +251,67 @@ def _as_float(value: Any) -> float:
         raise _UnusableError(f"is a {type(value).__name__}{shape}, not one number") from None
 
 
-def _examples(value: Any) -> Columns:
-    groups = None
-    if _is_mapping(value):
-        pairs = list(value.items())
-    elif all(_is_mapping(row) and "id" in row and "score" in row for row in value):
-        pairs = [(row["id"], row["score"]) for row in value]
-        if any(row.get("group") is not None for row in value):
-            if lone := [row["id"] for row in value if row.get("group") is None]:
-                raise _UnusableError(f'has groups, but none for the example "{lone[0]}"')
-            groups = [_text(row["group"]) for row in value]
-    else:
-        raise _UnusableError('must be a list of {"id": ..., "score": ...}, or map ids to scores')
-    if not pairs:
+def _examples(value: Any) -> tuple[Columns, dict[str, list[Any]]]:
+    columns = _columns(value)
+    ids, groups = [*map(_text, columns.pop("id"))], columns.pop("group", [])
+    if not ids:
         raise _UnusableError("has no examples")
-    scores: dict[str, float] = {}
-    for key, score in pairs:
-        example = _text(key)
-        if example in scores:
-            raise _UnusableError(f'has the example "{example}" twice')
+    if len(set(ids)) < len(ids):
+        twice = next(example for example, count in Counter(ids).items() if count > 1)
+        raise _UnusableError(f'has the example "{twice}" twice')
+    lone = [example for example, group in zip(ids, groups, strict=False) if is_gap(group)]
+    if 0 < len(lone) < len(ids):
+        raise _UnusableError(f'has groups, but none for the example "{lone[0]}"')
+    errors = [_error(error) for error in columns.get(ERROR) or [None] * len(ids)]
+    scores: list[float | None] = []
+    for example, score, error in zip(ids, columns.pop("score", []), errors, strict=False):
         try:
-            scores[example] = _number(score)
+            scores.append(None if error or score is None else _number(score))
         except _UnusableError as reason:
             raise _UnusableError(f'for the example "{example}" {reason}') from None
-    return list(scores), list(scores.values()), groups
+    fields = {name: [*map(_field, column)] for name, column in columns.items()}
+    fields |= {ERROR: errors} if any(errors) else {}
+    return (ids, scores, [*map(_text, groups)] if groups and not lone else None), fields
+
+
+def _columns(table: Any) -> dict[str, list[Any]]:
+    if _is_mapping(table):
+        return {"id": list(table), "score": list(table.values())}
+    if _is_series(table):
+        table = table.to_frame("score")
+    if hasattr(table, "iloc"):
+        index = table.index
+        named = {n: list(index.get_level_values(n)) for n in index.names if n is not None}
+        return {"id": list(index)} | {str(n): c for n, c in (named | table.to_dict("list")).items()}
+    if not all(_is_mapping(row) and "id" in row for row in table):
+        raise _UnusableError('must be a list of {"id": ..., "score": ...}, or map ids to scores')
+    names = {"id": None} | {name: None for row in table for name in row}
+    return {str(name): [row.get(name) for row in table] for name in names}
+
+
+def is_gap(value: Any) -> bool:
+    """pandas writes NaN for None."""
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def _error(value: Any) -> str | None:
+    """A number under that name is a measurement."""
+    if isinstance(value, BaseException):
+        value = f"{type(value).__name__}: {value}"
+    return _field(value) if isinstance(value, str) and value else None
+
+
+def _field(value: Any) -> Any:
+    """A number, text or None."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if value is None or type(value) in (bool, int, float):
+        return value
+    if isinstance(value, (dict, list, tuple)):
+        with suppress(TypeError, ValueError):
+            value = json.dumps(value, ensure_ascii=False, default=str)
+    text = str(value)
+    return text if len(text) < _LONGEST_FIELD else Redactor()(text)[:_LONGEST_FIELD]
 
 
 def _text(key: Any) -> str:
