@@ -64,9 +64,10 @@ def _values(results: Results, column: str) -> list[list[str]]:
         ({GROUP: own.groups} if own.groups else {}) | own.columns for own in results.example_sets
     ]
     if not any(column in own for own in known):
+        remedy = suggest(column, {name: None for own in known for name in own})
         raise AblateError(
             f'--by: the examples have no column "{column}" that is the same for every variant and '
-            f"has at most {MOST_VALUES} values. {suggest(column, {n for own in known for n in own})}"
+            f"has at most {MOST_VALUES} values. {remedy}"
         )
     values = [own.get(column, []) for own in known]
     if len(count := {value for own in values for value in own}) > MOST_VALUES:

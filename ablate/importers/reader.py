@@ -35,7 +35,7 @@ def import_results(paths: Sequence[Path], choices: Choices) -> tuple[Results, st
             "unfinished runs with no variant or seed",
         )
         table = without_summaries(table, roles, choices)
-        components, variants, names = _variants(table, roles.variant, questions)
+        components, variants, names = variants_in(table, roles.variant, questions)
         runs = build_runs(table, roles, names, questions)
         runs, paired = arrange(table, roles, runs, variants[0].name, questions)
     except AblateError:
@@ -88,7 +88,7 @@ def _read_all(paths: Sequence[Path], choices: Choices) -> Table:
     return whole
 
 
-def _variants(
+def variants_in(
     table: Table, columns: list[str], questions: Questions
 ) -> tuple[list[str], list[StoredVariant], list[str]]:
     """The components, the variants with the reference first, and each row's variant."""

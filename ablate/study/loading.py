@@ -27,9 +27,10 @@ def results_in(
         raise AblateError("--scale goes with a spec. A results file shows all its scales.")
     if results := load_results(files, choices):
         return results
+    from ablate.importers.evals.study import import_logs
     from ablate.importers.reader import import_results
 
-    results, how = import_results(files, choices)
+    results, how = import_logs(files, choices) or import_results(files, choices)
     say(how)
     return results
 

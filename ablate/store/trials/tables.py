@@ -22,6 +22,12 @@ def mean_of(scores: list[float | None]) -> float | None:
     return math.fsum(known) / len(known) if known else None
 
 
+def first_line(error: str) -> str:
+    """Cut between words, so that no part of a credential is left to be missed later."""
+    line = error.strip().split("\n")[0]
+    return line if len(line) <= _LONGEST_ERROR else f"{line[:_LONGEST_ERROR].rpartition(' ')[0]}..."
+
+
 def scored(attempt: Attempt, metric: str) -> tuple[Attempt, Examples | None]:
     """The attempt with every table's means, and the metric's examples if it has any."""
     found: dict[str, Examples] = {}
@@ -52,7 +58,7 @@ def _metrics_in(attempt: Attempt, table: str, metric: str) -> Iterator[tuple[str
 
     def examples(own: list[float | None], **more: Any) -> Examples:
         why = (e or NO_SCORE for score, e in zip(own, errors, strict=True) if score is None)
-        counts = Counter(text.strip().split("\n")[0][:_LONGEST_ERROR] for text in why)
+        counts = Counter(map(first_line, why))
         return Examples(ids, own, groups, errors=dict(counts), fields=texts, **more)
 
     def named(column: str) -> str:

@@ -1,0 +1,1 @@
+"""Per-example results from the logs of Inspect, lm-evaluation-harness and promptfoo."""
