@@ -1,7 +1,9 @@
 """Verdicts on the examples that share a column's value, corrected for the number of such slices."""
 
+import math
 from collections import Counter, defaultdict
 from dataclasses import replace
+from typing import Any
 
 from ablate.analysis.families import Families
 from ablate.analysis.measurements import Measurements
@@ -12,7 +14,7 @@ from ablate.errors import AblateError, counted, suggest
 from ablate.store.contrasts import contrasts_of
 from ablate.store.flips import MOST_VALUES
 from ablate.store.narrowing import narrowed
-from ablate.store.results import ExampleSet, Results
+from ablate.store.results import Results, Run
 
 GROUP = "group"
 FEWEST = 20  # examples; on fewer, a t test of scores that are 0 or 1 is not to be trusted
@@ -38,8 +40,10 @@ def with_slices(report: Report, results: Results, column: str) -> Report:
         Slice(name, sum(map(len, places[name])), _components(part, sizes[name], alpha))
         for name, part in parts.items()
     ]
-    notes = [f"Verdicts are corrected for {counted(tested, 'slice')}; intervals are not."]
-    notes += ["A verdict in one slice and none in another doesn't show that the two differ."]
+    notes = [
+        f"Verdicts are corrected for {counted(tested, 'slice')}; intervals are not.",
+        "A verdict in one slice and none in another doesn't show that the two differ.",
+    ] * bool(tested)
     if any(c.verdict == "unmeasured" for own in slices for c in own.components):
         enough = f"{FEWEST} examples" + f", {FEWEST_OF_A_CLASS} of each class" * _is_pooled(results)
         enough += " and two groups" * (bool(groups) and not is_by_group)
@@ -92,30 +96,31 @@ def _is_pooled(results: Results) -> bool:
 def _testable(part: Results) -> set[str | None]:
     """The data sets on which the slice is large enough. That never depends on the scores."""
 
-    def is_enough(examples: ExampleSet) -> bool:
-        classes = Counter(examples.labels or []) if _is_pooled(part) else {}
-        return len(examples.ids) >= FEWEST and min(classes.values(), default=FEWEST) >= (
-            FEWEST_OF_A_CLASS
-        )
+    def is_enough(run: Run) -> bool:
+        examples = part.example_sets[run.example_set or 0]
+        classes = Counter((examples.labels or [])[: len(run.scores or [])] * _is_pooled(part))
+        return len(examples.ids) >= FEWEST and all(n >= FEWEST_OF_A_CLASS for n in classes.values())
 
-    enough = {at for at, examples in enumerate(part.example_sets) if is_enough(examples)}
-    return {run.dataset for run in part.runs if run.example_set in enough}
+    scored = [run for run in part.runs if run.scores]
+    return {run.dataset for run in scored} - {run.dataset for run in scored if not is_enough(run)}
 
 
 def _looks(results: Results) -> int:
-    """How many sizes a variant could have stopped at. Sharing alpha among them covers any."""
-    return 1
+    """A test at a size that the data chose counts once for each doubling that was possible."""
+    least, most = results.least_examples, max(len(own.ids) for own in results.example_sets)
+    return 1 + math.ceil(math.log2(most / least)) if least and least < most else 1
 
 
 def _components(part: Results, testable: set[str | None], alpha: float) -> list[ComponentResult]:
     found = []
-    for dataset in dict.fromkeys(run.dataset for run in part.runs if run.scores):
+    for dataset in dict.fromkeys(run.dataset for run in part.runs if run.has_ended):
         runs = [run for run in part.runs if run.dataset == dataset]
         families = Families(Measurements(part, dataset, runs, alpha), contrasts_of(part))
         for own in component_results(families, []):
             changed = own.examples and replace(own.examples, fixes=[], breaks=[])
             own = replace(own, examples=changed, costs={})
             if dataset not in testable or not changed or changed.compared < FEWEST:
-                own = replace(own, verdict="unmeasured", interval=None, bounds=None, p=None)
+                untested: dict[str, Any] = dict.fromkeys(["interval", "bounds", "p", "more_examples"])
+                own = replace(own, verdict="unmeasured", **untested)
             found.append(own)
     return found

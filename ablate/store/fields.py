@@ -36,13 +36,13 @@ def with_fields(results: Results, fields_of: Callable[[Run], Columns], redact: R
         hidden = {*shared(run.example_set), results.metric.name}
         return {name: own[index] for name, own in fields[id(run)].items() if name not in hidden}
 
-    results = with_texts(results, input_of, outputs_of, redact)
+    readable = with_texts(results, input_of, outputs_of, redact)
     example_sets = []
-    for at, own in enumerate(results.example_sets):
+    for at, own in enumerate(readable.example_sets):
         names, rows = list(shared(at)), zip(*shared(at).values(), strict=True)
         columns = columns_of((dict(zip(names, row, strict=True)) for row in rows), redact)
         example_sets.append(replace(own, columns=columns))
-    return replace(results, example_sets=example_sets)
+    return replace(readable, example_sets=example_sets)
 
 
 def _shared(runs: list[tuple[Columns, list[float | None]]]) -> Columns:

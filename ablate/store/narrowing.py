@@ -44,7 +44,8 @@ def _run(run: Run, metric: str, examples: ExampleSet, kept: list[int]) -> Run:
                 columns[name] = []
     means = {name: mean for name, own in columns.items() if (mean := mean_of(own)) is not None}
     if metric not in means:
-        return Run(run.variant, run.seed, "left_out", dataset=run.dataset, trial=run.trial)
+        bare = Run(run.variant, run.seed, "left_out", dataset=run.dataset, trial=run.trial)
+        return replace(bare, status="failed", error=NO_SCORE) if order else bare
     scores = columns.pop(metric)
     return replace(
         run,

@@ -33,10 +33,11 @@ def import_logs(paths: Sequence[Path], choices: Choices) -> tuple[Results, str] 
     if not (logs := read_logs(paths)):
         return None
     redact = Redactor(in_tree([os.environ, *(log.settings for log in logs)]))
-    table, questions = _table(logs, redact), Questions(choices)
+    questions = Questions(choices)
+    metric = _metric(logs, listed(paths, 3), questions)
+    logs, table = _table(logs, metric.name, redact)
     variant, dataset = _roles(table, questions)
     components, variants, names = variants_in(table, variant, questions)
-    metric = _metric(logs, table.source, questions)
     questions.stop_if_any(table.source)
     datasets = [name or None for name in labels(table, dataset)]
     seeds = _seeds(table, [*zip(names, datasets, strict=True)], choices)
@@ -76,11 +77,16 @@ def import_logs(paths: Sequence[Path], choices: Choices) -> tuple[Results, str] 
     return with_fields(results, lambda run: fields[id(run)], redact), how
 
 
-def _table(logs: list[Log], redact: Redactor) -> Table:
-    """A row of settings for each log. Its folder is the first in which the paths differ."""
+def _table(logs: list[Log], metric: str, redact: Redactor) -> tuple[list[Log], Table]:
+    """The logs that have the metric, with their settings. `folder` is where their paths part."""
+    tasks = {log.task for log in logs for s in log.samples if s.error or metric in s.scores}
+    others = listed(sorted({log.task for log in logs} - tasks))
+    logs = [log for log in logs if log.task in tasks]
     folders = [log.path.resolve().parent for log in logs]
     top = os.path.commonpath(folders)
     table = Table(listed(dict.fromkeys(log.path for log in logs), 3), [], [])
+    if others:
+        table.warn("skipped_rows", f"Left out the tasks that have no {metric}: {others}.")
     for log, folder in zip(logs, folders, strict=True):
         places = {_FOLDER: (folder.relative_to(top).parts or ("",))[0], FILE: log.path.stem}
         cells = redact.tree(log.settings) | {_TASK: log.task} | places
@@ -90,7 +96,7 @@ def _table(logs: list[Log], redact: Redactor) -> Table:
     for name in (name for name, values in table.columns.items() if values):
         for row in table.rows:
             row[name] = row[name] or "default"
-    return table
+    return logs, table
 
 
 def _text(value: Any) -> str:
@@ -143,9 +149,10 @@ def _seeds(table: Table, arms: list[tuple[str, str | None]], given: Choices) -> 
     for arm, key, row in zip(arms, keys, table.rows, strict=True):
         if (first := seen[arm].setdefault(key, row)) is not row:
             differing = listed(name for name in table.columns if first[name] != row[name])
+            differing = differing or "nothing does, so give each a label"
             raise AblateError(
                 f"{first.place} and {row.place}: both are {arm[0]}{on(arm[1])}. Leave one out, or "
-                f"give --variant, --dataset or --seed what tells them apart: {differing or 'a label'}."
+                f"give --variant, --dataset or --seed what tells them apart: {differing}."
             )
     return [sorted(seen[arm]).index(key) for arm, key in zip(arms, keys, strict=True)]
 
@@ -162,7 +169,7 @@ def _paired(
 ) -> ExampleSet:
     """The examples that every finished log has. What an unfinished one lacks has failed."""
     first: dict[str, tuple[Log, object]] = {}
-    for log, sample in ((log, sample) for log, _ in logs for sample in log.samples):
+    for log, sample in ((own, sample) for own, _ in logs for sample in own.samples):
         other, identity = first.setdefault(sample.id, (log, sample.identity))
         if identity != sample.identity:
             raise AblateError(

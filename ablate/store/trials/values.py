@@ -20,6 +20,7 @@ LISTS = "list of "  # how the tables of returned lists are named
 IS_NONE = "is None. Is a return statement missing?"
 IS_TEXT = "is the text"
 _LONGEST_FIELD = 10_000
+_WITHOUT_KEYS = Redactor()
 _ENDS_EARLY = "is missing from the last rows. If it isn't measured every time, set metric.at"
 
 
@@ -310,8 +311,7 @@ def _field(value: Any) -> Any:
     if isinstance(value, (dict, list, tuple)):
         with suppress(TypeError, ValueError):
             value = json.dumps(value, ensure_ascii=False, default=str)
-    text = str(value)
-    return text if len(text) < _LONGEST_FIELD else Redactor()(text)[:_LONGEST_FIELD]
+    return _WITHOUT_KEYS(str(value))[:_LONGEST_FIELD]
 
 
 def _text(key: Any) -> str:
