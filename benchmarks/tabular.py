@@ -54,7 +54,9 @@ def verdicts(study):
 
     def rows(cfg, seed):
         both = enumerate(zip(y.tolist(), out_of_fold(**cfg, seed=seed).tolist(), strict=True))
-        return [{"id": i, "label": a, "probability": p, "prediction": p > 0.5} for i, (a, p) in both]
+        return [
+            {"id": i, "label": a, "probability": p, "prediction": p > 0.5} for i, (a, p) in both
+        ]
 
     for metric in ("auc", "macro_f1"):
 

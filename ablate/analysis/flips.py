@@ -96,6 +96,8 @@ def _flip(found: Comparison, index: int, way: int) -> Flip:
         seed=runs[0].seed if len(found.runs) > 1 else None,
         variants=(runs[0].variant, runs[1].variant),
         scores=(scores[0][index] or 0.0, scores[1][index] or 0.0),
-        input=found.examples.inputs.get(name, {}),
+        input={
+            k: v for k, v in found.examples.inputs.get(name, {}).items() if (k, v) != ("id", name)
+        },
         outputs=(runs[0].outputs.get(name, {}), runs[1].outputs.get(name, {})),
     )

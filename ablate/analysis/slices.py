@@ -52,7 +52,7 @@ def with_slices(report: Report, results: Results, column: str) -> Report:
         notes.append("Each slice is one group, so its examples count as independent.")
     if looks > 1:
         notes.append(
-            "Variants stopped on their overall verdict, which biases a slice's gain a little, "
+            "Variants could stop on their overall verdict, which biases a slice's gain a little, "
             "so these verdicts ask for more evidence. Without examples.min, they would not."
         )
     return replace(report, slices=slices, sliced_by=column, slices_note=" ".join(notes))
@@ -71,7 +71,7 @@ def _values(results: Results, column: str) -> list[list[str]]:
         remedy = suggest(column, {name: None for own in known for name in own})
         raise AblateError(
             f'--by: the examples have no column "{column}" that is the same for every variant and '
-            f"has at most {MOST_VALUES} values. {remedy}"
+            f"has at most {MOST_VALUES} short values. {remedy}"
         )
     values = [own.get(column, []) for own in known]
     if len(count := {value for own in values for value in own}) > MOST_VALUES:
@@ -120,7 +120,9 @@ def _components(part: Results, testable: set[str | None], alpha: float) -> list[
             changed = own.examples and replace(own.examples, fixes=[], breaks=[])
             own = replace(own, examples=changed, costs={})
             if dataset not in testable or not changed or changed.compared < FEWEST:
-                untested: dict[str, Any] = dict.fromkeys(["interval", "bounds", "p", "more_examples"])
+                untested: dict[str, Any] = dict.fromkeys(
+                    ["interval", "bounds", "p", "more_examples"]
+                )
                 own = replace(own, verdict="unmeasured", **untested)
             found.append(own)
     return found

@@ -17,7 +17,7 @@ from ablate.store.trials.pooled import is_auc, own_scores
 MOST_KEPT = 50  # each way, for each comparison
 MOST_VALUES = 100  # of a column that can slice
 LEAST_MOVE = 0.1  # in AUC nearly every example moves a little, so smaller moves don't count
-_LONGEST_TEXT, _LONGEST_VALUE, _MOST_FIELDS = 2_000, 200, 20
+_LONGEST_TEXT, _LONGEST_VALUE, _MOST_FIELDS = 2_000, 100, 20
 
 Fields = Mapping[str, Any]
 

@@ -58,7 +58,7 @@ def rechosen(results: Results, choices: Choices) -> Results:
         if old.per_example and not metric.per_example:
             raise AblateError(f"{metric.name} isn't scored by example, so it can't be compared.")
         words = (
-            f"Variants stopped once {old.name} was decided, and are judged here as if their sizes "
+            f"Variants could stop once {old.name} was decided, and are judged here as if their sizes "
             "were fixed, so false claims are a little likelier. To avoid that, change the spec "
             "and run it again, which reuses every stored example."
         )

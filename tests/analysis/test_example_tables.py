@@ -62,7 +62,11 @@ def test_an_error_or_no_score_is_a_failed_example(results_of):
     ("rows", "status", "error"),
     [
         ([{"id": 1, "score": None, "error": "down"}], "failed", "f1 failed on every example: down"),
-        ([{"id": 1, "value": 1}], "failed", 'f1 needs a "score" for each example. It has id, value'),
+        (
+            [{"id": 1, "value": 1}],
+            "failed",
+            'f1 needs a "score" for each example. It has id, value',
+        ),
         ([{"id": 1, "score": 1}] * 2, "failed", 'f1 has the example "1" twice'),
         ([{"id": 1, "f1": float("nan")}], "diverged", 'f1 for the example "1" is NaN'),
         ([{"id": 1, "score": 1, "error": 0.3}], "ok", None),
@@ -76,7 +80,9 @@ def test_tables_that_give_no_score(results_of, rows, status, error):
 def test_series_and_frames_are_paired_by_their_index_or_id(results_of, pd):
     def frame(cfg):
         right = [i % 2 or cfg["a"] for i in range(40)]
-        table = pd.DataFrame({"score": right, "kind": ["even", "odd"] * 20}).astype({"score": float})
+        table = pd.DataFrame({"score": right, "kind": ["even", "odd"] * 20}).astype(
+            {"score": float}
+        )
         return table.sample(frac=1, random_state=int(cfg["a"]))
 
     for function in (
@@ -110,9 +116,11 @@ def test_any_metric_can_become_the_main_one(results_of):
 
 
 def test_another_metric_of_a_study_that_stopped_early_is_judged_as_fixed(results_of):
-    results = rechosen(replace(results_of(two_metrics), least_examples=20), Choices(metric="recall"))
+    results = rechosen(
+        replace(results_of(two_metrics), least_examples=20), Choices(metric="recall")
+    )
     assert results.least_examples is None
-    assert "Variants stopped once f1 was decided" in analyse(results).warnings[0].message
+    assert "Variants could stop once f1 was decided" in analyse(results).warnings[0].message
 
 
 def coin(cfg, seed):
@@ -145,7 +153,10 @@ def test_only_the_largest_flips_keep_their_texts(results_of):
     (examples,) = results.example_sets
     assert set(examples.inputs) == set(results.runs[1].outputs) == set(map(str, range(450, 500)))
     assert len(examples.inputs["499"]["question"]) < 2020
-    assert [run.outputs["499"] for run in results.runs[:2]] == [{"answer": "True"}, {"answer": "False"}]
+    assert [run.outputs["499"] for run in results.runs[:2]] == [
+        {"answer": "True"},
+        {"answer": "False"},
+    ]
     with pytest.raises(ablate.AblateError, match='no column "answer" that is the same'):
         sliced(results, "answer")
 
@@ -167,7 +178,9 @@ def opposed(cfg):
         return i % 7 < 3 or (i % 7 < 5 and cfg["a"] == (i < 100))
 
     kinds = ["numeric"] * 100 + ["prose"] * 100 + ["rare"] * 7
-    return [{"id": i, "score": is_right(i), "kind": k, "group": i // 25} for i, k in enumerate(kinds)]
+    return [
+        {"id": i, "score": is_right(i), "kind": k, "group": i // 25} for i, k in enumerate(kinds)
+    ]
 
 
 def test_slices_find_what_cancels_overall(results_of):
@@ -195,7 +208,9 @@ def test_many_slices_share_one_chance_of_a_false_claim(results_of):
     blank = results_of(lambda cfg: [{"id": i, "score": 0, "kind": i % 10} for i in range(400)])
     corrected = plain = 0
     for _ in range(100):
-        runs = [replace(r, scores=(rng.random(400) < 0.6).astype(float).tolist()) for r in blank.runs]
+        runs = [
+            replace(r, scores=(rng.random(400) < 0.6).astype(float).tolist()) for r in blank.runs
+        ]
         parts = sliced(replace(blank, runs=runs), "kind")[0].values()
         corrected += any(own.verdict in ("helps", "hurts") for own in parts)
         plain += any(own.p < 0.05 for own in parts)
@@ -226,7 +241,10 @@ def test_auc_and_macro_f1_are_computed_again_for_each_slice(results_of):
         return f1_score(labels, values > 1, average="macro")
 
     by_auc = results_of(classified, "auc")
-    for results, score in ((by_auc, roc_auc_score), (rechosen(by_auc, Choices(metric="macro_f1")), macro)):
+    for results, score in (
+        (by_auc, roc_auc_score),
+        (rechosen(by_auc, Choices(metric="macro_f1")), macro),
+    ):
         (component,), (parts, _) = analyse(results).components, sliced(results, "site")
         assert (component.verdict, parts["1"].verdict) == ("helps", "helps")
         assert component.gain == pytest.approx(gain(score, SITE >= 0))

@@ -42,7 +42,9 @@ def test_inspect_names_variants_by_task_arguments_and_scores_no_error():
     assert flip.outputs == ({"output": "It is 11"}, {"output": "It is 1"})
 
 
-@pytest.mark.parametrize(("status", "scores"), [("success", [1, None, 0]), ("error", [1, None, 0, None])])
+@pytest.mark.parametrize(
+    ("status", "scores"), [("success", [1, None, 0]), ("error", [1, None, 0, None])]
+)
 def test_samples_that_a_log_lacks_fail_only_if_it_is_unfinished(tmp_path, status, scores):
     def cut(log):
         log.update(status=status, samples=log["samples"][2::-1])
@@ -94,7 +96,10 @@ def test_what_inspect_writes_by_default(tmp_path):
         task = inspect_ai.Task(data, solver=say(text), scorer=match("exact"), name=name)
         inspect_ai.eval(task, "mockllm/model", epochs=2, log_dir=str(tmp_path), display="none")
     results = read(tmp_path.glob("*.eval"))
-    assert {run.variant: run.scores for run in results.runs} == {"full": [0.5] * 3, "no_hint": [0] * 3}
+    assert {run.variant: run.scores for run in results.runs} == {
+        "full": [0.5] * 3,
+        "no_hint": [0] * 3,
+    }
 
 
 @pytest.mark.parametrize("metric", ["acc", "exact_match,whole", "exact_match,first"])

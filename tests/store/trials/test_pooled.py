@@ -34,7 +34,9 @@ def test_macro_f1_is_scikit_learns_and_its_paired_error_is_the_bootstraps():
         counts = np.bincount(4 * y[rows] + p[rows], minlength=16).reshape(4, 4)
         return np.mean(2 * counts.diagonal() / (counts.sum(0) + counts.sum(1)))
 
-    gaps = [macro(models[0], rows) - macro(models[1], rows) for rows in rng.choice(500, (3000, 500))]
+    gaps = [
+        macro(models[0], rows) - macro(models[1], rows) for rows in rng.choice(500, (3000, 500))
+    ]
     assert error_of(scores[0] - scores[1]) == pytest.approx(np.std(gaps), rel=0.05)
 
 
