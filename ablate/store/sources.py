@@ -58,9 +58,9 @@ def rechosen(results: Results, choices: Choices) -> Results:
         if old.per_example and not metric.per_example:
             raise AblateError(f"{metric.name} isn't scored by example, so it can't be compared.")
         words = (
-            f"Variants could stop once {old.name} was decided, and are judged here as if their sizes "
-            "were fixed, so false claims are a little likelier. To avoid that, change the spec "
-            "and run it again, which reuses every stored example."
+            f"Variants could stop once {old.name} was decided, and are judged here as if their "
+            "sizes were fixed, so false claims are a little likelier. To avoid that, change the "
+            "spec and run it again, which reuses every stored example."
         )
         notices = [*results.notices, Notice("stopped_for_other_criteria", words)]
         results = replace(results, least_examples=None, notices=notices)

@@ -11,11 +11,10 @@ AGENT = f"""
         rows = []
         for i in range(80):
             right = i % 4 == 0 if not cfg["tools"] else i > 0 and (i % 4 == 0 or i % 2 == 1)
-            said = "yes" if right else {HOSTILE!r} + "\\nid: forged {KEY} " + os.environ["MY_API_KEY"]
+            wrong = {HOSTILE!r} + "\\nid: forged {KEY} " + os.environ["MY_API_KEY"]
             kind = {HOSTILE!r} if i % 2 else "prose"
-            rows.append(
-                dict(id=f"q{{i}}", f1=right, recall=right / 2, kind=kind, text=f"Why {{i}}?", said=said)
-            )
+            row = dict(id=f"q{{i}}", f1=right, recall=right / 2, kind=kind, text=f"Why {{i}}?")
+            rows.append(row | dict(said="yes" if right else wrong))
         return rows
 """
 

@@ -57,7 +57,7 @@ def read_inspect(path: Path, document: dict[str, Any]) -> list[Log]:
 
 
 def _values(sample: dict[str, Any]) -> dict[str, Any]:
-    values = {}
+    values: dict[str, Any] = {}
     for scorer, score in (sample.get("scores") or {}).items():
         own = score.get("value")
         values |= {f"{scorer}.{k}": own[k] for k in own} if isinstance(own, dict) else {scorer: own}
