@@ -21,6 +21,8 @@ def comment(report: Report) -> str:
 
 
 def _blocks(report: Report) -> Iterator[Block]:
+    if report.overall:
+        yield replace(_verdicts(report.overall), title=f"{report.name}: the data sets together")
     yield _verdicts(report)
     decided = [
         replace(part, components=[c for c in part.components if c.verdict in ("helps", "hurts")])

@@ -12,6 +12,7 @@ from ablate.analysis.analyse import analyse
 from ablate.analysis.claims import regressions
 from ablate.analysis.slices import with_slices
 from ablate.credentials import Redactor
+from ablate.render.comment import comment
 from ablate.store.choices import Choices
 from ablate.store.flips import columns_of
 from ablate.store.results_file import from_json_types, to_json_types
@@ -19,20 +20,15 @@ from ablate.store.sources import rechosen
 
 
 @pytest.fixture
-def results_of(monkeypatch):
+def results_of():
     """The results of a study, as they come back from results.json."""
 
-    def run(function, metric="f1", components=("a",), **more):
-        monkeypatch.setattr("ablate.study.inline.analyse", found.append)
-        scored = {"name": metric, "per_example": True, "margin": more.pop("margin", None)}
-        spec = {"metric": scored, "components": list(components), "seeds": 1} | more
-        try:
-            ablate.run_inline(spec, function)
-        finally:
-            monkeypatch.undo()
-        return from_json_types(to_json_types(found.pop()), "results.json")
+    def run(function, metric="f1", margin=None, **more):
+        scored = {"name": metric, "per_example": True, "margin": margin}
+        spec = {"metric": scored, "components": ["a"], "seeds": 1} | more
+        results = ablate.run_inline(spec, function)._results
+        return from_json_types(to_json_types(results), "results.json")
 
-    found = []
     return run
 
 
@@ -276,3 +272,16 @@ def test_against_compares_on_the_examples_that_both_have(results_of):
     assert check(on(range(50, 500), lost=range(100, 200))).status == "false"
     with pytest.raises(ablate.AblateError, match="no example in common"):
         check(on(range(300, 400)))
+
+
+def test_data_sets_share_the_slices_and_lead_the_comment_with_their_average(results_of):
+    datasets = {"one": {"data": 1}, "two": {"data": 2}}
+
+    def ungrouped(cfg):
+        return [row | {"group": None} for row in opposed(cfg)]
+
+    results = results_of(ungrouped, config={"data": 1}, datasets=datasets, aggregate="mean")
+    text = comment(with_slices(analyse(results), results, "kind"))
+    assert text.index("the data sets together") < text.index("| a on one |")
+    assert text.count("| a | numeric | 100 | +0.28") == 2
+    assert "corrected for 4 slices" in text
