@@ -1,4 +1,5 @@
-# The same study with shuffled folds, so that each Δ has an estimate of its noise.
+# The same study with shuffled folds, so that each Δ has an estimate of its noise. That is the noise
+# on these posts only. For verdicts that carry over to others, score rows: see docs/per-example.md.
 entry: ../examples/newsgroups.py:score_shuffled
 call: keywords
 cache: [~/scikit_learn_data] # the first trial downloads the posts, and the others read them

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from ablate.analysis.claims import Check, CheckStatus
 from ablate.analysis.digits import Digits
 from ablate.analysis.families import families_of
@@ -9,7 +11,7 @@ from ablate.analysis.judge import judge, side_of
 from ablate.errors import AblateError, at_scale, on, suggest
 from ablate.spec.model import Claim
 from ablate.store.results import Measure, Results
-from ablate.store.sources import read_for
+from ablate.store.sources import with_main
 
 
 def limit_checks(claim: Claim, results: Results) -> list[Check]:
@@ -22,13 +24,15 @@ def limit_checks(claim: Claim, results: Results) -> list[Check]:
     if name not in (known := {m: None for run in runs for m in (*run.metrics, *run.not_finite)}):
         raise AblateError(f'A claim names no metric "{name}". {suggest(name, known)}')
     score = results.metric.diverged if name == results.metric.name else None
+    is_main = results.metric.per_example and name == results.metric.name
+    by_example = is_main or any(name in run.other_scores for run in runs)
+    metric = Measure(name, "maximize", per_example=by_example, diverged=score)
+    runs = [replace(r, status="ok", error=None) if name in r.metrics else r for r in runs]
     reread = replace(
         results,
-        metric=Measure(name, "maximize", diverged=score),
-        runs=[
-            replace(run, status="ok", error=None) if name in run.metrics else read_for(run, name)
-            for run in runs
-        ],
+        metric=metric,
+        runs=[with_main(run, metric, results.metric) for run in runs],
+        least_examples=None,
         test="paired",
         least_seeds=None,
         deterministic=results.deterministic and name != "seconds",
@@ -50,7 +54,10 @@ def limit_checks(claim: Claim, results: Results) -> list[Check]:
             checks.append(Check(claimed, "missing", f"some runs have no {name}"))
             continue
         (found,) = judge(data, [terms])
-        is_fixed = found.n > 1 and not any(data.stds[row] for row in terms)
+        if data.examples:
+            is_fixed = found.examples > 1 and np.ptp(data.examples.differences(terms).values) == 0
+        else:
+            is_fixed = found.n > 1 and not any(data.stds[row] for row in terms)
         mean = found.mean or 0.0
         bounds = (mean, mean) if is_fixed or data.is_exact else found.interval and found.bounds
         side = min(side_of(bounds, sign * (limit or 0), sign) for limit, sign in limits.values())

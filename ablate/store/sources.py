@@ -41,7 +41,7 @@ def rechosen(results: Results, choices: Choices) -> Results:
             raise AblateError(f'"{choices.metric}" needs --goal maximize or --goal minimize.')
         per_example = any(choices.metric in run.other_scores for run in runs)
         metric = Measure(choices.metric, goal, per_example=per_example, at=old.at)
-        runs = [_with_main(run, metric, old) for run in runs]
+        runs = [with_main(run, metric, old) for run in runs]
         results = replace(results, secondary=None)
     metric = replace(
         metric, goal=choices.goal or metric.goal, margin=choices.margin or metric.margin
@@ -82,7 +82,7 @@ def rechosen(results: Results, choices: Choices) -> Results:
     )
 
 
-def _with_main(run: Run, metric: Measure, old: Measure) -> Run:
+def with_main(run: Run, metric: Measure, old: Measure) -> Run:
     if not metric.per_example or metric.name not in run.metrics:
         return read_for(run, metric.name)
     others = {old.name: run.scores or []} | run.other_scores

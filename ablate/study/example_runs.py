@@ -14,6 +14,7 @@ from ablate.store.flips import columns_of, with_texts
 from ablate.store.results import Results, Run, Scores
 from ablate.store.trials import Lookup
 from ablate.store.trials.sheet import Floats, Sheet
+from ablate.store.trials.sheets import columns_in
 
 _MOST_ERRORS = 20  # kinds, in one run
 
@@ -27,13 +28,15 @@ def _listed(values: Floats) -> Scores:
 
 
 def with_answers(run: Run, sheet: Sheet, spec: Spec, redact: Redactor) -> Run:
-    columns = {name: _listed(sheet.scores(name)) for name in sheet.names if name in run.metrics}
+    columns = {n: _listed(own) for n, own in columns_in(sheet, spec).items() if n in run.metrics}
+    predicted = [prediction for _, prediction in sheet.predictions]
     errors = sheet.faults.most_common()
     rest = {"other errors": sum(count for _, count in errors[_MOST_ERRORS:])}
     return replace(
         run,
         scores=columns.pop(spec.metric.name),
         other_scores=columns,
+        predictions={spec.metric.name: redact.tree(predicted)} if predicted else {},
         example_errors={
             redact(error)[:300].encode(errors="replace").decode(): count
             for error, count in [*errors[:_MOST_ERRORS], *rest.items()]

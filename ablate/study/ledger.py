@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 from ablate.plan.examples import ExampleFile
@@ -30,6 +31,7 @@ from ablate.store.results import (
     TuningRun,
 )
 from ablate.store.trials import Lookup
+from ablate.store.trials.pooled import class_of
 from ablate.store.trials.tables import in_order
 from ablate.study.outline import outline_of
 from ablate.study.stages import stage_notices
@@ -210,6 +212,11 @@ class Ledger:
         if file not in self._files:
             self._files[file] = len(self._example_sets)
             self._example_sets.append(ExampleSet(file.ordered.ids, file.ordered.groups))
+        if sheet.predictions:  # an example that failed here may have a label in another run
+            own = self._example_sets[self._files[file]]
+            pairs = zip_longest(own.labels or [], (label for label, _ in sheet.predictions))
+            labels = [old or (None if new is None else class_of(new)) for old, new in pairs]
+            self._example_sets[self._files[file]] = replace(own, labels=labels)
         run = replace(run, example_set=self._files[file])
         return with_answers(run, sheet, self.plan.spec, self._redact)
 

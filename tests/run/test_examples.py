@@ -352,3 +352,29 @@ def test_killing_every_process_repeats_only_the_calls_in_flight(study, service):
     study.ablate("run")
     assert 200 <= len(service.answered) <= 204
     assert (rows(study)["full"]["mean"], rows(study)["without_a"]["mean"]) == (0.8, 0.4)
+
+
+def test_a_limit_on_a_metric_is_judged_on_the_examples_that_both_sides_have(study):
+    source = """
+        def run(cfg, example):
+            right = example["x"] % 10 < 2 + 6 * cfg["a"]
+            return {"accuracy": right, "tokens": example["x"] + cfg["a"] * (9 + example["x"] % 3)}
+    """
+    claims = [{"component": "a", "metric": "tokens", "at_least": 9, "at_most": 11}]
+    metric = {"name": "accuracy", "margin": 0.02}
+    fields = {"components": ["a", "b"], "claims": claims, "metric": metric}
+    define(study, source, count=1000, examples={"min": 50}, **fields)
+    study.ablate("run")
+    assert rows(study)["without_a"]["examples"] < rows(study)["full"]["examples"]
+    study.ablate("check")
+
+
+def test_keys_in_the_fields_of_per_example_records_are_never_stored(study):
+    source = """
+        import os
+        def run(cfg):
+            return [{"id": 1, "score": 1, "answer": os.environ["SERVICE_API_KEY"]}]
+    """
+    study.define(source, seeds=1, metric={"name": "accuracy", "per_example": True})
+    study.ablate("run", env={"SERVICE_API_KEY": "f00d4cafe5babe6dead7"})
+    assert not [p for p in study.folder.rglob("*.json") if "f00d4cafe" in p.read_text()]

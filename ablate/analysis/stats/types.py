@@ -92,7 +92,9 @@ class Judgement:
     def over(self, found: Estimate) -> "Judgement":
         """From one that counted the estimate's groups of examples as its seeds."""
         groups, (down, up) = self.seeds_to_settle, found.slack
-        needs = groups and not down + up and math.ceil(groups * found.examples / found.units)
+        # More examples mend neither failures nor the doubt that comes from few seeds.
+        would_do = not down + up and (found.n == 1 or found.df > found.units / 2)
+        needs = groups and would_do and math.ceil(groups * found.examples / found.units)
         return replace(
             self,
             n=found.n,

@@ -266,7 +266,7 @@ class Attempting:
             remarks["private"] = ""
         for _, kept, _ in own.moved:
             self._hide_credentials(kept)
-        attempt.unusable = redact.tree(attempt.unusable)
+        attempt.unusable, attempt.fields = redact.tree([attempt.unusable, attempt.fields])
         attempt.curves = {n: (*c[:3], redact(c[3])) for n, c in attempt.curves.items()}
         if attempt.stdout:
             attempt.kept, attempt.unkept = redact.tree([attempt.kept, attempt.unkept])

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from ablate.errors import listed, suggest
 from ablate.store.trials.attempt import BARE, Attempt
+from ablate.store.trials.pooled import LABEL, PREDICTED
 from ablate.store.trials.values import add_value, flattened
 
 LONGEST_TEXT = 20_000
@@ -33,12 +34,20 @@ def values_in(returned: Any) -> tuple[dict[str, float], dict[str, str]]:
     return values.metrics, texts
 
 
+def _prediction_in(answer: Answer, metric: str) -> tuple[Any, Any] | None:
+    """Its label and prediction, for a metric that is computed from those of all examples."""
+    if metric not in PREDICTED or answer.numbers is None or metric in answer.numbers:
+        return None
+    label, predicted = map((answer.texts | answer.numbers).get, (LABEL, PREDICTED[metric]))
+    return None if label is None or predicted is None else (label, predicted)
+
+
 def fault_in(answer: Answer, metric: str) -> str | None:
     """Why it gives no score."""
     _, _, numbers, texts = answer
     if numbers is None:
         return texts["error"]
-    if metric in numbers or BARE in numbers:
+    if metric in numbers or BARE in numbers or _prediction_in(answer, metric):
         return None
     if (text := texts.get(metric, texts.get(BARE))) is not None:
         return f"{metric} is {text[:40]!r}, not a number"
@@ -57,6 +66,7 @@ class Journal:
         self.seconds = array("d")
         self.columns: dict[str, array[float]] = {}  # NaN where an answer lacks it; may end early
         self.faults: dict[int, str] = {}  # by place
+        self.predictions: dict[int, tuple[Any, Any]] = {}  # by place, with their labels
         self._metric, self._path = metric, path
         self._starts = array("Q")  # of each answer's line
         self._texts: list[dict[str, str]] = []
@@ -73,6 +83,8 @@ class Journal:
             column.append(value)
         if fault := fault_in(answer, self._metric):
             self.faults[place] = fault
+        elif predicted := _prediction_in(answer, self._metric):
+            self.predictions[place] = predicted
         if not self._path:
             self._texts.append(answer.texts)
 

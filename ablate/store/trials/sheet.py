@@ -75,6 +75,14 @@ class Sheet:
         means: Floats = values.reshape(-1, self._samples)[: self.tried].mean(axis=1)
         return means
 
+    @cached_property
+    def predictions(self) -> list[tuple[Any, Any]]:
+        """Each tried example's label and prediction, if the metric is computed from those."""
+        pairs = zip(self._starts, self._journals, strict=False)
+        known = {start + at: two for start, own in pairs for at, two in own.predictions.items()}
+        places = self._places[: self.tried * self._samples].tolist() if known else []
+        return [known.get(place, (None, None)) for place in places]
+
     def per_call(self, name: str | None) -> Floats:
         """What each call that reported it gave for a metric, or with None, the seconds it took."""
         values = self._column(name)[self._places]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ablate.errors import AblateError
 from ablate.plan.examples import ExampleFile, Portion
 from ablate.plan.trial import Trial
 from ablate.spec.model import Spec
@@ -17,15 +18,36 @@ from ablate.store.trials.attempt import Attempt
 from ablate.store.trials.changes import changes_to
 from ablate.store.trials.layout import Layout, write_atomically
 from ablate.store.trials.lookup import Lookup
-from ablate.store.trials.sheet import Sheet
+from ablate.store.trials.pooled import LABEL, PREDICTED, pooled_scores
+from ablate.store.trials.sheet import Floats, Sheet
 from ablate.store.trials.versions import Present, Versions
+
+
+def columns_in(sheet: Sheet, spec: Spec) -> dict[str, Floats]:
+    """Each metric's score on each example that has been tried."""
+    name, settings = spec.metric.name, sheet.portion.file.settings
+    if not sheet.predictions:
+        return {name: sheet.scores(name) for name in sheet.names}
+    if settings.min or settings.samples > 1:
+        raise AblateError(
+            f"{name} is computed from one prediction for every example. Remove examples.min and "
+            "examples.samples. The answers so far are kept."
+        )
+    try:
+        pooled = np.array(pooled_scores(name, *zip(*sheet.predictions, strict=True)), dtype=float)
+    except ValueError as error:
+        if sheet.count == len(sheet.portion.file.ordered.ids):
+            raise AblateError(f"{name} {error}.") from None
+        pooled = np.full(sheet.tried, np.nan)
+    others = (own for own in sheet.names if own not in (LABEL, PREDICTED[name]))
+    return {own: sheet.scores(own) for own in others} | {name: pooled}
 
 
 def lookup_of(sheet: Sheet, spec: Spec, head: Attempt) -> Lookup:
     """Its record covers the leading examples that have been tried."""
-    if not sheet.tried:
+    if not sheet.tried or (sheet.predictions and sheet.untried):
         return Lookup("missing", sheet=sheet)
-    columns = {name: sheet.scores(name) for name in sheet.names}
+    columns = columns_in(sheet, spec)
     metrics = {n: float(np.nanmean(c)) for n, c in columns.items() if not np.isnan(c).all()}
     fault = next((fault for fault, _ in sheet.faults.most_common(1)), None)
     cautions = [*head.cautions]

@@ -119,3 +119,20 @@ def test_an_outage_raises_inline_with_its_cause(tmp_path):
     with pytest.raises(ablate.AblateError, match="16 calls in a row") as raised:
         study(tmp_path, lambda cfg, example: 1 / 0, 100, retries=0)
     assert isinstance(raised.value.__cause__, ZeroDivisionError)
+
+
+def test_macro_f1_comes_from_each_examples_label_and_prediction(tmp_path):
+    f1_score = pytest.importorskip("sklearn.metrics", reason="no scikit-learn").f1_score
+    labels, guesses = np.random.default_rng(0).choice(["cat", "dog", "eel"], (2, 200)).tolist()
+    better = labels[:100] + guesses[100:]
+
+    def score(cfg, example):
+        predicted = (better if cfg["a"] else guesses)[example["id"]]
+        return {"label": labels[example["id"]], "prediction": predicted}
+
+    report = study(tmp_path, score, 200, metric="macro_f1")
+    expected = [f1_score(labels, own, average="macro") for own in (better, guesses)]
+    assert [row.mean for row in report.variants[:2]] == pytest.approx(expected)
+    assert report.components[0].verdict == "helps" and report.components[0].examples.broken == 0
+    with pytest.raises(ablate.AblateError, match="one prediction for every example"):
+        study(tmp_path, score, 200, metric="macro_f1", examples={"min": 20})
