@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -154,8 +155,11 @@ class Command:
             elif field and field[1] and field[2] is None:
                 value = _value(field[1], config, seed)
                 words = _words(value)
-                if value is None and place and _OPTION.fullmatch(self.words[place - 1]):
+                option = self.words[place - 1] if place else ""
+                if value is None and _OPTION.fullmatch(option):
                     words = rendered[-1] = []  # a null leaves `--option {key}` out
+                elif value == -math.inf and _OPTION.fullmatch(option):
+                    words, rendered[-1] = [f"{option}={words[0]}"], []  # or it is an option too
             else:
                 words = _filled(word, config, seed)
             rendered.append(words)
@@ -211,7 +215,7 @@ class Command:
             value = _value(field[1], config, seed)
             if not isinstance(value, str):
                 return self._assigning(name, key_path(field[1], config), value)
-        text = "".join(_filled(template, config, seed))
+        text = "".join(_filled(f"_={template}", config, seed))[2:]
         is_bare_path = _PATH.match(text) or (_PATH.search(text) and text[0] not in "'\"[{")
         return [f"{name}={_override(text) if is_bare_path else text}"]
 
@@ -247,7 +251,8 @@ def _filled(word: str, config: Config, seed: int) -> list[str]:
         if field[2] is not None:
             return field[2] if value else field[3] or ""
         values.append(value)
-        return _text(value)
+        is_hydras = value in (math.inf, -math.inf) and _ASSIGNMENT.fullmatch(word)
+        return _override(value) if is_hydras else _text(value)
 
     filled = _FIELD.sub(fill, word)
     null_option = word.startswith("-") and values == [None]
@@ -255,6 +260,9 @@ def _filled(word: str, config: Config, seed: int) -> list[str]:
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, float) and value < 0 and "e" in repr(value):
+        digits = f"{Decimal(repr(value)):f}"  # argparse takes -1e-05 for an option
+        return digits if "." in digits else f"{digits}.0"
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 

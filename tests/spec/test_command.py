@@ -1,3 +1,6 @@
+import argparse
+import math
+
 import pytest
 
 from ablate.spec.command import Command
@@ -38,3 +41,19 @@ def test_a_space_in_braces_is_pointed_out():
     with pytest.raises(ValueError, match=r'spaces, which leaves "{on\?--on"'):
         Command.parse("t {on?--on 1:--on 0}")
     assert Command.parse("t '{on?a b}' {{on?").render(CONFIG, 0) == ["t", "a b", "{on?"]
+
+
+@pytest.mark.parametrize("value", [-1e-05, -2.5e-12, -1e30, -math.inf, math.inf])
+@pytest.mark.parametrize("template", ["--x {x}", "--x={x}", "{flags}"])
+def test_argparse_gets_any_float(template, value):
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--x", type=float)
+    assert parser.parse_args(Command.parse(f"t {template}").render({"x": value}, 0)[1:]).x == value
+
+
+@pytest.mark.parametrize("value", [-1e-05, -math.inf, math.inf])
+@pytest.mark.parametrize("template", ["x={x}", "{overrides}", "x=[{x}] hydra.verbose=true"])
+def test_hydra_gets_any_float(template, value):
+    overrides = pytest.importorskip("hydra.core.override_parser.overrides_parser")
+    word = Command.parse(f"t {template}").render({"x": value}, 0)[1]
+    assert overrides.OverridesParser.create().parse_override(word).value() in (value, [value])
