@@ -171,6 +171,29 @@ def test_trials_may_use_multiprocessing(study, method):
     assert study.values(study.trials({"method": method})) == [5]
 
 
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_children_in_new_interpreters_are_seeded_apart(study, method):
+    study.define("""
+        import multiprocessing, random
+        at_import = random.random()
+        def draw(_):
+            import numpy
+            return at_import, random.random(), numpy.random.rand()
+        def run(cfg):
+            draws = []
+            for _ in range(2):
+                with multiprocessing.get_context(cfg["method"]).Pool(1) as pool:
+                    draws += pool.map(draw, [0])
+            assert len({*draws[0], *draws[1]}) == 6
+            return sum(map(sum, draws))
+    """)
+    first, other, again, _ = study.values(
+        study.trials({"method": method}, seeds=2)
+        + study.trials({"method": method, "x": 1}, seeds=2)
+    )
+    assert first == again != other
+
+
 def test_an_unguarded_script_is_pointed_out(study):
     study.define("import time\nprint('epoch 1')\ntime.sleep(1.05)\ndef run(cfg): return 1")
     study.values(study.trials(seeds=2))

@@ -15,11 +15,20 @@ from ablate.run.worker.probe._ablate_probe import after_import
 IMPORT_SEED = 0
 
 _seed = IMPORT_SEED
+_children = 0  # started since then
+
+# For a new interpreter, which has the probe and nothing else of ablate.
+_IN_CHILD = """
+import sys
+if probe := sys.modules.get("_ablate_probe"):
+    plain, torch = (lambda module: module.seed(seed)), (lambda module: module.manual_seed(seed))
+    probe.after_import({"random": plain, "numpy.random": plain, "torch": torch})
+"""
 
 
 def seed_everything(seed: int) -> None:
-    global _seed
-    _seed = seed
+    global _seed, _children
+    _seed, _children = seed, 0
     for name, seed_library in _LIBRARIES.items():
         if module := sys.modules.get(name):
             seed_library(module)
@@ -47,6 +56,37 @@ _LIBRARIES: dict[str, Callable[[Any], object]] = {
 def seed_on_import() -> Callable[[], None]:
     """Returns how to stop."""
     return after_import(_LIBRARIES)
+
+
+class _Seeding:
+    """Seeds the process that unpickles it."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return exec, (_IN_CHILD, {"seed": self._seed})
+
+
+def seed_children() -> None:
+    """Those that `multiprocessing` starts by spawn, or by forkserver as Python 3.14 does.
+
+    Each gets a seed of its own, since code that starts them so may rely on different streams.
+    """
+
+    def patch(module: Any) -> None:
+        start = module.BaseProcess.start
+
+        def seeded_start(process: Any) -> None:
+            global _children
+            _children += 1
+            own = hash((_seed, _children)) % 2**32  # that of integers is the same in every run
+            process.__dict__ = {"_seeding": _Seeding(own), **vars(process)}  # ahead of imports
+            start(process)
+
+        module.BaseProcess.start = seeded_start
+
+    after_import({"multiprocessing.process": patch})
 
 
 def drew_numbers() -> bool:

@@ -58,8 +58,10 @@ class Parent:
         self.entry: Entry | None = None
         self.import_output = b""
         self.preloaded_under: set[str] | None = None  # the variables that preloading read
-        faulthandler.enable(2)  # so that a crash leaves the user's frames in the log
+        # A crash leaves the user's frames at the end of the log, with no C stack after them.
+        faulthandler.enable(2, **({"c_stack": False} if sys.version_info >= (3, 14) else {}))
         seeding.seed_on_import()
+        seeding.seed_children()
 
     def warm_up(self, ends: Ends) -> None:
         folder = os.environ["ABLATE_PROBE"] = os.path.dirname(_ablate_probe.__file__)
