@@ -1,7 +1,9 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
+import textwrap
 import time
 
 import psutil
@@ -63,11 +65,13 @@ class Study:
     def look_up(self, trial):
         return TrialStore(self.spec).look_up([trial])[trial.id]
 
-    def launch(self, *arguments):
+    def launch(self, *arguments, **options):
         flags = [f"--{name}={value}" for name, value in self.options.items()]
         command = [sys.executable, "-m", "ablate", "run", "study.yaml", *flags, *arguments]
         with (self.folder / f"driver{len(self.drivers)}.txt").open("w") as output:
-            driver = subprocess.Popen(command, cwd=self.folder, stdout=output, stderr=output)
+            driver = subprocess.Popen(
+                command, cwd=self.folder, stdout=output, stderr=output, **options
+            )
         self.drivers.append(driver)
         return driver
 
@@ -97,6 +101,21 @@ def study(workspace, monkeypatch):
     for driver in study.drivers:
         driver.kill()
         driver.wait()
+
+
+@pytest.fixture
+def stand_in(tmp_path_factory, monkeypatch):
+    """Puts a script first on PATH. $real is the program that it hides, and $here a folder."""
+    folder, path = tmp_path_factory.mktemp("bin"), os.environ["PATH"]
+    monkeypatch.setenv("PATH", f"{folder}:{path}")
+
+    def write(name, script):
+        head = f"#!/bin/bash\nreal={shutil.which(name, path=path)} here={folder}\n"
+        (folder / name).write_text(head + textwrap.dedent(script))
+        (folder / name).chmod(0o755)
+        return folder
+
+    return write
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from ablate.errors import AblateError
-from ablate.run.slurm.batches import job_states, stored_batches
+from ablate.run.slurm.batches import all_jobs, job_states, stored_batches
 from ablate.run.slurm.scheduler import sbatch_options
 from ablate.study.activity import active_trials
 
@@ -22,7 +22,7 @@ TWO_TRIALS = {"seeds": 1, "design": "leave_one_out"}
 
 
 def jobs_of(study):
-    return list(job_states(stored_batches(study.store.layout)).values())
+    return list(job_states(all_jobs(stored_batches(study.store.layout))).values())
 
 
 def assert_complete(study):

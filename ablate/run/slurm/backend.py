@@ -1,11 +1,16 @@
-"""Packing trials into job arrays, following them, and picking them up again after a log-out."""
+"""Following Slurm jobs, and picking them up again after a log-out.
+
+A trial is submitted again only once its job is known to have ended without it.
+"""
 
 import json
 import math
+import re
 import shutil
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,18 +20,18 @@ from ablate.run.events import Message
 from ablate.run.options import RunOptions
 from ablate.run.pool import HaltError, failure
 from ablate.run.slurm import scheduler
-from ablate.run.slurm.batches import Batch, JobState, job_states, stored_batches
-from ablate.run.slurm.job import HALTED, SECRETS, without_secrets
+from ablate.run.slurm.batches import UNLISTED, Batch, JobState, job_states, stored_batches
+from ablate.run.slurm.job import ENDED, HALTED
+from ablate.run.slurm.submitter import Submitter
 from ablate.run.worker.messages import Finished, Request
 from ablate.spec.execution import Slurm
 from ablate.spec.model import Spec
-from ablate.spec.secrets import redactor_for
 from ablate.store.trials import TrialStore
-from ablate.store.trials.layout import stamp
+from ablate.store.trials.attempt import Attempt
 
-WORTH_A_JOB = 60.0  # seconds of work
 MOST_LOSSES = 3
 SLOWEST_POLL = 30.0
+PATIENCE = 90.0  # seconds, for a file to show on a network disk or a new job in the queue
 
 FAULTS = {
     "OUT_OF_MEMORY": "ran out of memory. Raise slurm.memory",
@@ -34,7 +39,14 @@ FAULTS = {
     "FAILED": "failed",
 }
 LOSSES = {"NODE_FAIL": "lost its node", "PREEMPTED": "was pre-empted", "CANCELLED": "was cancelled"}
-NEVER_STARTS = ("PartitionConfig", "PartitionTimeLimit", "PartitionNodeLimit", "BadConstraints")
+
+# Slurm's reasons for a job's waiting.
+NEVER_STARTS = re.compile(
+    r"Partition(Config|TimeLimit)|BadConstraints|(QOS|Assoc)Max\w*Per(Job|Node)|QOSMin"
+    r"|Invalid(QOS|Account)|(QOS|Account)NotAllowed|DependencyNeverSatisfied|MaxMemPerLimit"
+)
+HELD_BY_SLURM = re.compile(r"requeued.held|JobHoldMaxRequeue")
+USUAL = ("", "None", "Priority", "Resources", "BeginTime")
 
 
 @dataclass
@@ -43,25 +55,27 @@ class _Job:
     index: int
     trials: dict[str, Request]  # those still awaited
     is_adopted: bool = False
+    was_cancelled: bool = False  # before this run, which waits for it to go
     read: int = 0  # bytes of its progress
     started: int = 0
     running: str | None = None
+    was_listed: bool = False
+    has_signed_off: bool = False
+    lacks_record: bool = False  # which its progress names
+    doubted_since: float | None = None
+    held_for: str = ""
 
 
 class SlurmBackend(Backend):
     def __init__(self, spec: Spec, store: TrialStore, options: RunOptions) -> None:
         super().__init__(spec, store, options)
-        self._most_jobs = self.jobs
-        self._largest_array = scheduler.largest_array()
-        if self._largest_array < 1:
-            raise AblateError("This Slurm has job arrays turned off. Use --shard in your own jobs.")
+        self._submitter = Submitter(self)
         scheduler.remove_ended(store)
         self._waiting: dict[str, Request] = {}
         self._jobs: list[_Job] = []
         self._drained: set[tuple[str, int]] = set()  # jobs that have nothing more for this run
         self._losses: Counter[str] = Counter()
-        per_run = spec.cost.per_run
-        self._longest = per_run if isinstance(per_run, float) else 0.0
+        self._said: set[str] = set()
         self._since = self._next_poll = time.monotonic()
 
     @staticmethod
@@ -78,14 +92,13 @@ class SlurmBackend(Backend):
         if self._waiting:
             yield from self._reattach()
         due = time.monotonic() >= self._next_poll
-        states = job_states(job.batch for job in self._jobs) if due else None
+        states = job_states([(job.batch, job.index) for job in self._jobs]) if due else None
+        if due and states is None:
+            yield from self._once("squeue", "squeue fails, so jobs are taken to be still queued.")
         for job in list(self._jobs):
             yield from self._progress(job)
-            state = (states or {}).get((job.batch.job_name, job.index), JobState())
-            if job.trials and states is not None and state.has_ended:
-                yield from self._explain(job, state)
-            elif state.reason in NEVER_STARTS:
-                raise HaltError(f"Slurm job {state.id} can never start: {state.reason}")
+            if job.trials and states is not None:
+                yield from self._judge(job, states.get((job.batch.job_name, job.index), JobState()))
             if not job.trials:
                 self._jobs.remove(job)
                 self._drained.add((job.batch.job_name, job.index))
@@ -95,16 +108,14 @@ class SlurmBackend(Backend):
             self._next_poll = time.monotonic() + pause
         if self._waiting:
             yield from self._enqueue()
-        if self._jobs:
+        if self._jobs or self._waiting:
             time.sleep(min(pause / 10, math.inf if timeout is None else timeout))
 
     def reload(self) -> None:
         """Each job imports the code when it starts, and records the version that it found."""
 
     def abandon(self) -> None:
-        scheduler.cancel_batches(
-            list({job.batch.job_name: job.batch for job in self._jobs}.values())
-        )
+        scheduler.cancel_batches({job.batch.job_name: job.batch for job in self._jobs}.values())
         self._jobs.clear()
         self._waiting.clear()
 
@@ -119,48 +130,37 @@ class SlurmBackend(Backend):
     def _reattach(self) -> Iterator[News]:
         followed = {(job.batch.job_name, job.index) for job in self._jobs}
         for batch in list(stored_batches(self.store.layout))[::-1]:
-            for index, pack in enumerate([] if batch.cancelled.exists() else batch.packs):
+            for index, pack in enumerate(batch.packs):
                 if (batch.job_name, index) in followed or (batch.job_name, index) in self._drained:
                     continue
                 if ours := {id_: self._waiting.pop(id_) for id_ in pack if id_ in self._waiting}:
-                    self._jobs.append(_Job(batch, index, ours, is_adopted=True))
+                    self._jobs.append(_Job(batch, index, ours, True, batch.cancelled.exists()))
         if adopted := len(self._jobs) - len(followed):
             yield Message(f"Reattached to {counted(adopted, 'Slurm job')}.")
             self._next_poll = 0.0
 
     def _enqueue(self) -> Iterator[News]:
-        if (room := self._most_jobs - len(self._jobs)) <= 0:
-            return
-        requests = list(self._waiting.values())
-        size = (self.spec.slurm and self.spec.slurm.pack) or max(
-            math.ceil(len(requests) / self._most_jobs),
-            int(WORTH_A_JOB / self._longest) if self._longest else 1,
-        )
-        count = min(room, math.ceil(len(requests) / size))
-        # Dealt out in turn, so that trials run in about the order given.
-        packs = [requests[first : count * size : count] for first in range(count)]
-        for first in range(0, count, self._largest_array):
-            yield from self._submit_array(packs[first : first + self._largest_array])
-        self._since = time.monotonic()
+        for news in self._submitter.enqueue([*self._waiting.values()], len(self._jobs)):
+            if isinstance(news, Message):
+                yield from self._once(news.text, news.text)
+                continue
+            for index, pack in enumerate(news.packs):
+                self._jobs.append(_Job(news, index, {id_: self._waiting.pop(id_) for id_ in pack}))
+            self._since = time.monotonic()
+            self._next_poll = min(self._next_poll, self._since + 1)
 
-    def _submit_array(self, packs: list[list[Request]]) -> Iterator[News]:
-        ids = [[request["trial"] for request in pack] for pack in packs]
-        batch = Batch(Path(self.store.layout.batches, stamp()), self.store.study, ids)
-        secrets = redactor_for(self.spec).secrets
-        batch.save(without_secrets([self.setup, pack], secrets) for pack in packs)
-        try:
-            array = scheduler.submit(batch, self.spec, {SECRETS: json.dumps(secrets)})
-        except AblateError as error:
-            shutil.rmtree(batch.folder)
-            if not self._jobs:
-                raise
-            self._most_jobs = len(self._jobs)  # the site's own cap, most likely
-            yield Message(f"Keeping to {counted(self._most_jobs, 'job')}, since {error}")
-            return
-        for index, pack in enumerate(ids):
-            self._jobs.append(_Job(batch, index, {id_: self._waiting.pop(id_) for id_ in pack}))
-        trials = counted(sum(map(len, ids)), "trial")
-        yield Message(f"Submitted {trials} in {counted(len(ids), 'job')} as Slurm array {array}.")
+    def _once(self, topic: str, text: str) -> Iterator[Message]:
+        if topic not in self._said:
+            self._said.add(topic)
+            yield Message(text)
+
+    def _record(self, trial: str, name: str) -> Attempt | None:
+        """Once the store would find it, which on a network disk may take a while."""
+        layout = self.store.layout
+        is_listed = name in layout.attempts(layout.bucket(trial), "json").get(trial, ())
+        attempt = layout.read_attempt(name) if is_listed else None
+        lacks_version = attempt and attempt.code and not Path(layout.version(attempt.code)).exists()
+        return None if lacks_version else attempt
 
     def _progress(self, job: _Job) -> Iterator[News]:
         try:
@@ -178,11 +178,17 @@ class SlurmBackend(Backend):
                 if is_history:
                     continue
                 raise HaltError(json.loads(details))
-            attempt = self.store.layout.read_attempt(name) if name else None
-            if name and attempt is None:
-                return  # a network disk may show the record a little later
+            if name == ENDED:
+                job.read += len(line)
+                job.has_signed_off = True
+                continue
+            attempt = self._record(trial, name) if name else None
+            job.lacks_record = bool(name and not attempt)
+            if job.lacks_record:
+                return
             job.read += len(line)
             job.started += not name
+            self._submitter.has_worked |= not job.is_adopted
             job.running = None if name else trial
             if trial in job.trials and not attempt:
                 yield Began(trial)
@@ -197,20 +203,62 @@ class SlurmBackend(Backend):
                 ):
                     self._waiting[trial] = request
                 else:
-                    self._longest = max(self._longest, attempt.wall_seconds)
+                    self._submitter.longest = max(self._submitter.longest, attempt.wall_seconds)
                     yield Finished(attempt, *json.loads(details or "[]"))
+
+    def _judge(self, job: _Job, state: JobState) -> Iterator[News]:
+        job.was_listed |= state.state != "GONE"
+        if job.was_cancelled and state.reason == UNLISTED:
+            state = JobState()  # accounts can have a job as running for ever
+        if not state.has_ended:
+            job.doubted_since = None
+            yield from self._mind_reason(job, state)
+            return
+        is_unseen = not job.was_listed and not job.is_adopted
+        job.doubted_since = job.doubted_since or time.monotonic()
+        lags = job.lacks_record or (state.state == "COMPLETED" and not job.has_signed_off)
+        if (is_unseen or lags) and time.monotonic() < job.doubted_since + PATIENCE:
+            return
+        if is_unseen:
+            self._withdraw(job)
+        else:
+            yield from self._explain(job, state)
+
+    def _mind_reason(self, job: _Job, state: JobState) -> Iterator[Message]:
+        if NEVER_STARTS.match(state.reason) and not job.was_cancelled:
+            raise HaltError(f"Slurm job {state.id} can never start: {state.reason}")
+        if HELD_BY_SLURM.search(state.reason):
+            job.held_for = f"was held ({state.reason})"
+        if job.held_for or job.was_cancelled:
+            with suppress(AblateError):  # the next poll tries again
+                scheduler.cancel_job(job.batch, state.id)
+        elif state.reason not in USUAL and (state.state == "PENDING" or state.reason == UNLISTED):
+            yield from self._once(state.reason, f"Waiting for Slurm job {state.id}: {state.reason}")
+
+    def _withdraw(self, job: _Job) -> None:
+        """It never showed in the queue. If it does later, it finds nothing to run."""
+        first = next(iter(job.trials))
+        self._losses[first] += 1
+        if job.batch.id or job.started:
+            raise HaltError(f"Slurm took the array {job.batch.job_name}, but squeue never lists it")
+        if self._losses[first] > MOST_LOSSES:
+            raise HaltError("Slurm's controller keeps failing to answer sbatch")
+        scheduler.cancel_job(job.batch)
+        shutil.rmtree(job.batch.folder, ignore_errors=True)
+        self._waiting |= job.trials
+        job.trials = {}
 
     def _explain(self, job: _Job, end: JobState) -> Iterator[News]:
         """Account for the trials that a job ended without."""
-        if job.batch.cancelled.exists():
+        if job.batch.cancelled.exists() and not job.was_cancelled:
             raise HaltError("the study's Slurm jobs were cancelled")
-        end = scheduler.accounted(job.batch, job.index) if end.state == "GONE" else end
-        how = FAULTS.get(end.state) or LOSSES.get(end.state) or "ended early"
+        how = job.held_for or FAULTS.get(end.state) or LOSSES.get(end.state) or "ended early"
         story = f"Slurm job {end.id or job.batch.job_name} {how}"
         log = job.batch.folder / f"{job.index}.log"
         tail = log.read_text(errors="replace")[-2000:].strip() if log.exists() else ""
         if end.state in FAULTS and not job.started and not job.is_adopted:
-            raise HaltError(f"{story} before its first trial:\n{tail or 'It left no log.'}")
+            story += f" before its first trial{f', on {end.node}' if end.node else ''}"
+            self._submitter.avoid(end.node, f"{story}:\n{tail or 'It left no log.'}")
         # A trial that ran out of time behind others deserves a whole job's time. A job outlives
         # its trials' crashes, so FAILED is Slurm's own trouble, such as a restart that it refused.
         is_at_fault = end.state == "OUT_OF_MEMORY" or (end.state == "TIMEOUT" and job.started == 1)
