@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 from ablate.run.events import Message
@@ -36,6 +37,10 @@ class Backend(ABC):
     @staticmethod
     def usual_jobs(spec: Spec) -> int:
         return 1
+
+    def suspended(self) -> AbstractContextManager[None]:
+        """Around Ctrl-Z. Trials on a cluster carry on."""
+        return nullcontext()
 
     @abstractmethod
     def has_room(self) -> bool: ...

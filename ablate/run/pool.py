@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from typing import cast
 
 from ablate.credentials import Redactor, in_tree
+from ablate.run.worker import processes
 from ablate.run.worker.messages import (
     TRIAL_DIR,
     VARIANT,
@@ -71,6 +72,7 @@ class _Worker:
             start_new_session=True,  # Ctrl-C is for the driver to handle
             bufsize=0,
         )
+        self.pid = self._process.pid
         for _, end in pairs:
             end.close()
         assert self._process.stdin
@@ -116,7 +118,7 @@ class Pool:
         self._layout = Layout(f"{setup['folder']}/{FOLDER}")
         self._environments = environments
         self._places = [environments.index(environment) for environment in environments]
-        self._free = self._places[::-1]
+        self._free = self._places[:]
         self._workers: list[_Worker] = []
         self._idle: dict[tuple[int, str], list[_Connection]] = defaultdict(list)
         self._busy = selectors.DefaultSelector()
@@ -153,6 +155,22 @@ class Pool:
             return reply
         return None
 
+    def busy_environments(self) -> list[Mapping[str, str]]:
+        """One for each running trial."""
+        return [self._environments[job.place] for job in self._busy_jobs()]
+
+    def processes(self) -> list[int]:
+        """All beneath the workers' overseers."""
+        return [pid for worker in self._workers for pid in processes.descendants(worker.pid)]
+
+    def trials_processes(self) -> list[int]:
+        """Each trial leaves the session that its worker leads."""
+        workers, found = {worker.pid for worker in self._workers}, []
+        for pid in self.processes():
+            with suppress(OSError):
+                found += [pid] if os.getsid(pid) not in workers else []
+        return found
+
     def reload(self) -> None:
         for worker in list(self._workers):
             self._retire(worker)
@@ -163,7 +181,7 @@ class Pool:
         for worker in self._workers:
             worker.release()
         self.reload()
-        self._free, self.running = self._places[::-1], 0
+        self._free, self.running = self._places[:], 0
 
     def close(self) -> None:
         self.abandon()
@@ -173,7 +191,8 @@ class Pool:
         return [key.data for key in self._busy.get_map().values()]
 
     def _take_job(self, request: Request) -> _Connection:
-        place, stage = self._free.pop(), repr(request.get("stage"))
+        place, stage = max(set(self._free), key=self._free.count), repr(request.get("stage"))
+        self._free.remove(place)  # the least busy one
         if not (idle := self._idle[place, stage]):
             setup = cast(Setup, {**self._setup, **request.get("stage", {})})
             worker = _Worker(setup, self._environments[place], self._places.count(place))

@@ -1,8 +1,9 @@
-"""CPUs and GPUs, and how they are shared out among jobs."""
+"""The CPUs and the memory that trials may use."""
 
 import math
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,18 +29,12 @@ def usable_cpus() -> int:
 
 
 def cgroup_quotas(mount: Path, memberships: str) -> Iterator[int]:
-    for line in memberships.splitlines():
-        _, controllers, path = line.split(":", 2)
-        if controllers and "cpu" not in controllers.split(","):
-            continue
-        files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
-        group = Path(path.lstrip("/"))
-        for level in (group, *group.parents):
-            with suppress(OSError, ValueError):  # no such file, or "max"
-                text = " ".join((mount / controllers / level / name).read_text() for name in files)
-                quota, period = map(int, text.split())
-                if quota > 0:
-                    yield math.ceil(quota / period)
+    for folder, is_old in _cgroups(mount, memberships, "cpu"):
+        files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if is_old else ["cpu.max"]
+        with suppress(OSError, ValueError):  # no such file, or "max"
+            quota, period = map(int, " ".join((folder / n).read_text() for n in files).split())
+            if quota > 0:
+                yield math.ceil(quota / period)
 
 
 def thread_limits(environment: Mapping[str, str], threads: int) -> dict[str, str]:
@@ -49,24 +44,45 @@ def thread_limits(environment: Mapping[str, str], threads: int) -> dict[str, str
     return {name: str(max(1, threads)) for name in THREAD_VARIABLES if name not in environment}
 
 
-def gpu_slots(per_trial: float) -> list[str]:
-    """A value of CUDA_VISIBLE_DEVICES for each trial that can run at once, spread out first."""
-    devices = _visible_gpus()
-    if per_trial <= 1:
-        return devices * int(1 / per_trial + 1e-6)
-    size = math.ceil(per_trial)
-    return [",".join(devices[i : i + size]) for i in range(0, len(devices) - size + 1, size)]
+def free_memory() -> float:
+    """The fewest bytes that the machine and this process's cgroups have left."""
+    try:
+        available = _figures(Path("/proc/meminfo"))["MemAvailable"] << 10
+        memberships = Path("/proc/self/cgroup").read_text()
+    except (OSError, KeyError):
+        return math.inf
+    return min([available, *cgroup_room(Path("/sys/fs/cgroup"), memberships)])
 
 
-def _visible_gpus() -> list[str]:
-    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if listed is None:
-        import subprocess
+def cgroup_room(mount: Path, memberships: str) -> Iterator[int]:
+    for folder, is_old in _cgroups(mount, memberships, "memory"):
+        names = ("limit_in_bytes", "usage_in_bytes") if is_old else ("max", "current")
+        with suppress(OSError, ValueError):  # no such file, or "max"
+            limit, used = (int((folder / f"memory.{name}").read_text()) for name in names)
+            parts = _figures(folder / "memory.stat")
+            cached = (f"{'total_' * is_old}{kind}_file" for kind in ("active", "inactive"))
+            yield limit - used + sum(parts.get(name, 0) for name in cached)
 
-        query = ["nvidia-smi", "--query-gpu=index", "--format=csv,noheader"]
-        try:
-            return subprocess.check_output(query, text=True, timeout=30).split()
-        except (OSError, subprocess.SubprocessError):
-            return []
-    devices = [entry.strip() for entry in listed.split(",") if entry.strip()]
-    return devices[: devices.index("-1")] if "-1" in devices else devices
+
+def memory_held(processes: Iterable[int]) -> int:
+    """Bytes that can't be dropped as files' pages can. Shared ones count by their shares."""
+    total = 0
+    for pid in processes:
+        with suppress(OSError):
+            parts = _figures(Path(f"/proc/{pid}/smaps_rollup"))
+            total += (parts.get("Pss", 0) - parts.get("Pss_File", 0)) << 10
+    return total
+
+
+def _figures(file: Path) -> dict[str, int]:
+    return {name: int(n) for name, n in re.findall(r"^(\w+):? +(\d+)", file.read_text(), re.M)}
+
+
+def _cgroups(mount: Path, memberships: str, controller: str) -> Iterator[tuple[Path, bool]]:
+    """This process's own and those above it, and whether each is of version 1."""
+    for line in memberships.splitlines():
+        _, controllers, path = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            group = Path(path.lstrip("/"))
+            for level in (group, *group.parents):
+                yield mount / controllers / level, bool(controllers)

@@ -45,7 +45,8 @@ class Runner:
         self._backend: Backend = options.backend_class(spec, store, options)
         self._adviser = Adviser(self._backend)
         self._signals = ExitStack()
-        self._signals.enter_context(_termination_as_interrupt())
+        self._signals.enter_context(_handling_signals(self._backend))
+        self._has_store = False
         self._code = ""  # of the latest success
         self._replaced: dict[str, list[str]] = {}  # by trial, the journals that --rerun found
         self._next_edit_check = 0.0
@@ -66,6 +67,7 @@ class Runner:
         has_waited = False
         try:
             self._store.layout.prepare()
+            self._has_store = True
             while not self.halted and not _has_passed(deadline):
                 with reserved(self._store.layout, (trial.id for trial in trials)) as rival:
                     if not rival:
@@ -77,8 +79,12 @@ class Runner:
                 time.sleep(0.2)
         except (HaltError, OSError) as error:
             reason = str(error) if isinstance(error, HaltError) else unwritable(error)
+            reason = self._loss_of_store() or reason
             self.halted = f"Stopped early: {reason.rstrip('.')}."
-            self._backend.abandon()
+            try:
+                self._backend.abandon()
+            except AblateError as failed:
+                self.halted += f" {failed}"
 
     def _drive(
         self, trials: Sequence[Trial], deadline: float | None, again: Collection[str]
@@ -103,6 +109,7 @@ class Runner:
             if _has_passed(deadline):
                 backend.abandon()
                 return
+            self._halt_if_store_is_gone()
             yield from self._notice_edits()
             while (
                 left and backend.has_room() and self._misreads.allows(known[left[0].id], submitted)
@@ -124,6 +131,7 @@ class Runner:
             if not submitted and not left:
                 break
             for news in backend.wait(deadline and max(0.0, deadline - time.monotonic())):
+                self._halt_if_store_is_gone()  # before a listener makes a new one
                 if isinstance(news, Began) and not submitted[news.trial].stage:
                     self._misreads.started(submitted[news.trial])
                 if not isinstance(news, Finished):
@@ -160,6 +168,15 @@ class Runner:
                     self._failures.succeeded()
                     self._code = record.code
         self._halt_if_misread(submitted)
+
+    def _halt_if_store_is_gone(self) -> None:
+        if loss := self._loss_of_store():
+            raise HaltError(loss)
+
+    def _loss_of_store(self) -> str | None:
+        if self._has_store and not os.access(self._store.layout.format_file, os.F_OK):
+            return f"{self._store.root} was deleted during the run. Run again to start afresh"
+        return None
 
     def _halt_if_misread(self, submitted: dict[str, Trial]) -> None:
         if reason := self._misreads.reason_to_stop(is_idle=not submitted):
@@ -199,12 +216,23 @@ def _has_passed(deadline: float | None) -> bool:
 
 
 @contextmanager
-def _termination_as_interrupt() -> Iterator[None]:
-    """Treat SIGTERM and a closed terminal as Ctrl-C, unless they are ignored, as under nohup."""
+def _handling_signals(backend: Backend) -> Iterator[None]:
+    """Treat SIGTERM and a closed terminal as Ctrl-C, and pass Ctrl-Z on to the trials.
+
+    Signals that are ignored, as under nohup, stay so.
+    """
+
+    def suspend(number: int, _: object) -> None:
+        with backend.suspended():
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)  # returns at `fg` or `bg`
+            signal.signal(number, suspend)
+
     with ExitStack() as restore:
         if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGTERM, signal.SIGHUP):
+            for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP):
                 if signal.getsignal(number) is signal.SIG_DFL:
-                    signal.signal(number, signal.default_int_handler)
+                    is_stop = number == signal.SIGTSTP
+                    signal.signal(number, suspend if is_stop else signal.default_int_handler)
                     restore.callback(signal.signal, number, signal.SIG_DFL)
         yield

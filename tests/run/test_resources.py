@@ -1,7 +1,7 @@
 from ablate.run import advice
 from ablate.run.local import LocalBackend
 from ablate.run.options import RunOptions
-from ablate.run.resources import cgroup_quotas, thread_limits, usable_cpus
+from ablate.run.resources import cgroup_quotas, cgroup_room, thread_limits, usable_cpus
 from ablate.run.worker.messages import Finished
 from ablate.store.trials.attempt import Attempt
 
@@ -15,6 +15,19 @@ def test_cgroup_quotas_of_both_versions_and_of_parents(workspace):
         3,
         1,
     ]
+
+
+def test_room_in_cgroups_of_both_versions_counts_cached_files_as_free(workspace):
+    files = {"max": 100, "current": 70, "stat": "anon 50\nactive_file 5\ninactive_file 15"}
+    old = {"limit_in_bytes": 40, "usage_in_bytes": 30, "stat": "total_inactive_file 2"}
+    for folder, contents in {
+        "job": files,
+        "job/step": files | {"max": "max"},
+        "memory": old,
+    }.items():
+        for name, content in contents.items():
+            workspace.write(f"{folder}/memory.{name}", str(content))
+    assert list(cgroup_room(workspace.folder, "0::/job/step\n2:memory:/")) == [50, 12]
 
 
 def test_the_users_thread_count_is_not_overridden():

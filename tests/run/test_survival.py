@@ -1,10 +1,14 @@
 """Whatever stops a run, finished trials stay and no process does."""
 
 import random
+import shlex
 import signal
 import subprocess
+import sys
 import time
+from pathlib import Path
 
+import psutil
 import pytest
 
 from ablate.study.activity import active_trials
@@ -16,6 +20,15 @@ COUNTED = """
             print(cfg["a"], seed, file=file)
         time.sleep(0.01)
         return seed + cfg["a"] / 2
+"""
+HELD = """
+    import os, time
+    def run(cfg):
+        with open("calls.txt", "a") as file:
+            print(os.getpid(), file=file)
+        while not os.path.exists("go"):
+            time.sleep(0.02)
+        return 1
 """
 SPAWNS = """
     import pathlib, subprocess, time
@@ -42,6 +55,43 @@ def test_a_signal_leaves_no_process(study, number):
     trials = study.trials({"a": True}, seeds=2)
     assert [study.look_up(trial).state for trial in trials] == ["ok", "missing"]
     assert active_trials(study.store) == {}
+
+
+def test_ctrl_z_suspends_the_trial_and_fg_resumes_it(study):
+    study.define(HELD, seeds=1, design="leave_one_out", timeout=6)
+    driver = study.launch(process_group=0)  # as a shell starts it
+    trial = psutil.Process(int(study.until(lambda: study.lines("calls.txt"))[0]))
+    driver.send_signal(signal.SIGTSTP)
+    study.until(lambda: psutil.Process(driver.pid).status() == psutil.STATUS_STOPPED)
+    study.until(lambda: trial.status() in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP))
+    study.write("go", "")
+    study.until(lambda: trial.status() == psutil.STATUS_ZOMBIE)  # its time ran out meanwhile
+    driver.send_signal(signal.SIGCONT)
+    assert driver.wait() == 0
+    assert "timed out after it was suspended" in "".join(study.lines("driver0.txt"))
+
+
+def test_deleting_the_store_stops_the_run_and_says_so_once(anywhere, tmp_path_factory):
+    anywhere.define(HELD, seeds=3)
+    driver = anywhere.launch("--jobs=1")
+    anywhere.until(lambda: anywhere.lines("calls.txt"))
+    anywhere.store.root.rename(tmp_path_factory.mktemp("trash") / "store")  # all at once
+    anywhere.write("go", "")
+    assert driver.wait() == 3
+    said = "\n".join(anywhere.lines("driver0.txt"))
+    assert said.count("Stopped") == said.count("was deleted during the run") == 1
+    assert "Traceback" not in said
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full")
+@pytest.mark.parametrize("form", ["table", "json"])
+def test_a_report_onto_a_full_disk_says_so(study, form):
+    study.define(COUNTED)
+    study.ablate("run")
+    command = f"{shlex.quote(sys.executable)} -m ablate report --format {form} >/dev/full"
+    done = subprocess.run(command, shell=True, cwd=study.folder, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert done.stderr == "The output can't be written, since its disk is full.\n"
 
 
 def test_a_kill_during_import_leaves_no_process(study):

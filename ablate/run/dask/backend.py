@@ -1,7 +1,10 @@
 """On the driver: one task for each trial, and a copy of each record in the driver's store."""
 
+import operator
 import os
+import pickle
 import queue
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -12,6 +15,8 @@ from typing import Any
 from ablate.errors import AblateError, listed
 from ablate.run.backend import Backend, Began, News
 from ablate.run.dask import task
+from ablate.run.events import Message
+from ablate.run.gpus import too_few
 from ablate.run.options import RunOptions
 from ablate.run.pool import HaltError, failure
 from ablate.run.worker.messages import Finished, Halt, Request
@@ -20,6 +25,8 @@ from ablate.spec.execution import Dask
 from ablate.spec.model import Spec
 from ablate.store.trials import TrialStore
 from ablate.store.trials.layout import FOLDER, stamp, write_atomically
+
+QUIET_SECONDS = 5.0  # with no trial running, after which the workers are looked at
 
 
 class DaskBackend(Backend):
@@ -33,13 +40,17 @@ class DaskBackend(Backend):
             ) from None
         self._settings = spec.dask or Dask.model_construct()
         self.setup["folder"] = self._settings.folder or self.setup["folder"]
-        self.setup["environment"] = None
         self._session = stamp()
         self._topic = f"ablate-{self._session}"
         self._futures: dict[str, tuple[Any, Request]] = {}
         self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._started: set[str] = set()
         self._mismatched: set[str] = set()
+        self._next_look = 0.0
+        # The scheduler unpickles each task and its result. Bytes let it do without ablate.
+        self._run_pickled = import_module("toolz").compose(
+            pickle.dumps, operator.call, pickle.loads
+        )
         address = (
             options.scheduler
             or self._settings.scheduler
@@ -68,8 +79,10 @@ class DaskBackend(Backend):
         return len(self._futures) < self.jobs
 
     def submit(self, request: Request) -> None:
+        arguments = self.setup, request, self.spec.gpus, self._session, self._topic
         future = self._client.submit(
-            partial(task.run_trial, self.setup, request, self._session, self._topic),
+            self._run_pickled,
+            pickle.dumps(partial(task.run_trial, *arguments)),
             key=f"ablate-{request['trial']}{stamp()}",
             resources=self._settings.resources or None,
         )
@@ -78,10 +91,13 @@ class DaskBackend(Backend):
 
     def wait(self, timeout: float | None) -> Iterator[News]:
         try:
-            news = self._inbox.get(timeout=min(5.0, 5.0 if timeout is None else timeout))
+            news = self._inbox.get(timeout=min(QUIET_SECONDS, 60 if timeout is None else timeout))
         except queue.Empty:
             if self._client.status == "closed":
                 raise HaltError("the connection to the Dask scheduler was lost") from None
+            if not self._started and time.monotonic() >= self._next_look and not self._offers():
+                self._next_look = time.monotonic() + 600
+                yield Message(f"Waiting for a Dask worker{self._with_resources()} to join.")
             return
         if isinstance(news, dict) and "log" in news:
             self._copy_log(news["name"], news["at"], news["log"])
@@ -131,6 +147,26 @@ class DaskBackend(Backend):
                     f"The Dask worker {worker} differs from this machine in: {listed(differing)}. "
                     f"Copy the project to {self.setup['folder']} there, or set dask.folder."
                 )
+        offers = self._offers()
+        if workers and not offers:
+            raise AblateError(
+                f"There is no Dask worker{self._with_resources()}. "
+                "Start one with `dask worker --resources`, or change dask.resources."
+            )
+        if spec.gpus and (short := [worker for worker, has in offers.items() if not has]):
+            raise AblateError(f"On the Dask worker {short[0]}, {too_few(spec.gpus)}")
+
+    def _offers(self) -> dict[str, bool]:
+        """The workers that may get a trial, and whether each has its GPUs."""
+        offers = {}
+        with suppress(OSError, RuntimeError):
+            asked = self._settings.resources, self.spec.gpus
+            offers = self._client.run(task.offer, *asked, on_error="ignore")
+        return {worker: has for worker, has in offers.items() if has is not None}
+
+    def _with_resources(self) -> str:
+        amounts = [f"{name}={amount:g}" for name, amount in self._settings.resources.items()]
+        return f" with {listed(amounts)}" if amounts else ""
 
     def _check_shared_store(self) -> None:
         self.store.layout.prepare()
@@ -150,7 +186,7 @@ class DaskBackend(Backend):
     def _collect(self, future: Any, request: Request) -> Finished | None:
         """None if the trial had to be submitted again."""
         try:
-            result: task.Result | Halt = future.result()
+            result: task.Result | Halt = pickle.loads(future.result())
         except self._dask.KilledWorker:
             lost = failure(request, "several Dask workers died while running it")
             result = task.Result(Finished(lost))

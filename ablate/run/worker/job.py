@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 from contextlib import suppress
 
 from ablate import credentials
@@ -31,6 +32,8 @@ class Job:
         self._warmths = [warmth]  # the last is the present forker's
         self._preloads = MOST_PRELOADS if can_fork(around.setup) else 0  # that are left
         self._lazy_imports: list[str] = []
+        self._port = socket.socket()
+        self._variables = _torchrun_port(self._port)
 
     def serve(self, descriptor: int) -> None:
         received = b""
@@ -46,6 +49,7 @@ class Job:
 
     def _answer(self, name: str, request: Request, sharing: Sharing) -> Reply:
         self._around.redact.learn(credentials.in_tree([request["config"], request.get("command")]))
+        request["names"] = self._variables | request.get("names", {})
         try:
             self._preload()
             while True:
@@ -78,3 +82,13 @@ class Job:
         self._station.forker = self._station.wait()[1]
         self._warmths.pop()
         self._preloads = 0
+
+
+def _torchrun_port(holder: socket.socket) -> dict[str, str]:
+    """In place of 29500. While it is bound here, it is free only to those who ask for it."""
+    try:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+    except OSError:
+        return {}
+    return {"PET_MASTER_PORT": str(holder.getsockname()[1])}

@@ -57,7 +57,7 @@ class Setup(TypedDict):
     inputs: list[str]
     cache: list[str]
     watch: bool
-    environment: list[Any] | None  # the driver's Environment, unless the worker's own counts
+    environment: list[Any]  # the driver's Environment, or the Dask worker's
     timeout: float | None
     fresh: bool
     hash_seed: str

@@ -9,7 +9,7 @@ from ablate import credentials
 from ablate.run.worker.messages import Setup
 from ablate.run.worker.watch.places import Places
 from ablate.store.trials.digests import Digests, signature, within
-from ablate.store.trials.environment import Environment, present_environment
+from ablate.store.trials.environment import Environment
 from ablate.store.trials.facts import Facts, fact, text_of
 from ablate.store.trials.layout import FOLDER, Layout
 
@@ -31,8 +31,7 @@ class Sight(NamedTuple):
 
 class Surroundings:
     def __init__(self, setup: Setup, scratch: str, is_traced: bool) -> None:
-        project, theirs = setup["folder"], setup["environment"]
-        environment = Environment(*theirs) if theirs else present_environment(project, [])
+        project, environment = setup["folder"], Environment(*setup["environment"])
         self.setup, self.is_traced = setup, is_traced
         self.must_survey = not is_traced  # as some uses go unseen
         self.layout = Layout(f"{project}/{FOLDER}")
