@@ -21,6 +21,15 @@ def shared_data():
     return Path(folder)
 
 
+@pytest.fixture
+def hydra():
+    """For tests that start a Hydra app."""
+    try:
+        pytest.importorskip("hydra._internal.utils").get_args_parser()
+    except ValueError as error:
+        pytest.skip(f"this Hydra can't start on this Python: {error}")
+
+
 class Workspace:
     """A user's folder, and the real command line in it."""
 

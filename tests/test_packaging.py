@@ -1,6 +1,8 @@
+import re
 import subprocess
 import sys
 import venv
+from urllib.parse import urlparse
 
 import pytest
 
@@ -30,3 +32,12 @@ def test_an_install_outside_the_checkout_runs_a_study(source, tmp_path, pytestco
     page = ablate("report", "--format", "html")
     assert "attention helps" in page.stdout
     assert "plot extra" in page.stderr
+
+
+def test_the_docs_install_lines_suit_old_versions_of_pip(pytestconfig):
+    """pip 23 rejects a named requirement whose URL has no host."""
+    pages = [pytestconfig.rootpath / "README.md", *pytestconfig.rootpath.glob("docs/*.md")]
+    text = "".join(page.read_text(encoding="utf-8") for page in pages)
+    urls = re.findall(r'pip install ".* @ (\S+)"', text)
+    assert urls
+    assert all(urlparse(url).netloc for url in urls)

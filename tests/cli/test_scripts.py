@@ -1,7 +1,5 @@
 import json
 
-import pytest
-
 HEAD = "metric: accuracy\nseeds: 1\ndesign: leave_one_out\n"
 
 
@@ -40,8 +38,7 @@ def test_flags_without_argparse_stops_the_study_at_every_run(workspace):
     assert workspace.json("plan")["runs"]["cached"] == 0
 
 
-def test_hydra_gets_each_variant_in_any_folder(workspace):
-    pytest.importorskip("hydra")
+def test_hydra_gets_each_variant_in_any_folder(workspace, hydra):
     workspace.folder /= 'it\'s a, [b]=(é) "c"'
     app = """
         import json, os, hydra

@@ -153,8 +153,10 @@ STACKS = {
 
 
 @pytest.mark.parametrize("stack", STACKS)
-def test_init_drafts_a_study_that_runs_as_it_is(workspace, stack):
+def test_init_drafts_a_study_that_runs_as_it_is(workspace, stack, request):
     pytest.importorskip(stack)
+    if stack == "hydra":
+        request.getfixturevalue("hydra")
     for name, text in STACKS[stack].items():
         workspace.write(name, text)
     before = set(workspace.folder.rglob("*"))

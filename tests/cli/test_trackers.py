@@ -77,8 +77,7 @@ def test_a_command_gets_the_name_unless_the_config_has_that_key(workspace):
     assert printed(workspace, "without_a").startswith("--name=large {variant}\n")
 
 
-def test_hydra_reads_any_name(workspace):
-    pytest.importorskip("hydra")
+def test_hydra_reads_any_name(workspace, hydra):
     source = """
         import hydra
         @hydra.main(config_path=None, version_base=None)

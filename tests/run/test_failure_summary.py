@@ -46,8 +46,7 @@ def test_the_cause(output, cause):
         ("pass", ["lr=1"], "Could not override 'lr'"),
     ],
 )
-def test_under_hydra(workspace, body, words, cause):
-    pytest.importorskip("hydra")
+def test_under_hydra(workspace, body, words, cause, hydra):
     command = [sys.executable, workspace.write("app.py", HYDRA.format(body)), *words]
     done = subprocess.run(command, cwd=workspace.folder, capture_output=True, text=True)
     assert cause in cause_in(done.stderr)

@@ -1,5 +1,6 @@
 """Files that a release wrote. They are never regenerated: each later release must open them."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -21,7 +22,7 @@ def test_results_of_format_1(released):
     assert [v["mean"] for v in report["variants"][:2]] == pytest.approx([0.8023333, 0.6013333])
     assert [component["verdict"] for component in report["components"]] == ["helps", "helps"]
     assert report["pairs"][0]["expect"] == "redundant"
-    assert "a helps, by at least 0.1  holds" in released.ablate("check", code=3).stdout
+    assert re.search("a helps, by at least 0.1 +holds", released.ablate("check", code=3).stdout)
 
 
 def test_a_trial_store_of_format_1(released):
