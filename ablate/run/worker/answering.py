@@ -26,7 +26,8 @@ def answer_examples(
         if os.getpid() != pid:  # the user's own fork has returned too
             os._exit(0)
         write_all(answers, f"{json.dumps(answer)}\n".encode())
-        os.read(receipts, 1)
+        if not os.read(receipts, 1):  # the overseer was killed, so no further call would be kept
+            os._exit(1)
 
     caller = Caller(entry, config, seed, how, keep)
     with open(path, encoding="ascii") as lines:
