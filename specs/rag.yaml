@@ -1,18 +1,18 @@
-# Retrieval-augmented question answering, scored question by question: see docs/per-example.md.
-# Needs the `rag` extra, and xquad.en.json from https://github.com/google-deepmind/xquad.
-entry: ../examples/rag/pipeline.py:evaluate
-metric: {name: f1, per_example: true, margin: 0.02}
-secondary: [exact_match, answered, wrong, latency_ms]
-seeds: 1 # only the random reranker draws anything, and it draws afresh for each question
+# Retrieval-augmented question answering: see docs/example-studies.md.
+# Needs the `rag` extra, and the questions and passages that examples/xquad.py writes.
+entry: ../examples/rag/pipeline.py:answer
+metric: {name: f1, margin: 0.02}
+secondary: [exact_match, answered, wrong]
+examples: {file: ../examples/data/questions.jsonl, group: article}
 
 stages:
   index:
     entry: ../examples/rag/dense.py:build_index
-    uses: [questions, articles, embedder]
+    uses: [passages, embedder]
     seeded: false
 
 config:
-  questions: ../examples/rag/xquad.en.json # any file in SQuAD's format
+  passages: ../examples/data/passages.json # a list of texts
   embedder: sentence-transformers/all-MiniLM-L6-v2
   reader: distilbert/distilbert-base-cased-distilled-squad
   candidates: 8 # passages retrieved; a passage is one sentence
@@ -30,6 +30,4 @@ components:
       random: {reranker: random}
   citation_requirement: # answer from a passage that supports the question, or abstain
 
-scales:
-  standard: {articles: 48, questions_per_article: 6}
-  short: {articles: 4, questions_per_article: 2}
+design: [leave_one_out]

@@ -1,10 +1,10 @@
 """Search by embedding. `build_index` is the stage that writes the index which trials share."""
 
+import json
 import os
 from pathlib import Path
 from typing import Any
 
-import squad
 import torch
 from transformers import AutoModel, AutoTokenizer
 
@@ -13,7 +13,7 @@ BATCH = 32
 
 @torch.inference_mode()
 def build_index(cfg: dict[str, Any]) -> None:
-    passages, _ = squad.load(Path(cfg["questions"]), cfg["articles"], per_article=0)
+    passages = json.loads(Path(cfg["passages"]).read_bytes())
     vectors = Embedder(cfg["embedder"]).embed_in_batches(passages)
     torch.save(vectors, Path(os.environ["ABLATE_TRIAL_DIR"], "vectors.pt"))
 

@@ -1,29 +1,29 @@
 """Question answering over a corpus: retrieve, rerank, read. The entry of specs/rag.yaml."""
 
-import time
+import json
 from collections import defaultdict
-from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import rerankers
-import squad
 import torch
 from bm25 import BM25
 from dense import DenseIndex
 from reader import Reader
+from scoring import exact_match, f1
 
 FUSION_DEPTH = 50
 FUSION_OFFSET = 60  # the usual constant of reciprocal rank fusion
 
 
 class Pipeline:
-    def __init__(self, cfg: dict[str, Any], passages: list[str], seed: int) -> None:
+    def __init__(self, **cfg: Any) -> None:
         self.cfg = cfg
-        self.passages = passages
-        self.keywords = BM25(passages)
+        self.passages = json.loads(Path(cfg["passages"]).read_bytes())
+        self.keywords = BM25(self.passages)
         self.dense = DenseIndex(cfg["embedder"], cfg["index"]) if cfg["index"] else None
-        self.reranker = rerankers.load(cfg["reranker"], seed) if cfg["reranker"] else None
+        self.reranker = rerankers.load(cfg["reranker"]) if cfg["reranker"] else None
         self.reader = Reader(cfg["reader"])
 
     def answer(self, question: str) -> str:
@@ -51,33 +51,17 @@ class Pipeline:
         return [position for _, position in sorted(zip(scores, found, strict=True), reverse=True)]
 
 
+pipeline_for = cache(Pipeline)  # takes keywords, since a dict can't be a cache's key
+
+
 @torch.inference_mode()
-def evaluate(cfg: dict[str, Any], seed: int) -> dict[str, Any]:
-    passages, questions = squad.load(
-        Path(cfg["questions"]), cfg["articles"], cfg["questions_per_article"]
-    )
-    pipeline = Pipeline(cfg, passages, seed)
-    pipeline.answer(questions[0].text)  # a model's first call is slow
-
-    started = time.perf_counter()
-    answers = [pipeline.answer(question.text) for question in questions]
-    seconds = time.perf_counter() - started
-
-    def scores(measure: Callable[[str, str], float]) -> list[float]:
-        return [
-            max(measure(answer, truth) for truth in question.answers)
-            for answer, question in zip(answers, questions, strict=True)
-        ]
-
-    f1 = scores(squad.f1)
-    count = len(questions)
+def answer(cfg: dict[str, Any], example: dict[str, Any]) -> dict[str, Any]:
+    output = pipeline_for(**cfg).answer(example["question"])
+    score = max(f1(output, truth) for truth in example["answers"])
     return {
-        "f1": [
-            {"id": question.id, "score": score, "group": question.article}
-            for question, score in zip(questions, f1, strict=True)
-        ],
-        "exact_match": sum(scores(squad.exact_match)) / count,
-        "answered": sum(map(bool, answers)) / count,
-        "wrong": sum(bool(a) and score == 0 for a, score in zip(answers, f1, strict=True)) / count,
-        "latency_ms": 1000 * seconds / count,
+        "f1": score,
+        "exact_match": max(exact_match(output, truth) for truth in example["answers"]),
+        "answered": bool(output),
+        "wrong": bool(output) and score == 0,
+        "output": output,
     }

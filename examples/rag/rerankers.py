@@ -8,14 +8,13 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 Reranker = Callable[[str, list[str]], list[float]]
 
 
-def load(name: str, seed: int) -> Reranker:
+def load(name: str) -> Reranker:
     """The cross-encoder of that name, or for "random" a stand-in that shuffles."""
-    return _shuffler(seed) if name == "random" else _cross_encoder(name)
+    return _shuffle if name == "random" else _cross_encoder(name)
 
 
-def _shuffler(seed: int) -> Reranker:
-    rng = random.Random(seed)
-    return lambda question, passages: [rng.random() for _ in passages]
+def _shuffle(question: str, passages: list[str]) -> list[float]:
+    return [random.random() for _ in passages]  # ablate seeds each call
 
 
 def _cross_encoder(name: str) -> Reranker:
