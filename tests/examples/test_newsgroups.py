@@ -21,7 +21,7 @@ PUBLISHED = {
 @pytest.fixture
 def project(workspace, shared_data, pytestconfig, monkeypatch):
     for folder in ("specs", "examples"):
-        ignored = shutil.ignore_patterns(".*", "rag")
+        ignored = shutil.ignore_patterns(".*", "rag", "data")
         shutil.copytree(pytestconfig.rootpath / folder, workspace.folder / folder, ignore=ignored)
     monkeypatch.setenv("SCIKIT_LEARN_DATA", str(shared_data / "newsgroups"))
     return workspace

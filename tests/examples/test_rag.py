@@ -1,4 +1,4 @@
-"""The retrieval study in specs/rag.yaml, at its short scale, with the real models."""
+"""The retrieval and prompt studies, on four of XQuAD's articles, with the real models."""
 
 import importlib.util
 import json
@@ -21,30 +21,26 @@ pytestmark = [
 
 
 @pytest.fixture
-def project(tmp_path, shared_data):
-    example = tmp_path / "examples" / "rag"
-    shutil.copytree(ROOT / "examples" / "rag", example, ignore=shutil.ignore_patterns("*.json"))
-    shutil.copy(shared_data / "xquad" / "xquad.en.json", example)
-    (tmp_path / "specs").mkdir()
-    # Loading torch is most of a short trial, so the add-one variants are left out.
-    spec = (ROOT / "specs" / "rag.yaml").read_text(encoding="utf-8") + "design: [leave_one_out]\n"
-    (tmp_path / "specs" / "rag.yaml").write_text(spec, encoding="utf-8")
-    return tmp_path
+def project(workspace, shared_data):
+    for folder in ("specs", "examples"):
+        ignored = shutil.ignore_patterns(".*", "data")
+        shutil.copytree(ROOT / folder, workspace.folder / folder, ignore=ignored)
+    articles = json.loads((shared_data / "xquad" / "xquad.en.json").read_bytes())["data"]
+    few = [article | {"paragraphs": article["paragraphs"][:2]} for article in articles[:4]]
+    source = workspace.write("few.json", json.dumps({"data": few}))
+    subprocess.run([sys.executable, workspace.folder / "examples/xquad.py", source], check=True)
+    return workspace
 
 
-def ablate(folder, *arguments):
-    command = [sys.executable, "-m", "ablate", *arguments]
-    done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", check=False)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def test_short_study_measures_noise_from_one_seed_and_shares_its_index(project):
-    ablate(project, "run", "specs/rag.yaml", "--scale", "short", "--jobs", "2")
-    report = json.loads(ablate(project, "report", "results.json", "--format", "json"))
-
+def variants_of(project, spec):
+    project.ablate("run", spec, "--jobs", 2)
+    report = project.json("report")
     assert report["trials"] == {"ok": 5, "failed": 0, "missing": 0}
-    variants = {variant["name"]: variant for variant in report["variants"]}
+    return {variant["name"]: variant for variant in report["variants"]}
+
+
+def test_retrieval_measures_noise_from_one_seed_and_shares_its_index(project):
+    variants = variants_of(project, "specs/rag.yaml")
     assert set(variants) == {
         "full",
         "without_hybrid_retrieval",
@@ -56,5 +52,13 @@ def test_short_study_measures_noise_from_one_seed_and_shares_its_index(project):
     shuffled = variants["reranking=random"]
     assert shuffled["interval"][0] < shuffled["delta"] < 0
 
-    (index,) = ablate(project, "folder", "specs/rag.yaml", "index", "--scale", "short").splitlines()
-    assert [*project.rglob("vectors.pt")] == [Path(index, "vectors.pt")]
+    (index,) = project.ablate("folder", "specs/rag.yaml", "index").stdout.splitlines()
+    assert [*project.folder.rglob("vectors.pt")] == [Path(index, "vectors.pt")]
+
+
+def test_the_prompt_needs_its_paragraph(project):
+    variants = variants_of(project, "specs/prompt.yaml")
+    sections = ("persona", "brevity", "way_out", "paragraph")
+    assert set(variants) == {"full", *(f"without_{name}" for name in sections)}
+    assert variants["full"]["mean"] >= 0.5
+    assert variants["without_paragraph"]["mean"] < 0.2
