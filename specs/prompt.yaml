@@ -3,6 +3,7 @@
 entry: ../examples/prompt.py:answer
 metric: {name: accuracy, margin: 0.05}
 examples: {file: ../examples/data/questions.jsonl, group: article, min: 60}
+deterministic: true # decoding is greedy
 
 config:
   model: google/flan-t5-small
