@@ -82,9 +82,8 @@ class ExampleScores:
         is_alike = len(own) == len(reference) and (np.isnan(own) == np.isnan(reference)).all()
         if is_alike or np.isnan(gaps).all():
             return None
-        both = np.concatenate([own, reference])
         mean = np.nanmean(reference) + np.nanmean(gaps)
-        return float(np.clip(mean, np.nanmin(both), np.nanmax(both)))
+        return float(np.clip(mean, np.nanmin(own), np.nanmax(own)))
 
 
 def _mismatch(first: Run, second: Run, sets: list[ExampleSet]) -> str:

@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ablate.errors import AblateError, on, suggest
+from ablate.errors import AblateError, listed, on, suggest
 from ablate.plan.design import Variant
 from ablate.plan.designs import basic, contrasts_in, variants_of
 from ablate.plan.examples import ExampleFile, Portion
@@ -17,6 +17,7 @@ from ablate.spec.members import removing
 from ablate.spec.model import SeedRange, Spec
 from ablate.spec.patch import (
     Config,
+    KeyPath,
     Patch,
     canonical,
     dotted,
@@ -262,8 +263,14 @@ class Plan:
     def changes(self, variant: Variant) -> list[Change]:
         """What a variant changes from full."""
         full = self.full_configs[self.datasets[0]]
+        gone: dict[KeyPath, list[str]] = {}
+        for name in self.structure.ordered(variant.off):
+            if member := self.components[name].member:
+                gone.setdefault(member.key, []).append(name)
         changes = (
-            Change(dotted(key), shown(value_at(full, key)), shown(value))
+            Change(dotted(key), "all", f"all but {listed(gone[key])}")
+            if key in gone
+            else Change(dotted(key), shown(value_at(full, key)), shown(value))
             for key, value in self.patch_of(variant).items()
         )
         return [change for change in changes if change.before != change.after]

@@ -157,6 +157,8 @@ def _unstopped(store: TrialStore, plan: Plan, jobs: int) -> Spending:
 def _why_lacking(arm: Arm, lookup: Lookup) -> str | None:
     if lookup.state == "failed":
         return f"failed: {lookup.reason}"
+    if lookup.state == "missing" and lookup.sheet and lookup.sheet.calls:
+        return "some examples have not been called"
     return arm.history if lookup.state == "missing" else None
 
 

@@ -38,6 +38,7 @@ def started_trials(
     lookups = ledger.lookups | stage_lookups(ledger.lookups)
     is_stage = variant in plan.spec.stages
     states: dict[str, str] = {id_: lookup.state for id_, lookup in lookups.items()}
+    states |= {i: "unfinished" for i, f in lookups.items() if f.record and f.state == "missing"}
     states |= {id_: state for id_, state in active_trials(store).items() if state == "running"}
     # Tuning runs are meant by their seed, or with `so_far` until the variant has other trials.
     begun = {a.variant.name for a, s in ledger.planned if states[a.trial(s).id] != "missing"}

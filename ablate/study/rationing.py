@@ -79,11 +79,11 @@ class Ration:
             calls += own
             if not known or not own or not caps.need_timing:
                 continue
-            times, prices = known.per_call(None), known.per_call(self._price or "")
+            prices = known.per_call(self._price)
             self._require_price(len(prices) > 0 or not known.has_scores)
-            if share < 1 and own > _MOST_GROWTH * len(times):
+            if share < 1 and own > _MOST_GROWTH * known.calls:
                 return False
-            seconds += own * times.mean() / self._at_once if len(times) else 0
+            seconds += own * known.pace / self._at_once
             money += own * (prices.mean() if share < 1 else prices.max()) if len(prices) else 0
         elapsed = time.monotonic() - self._began
         money, spent = money + seconds * self._per_second, self.money + elapsed * self._per_second

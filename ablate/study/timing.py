@@ -24,7 +24,7 @@ class Timing:
             found = lookups[arm.trial(seed).id]
             if found.sheet:
                 known = found.former or found.sheet
-                samples[arm] += [known.per_call(None).mean()] if known.has_scores else []
+                samples[arm] += [known.pace] if known.has_scores else []
                 prices[arm] += [paid.mean()] if len(paid := known.per_call(price)) else []
                 lacking[arm] += filter(None, [found.sheet.calls_within(found.sheet.count)])
             elif found.record and found.record.error is None:

@@ -378,3 +378,10 @@ def test_keys_in_the_fields_of_per_example_records_are_never_stored(study):
     study.define(source, seeds=1, metric={"name": "accuracy", "per_example": True})
     study.ablate("run", env={"SERVICE_API_KEY": "f00d4cafe5babe6dead7"})
     assert not [p for p in study.folder.rglob("*.json") if "f00d4cafe" in p.read_text()]
+
+
+def test_a_pilot_has_logs_and_without_a_price_forecasts_no_money(study):
+    define(study, "def run(cfg, example): return print('asked') or 1")
+    study.ablate("run", "--pilot")
+    assert "asked" in study.ablate("logs", "full").stdout
+    assert json.loads(study.ablate("plan", "--format", "json").stdout)["runs"]["money"] is None

@@ -37,7 +37,14 @@ def detectable_effect(noise: float, seeds: int, comparisons: int, test: Test) ->
 
 
 def seeds_to_settle(
-    n: int, mean: float, error: float, *, margin: float | None, level: float, by_direction: bool
+    n: int,
+    mean: float,
+    error: float,
+    *,
+    margin: float | None,
+    level: float,
+    by_direction: bool,
+    at_margin: float | None = None,
 ) -> int | None:
     """About how many seeds in all would decide a contrast, were its Δ and noise as estimated."""
     std, size = error * math.sqrt(n), abs(mean)
@@ -46,6 +53,7 @@ def seeds_to_settle(
         most = max(MOST_SEEDS_FOR_A_DIRECTION, n * MOST_GROWTH)
         routes.append(_seeds_to_cross(size, std, level / 2, most))
     if margin:
+        std = (at_margin or error) * math.sqrt(n)  # the error that the test against it takes
         routes.append(_seeds_to_cross(margin - size, std, level, MOST_SEEDS))
     return min((max(seeds, n + 1) for seeds in routes if seeds), default=None)
 

@@ -68,7 +68,7 @@ def tested(
         size = np.where(is_inside, farthest, nearest)
         at_margin = p_against_margin(size, np.sqrt(error**2 + unseen), df, margin)
         at_margin[~is_inside & (nearest < margin)] = 2.0
-    return Estimates(n, mean, measured, error, df, p), at_margin
+    return Estimates(n, mean, measured, error, df, p, unseen), at_margin
 
 
 def _holm_and_tost(

@@ -21,6 +21,7 @@ class Estimates:
     error: Floats
     df: Floats
     p: Floats
+    unseen: Floats | None = None  # see Estimate
 
 
 def judgements(
@@ -43,9 +44,10 @@ def judgements(
     level = level or alpha / max(int(e.measured.sum()), 1)
     tail = alpha / max(int(e.measured.sum()), 2)  # the chance that one end of the bounds is wrong
     halves = (half_width(e.error, e.df, nominal(two)) for two in (INTERVAL_LEVEL, 2 * tail))
-    columns = (e.n, e.mean, e.measured, e.error, e.p, *halves, directed, negligible)
+    at_margin = e.error if e.unseen is None else np.sqrt(e.error**2 + e.unseen)
+    columns = (e.n, e.mean, e.measured, e.error, at_margin, e.p, *halves, directed, negligible)
     rows = []
-    for n, mean, measured, error, p, half, reach, has_sign, is_small in zip(
+    for n, mean, measured, error, wider, p, half, reach, has_sign, is_small in zip(
         *(column.tolist() for column in columns), strict=True
     ):
         outcome: Outcome = "unmeasured" if mean or not n else "zero"
@@ -58,7 +60,9 @@ def judgements(
         elif has_sign:
             outcome = "positive" if mean > 0 else "negative"
         else:
-            seeds = seeds_to_settle(n, mean, error, margin=margin, level=level, by_direction=by_p)
+            seeds = seeds_to_settle(
+                n, mean, error, margin=margin, level=level, by_direction=by_p, at_margin=wider
+            )
         interval, bounds = (mean - half, mean + half), (mean - reach, mean + reach)
         rows.append(Judgement(outcome, n, mean, interval, p, seeds, bounds=bounds))
     return rows

@@ -85,15 +85,9 @@ def conclude(
     stops, wanted = find_stops(looks, sides if margin else sides[:1], final, reached, alpha)
 
     at, waiting = (np.arange(len(stops)), stops), wanted > stops
+    stopped = replace(own, **{name: c[at] for name, c in vars(own).items() if c is not None})
     rows = judgements(
-        Estimates(
-            own.n[at],
-            own.mean[at],
-            own.measured[at],
-            own.error[at],
-            own.df[at],
-            own.p[at].clip(0, 1),
-        ),
+        replace(stopped, p=stopped.p.clip(0, 1)),
         direction.claims(at, alpha) & ~waiting,
         equivalence.claims(at, alpha) & ~waiting,
         margin=margin,

@@ -42,6 +42,7 @@ class Sheet:
         self._is_scored = is_score[self._places]
         self.repeated = int(is_score[order[end[end > first + 1] - 2]].sum())
         self.untried = int((self._places < 0).sum())
+        self.calls = len(slots) - self.untried
         self.has_scores = bool(self._is_scored.any())
 
     @cached_property
@@ -84,9 +85,15 @@ class Sheet:
         return [known.get(place, (None, None)) for place in places]
 
     def per_call(self, name: str | None) -> Floats:
-        """What each call that reported it gave for a metric, or with None, the seconds it took."""
-        values = self._column(name)[self._places]
+        """What each call that reported the metric gave for it."""
+        values = self._column(name)[self._places] if name else np.empty(0)
         return values[~np.isnan(values)]
+
+    @cached_property
+    def pace(self) -> float:
+        """A call's usual seconds. The slowest is left out, since it may have loaded a model."""
+        seconds = np.sort(self._column(None)[self._places[self._places >= 0]])
+        return float(seconds[: max(len(seconds) - 1, 1)].mean()) if len(seconds) else 0.0
 
     def outputs(self, index: int) -> dict[str, Any]:
         """What the function returned for an example's first sample."""
@@ -95,6 +102,7 @@ class Sheet:
         return self._journals[number].texts(place - self._starts[number])
 
     def _column(self, name: str | None) -> Floats:
+        """With None, the seconds."""
         column = np.full(self._starts[-1] + 1, np.nan)
         for start, end, journal in zip(
             self._starts, self._starts[1:], self._journals, strict=False

@@ -53,10 +53,9 @@ def lookup_of(sheet: Sheet, spec: Spec, head: Attempt) -> Lookup:
     cautions = [*head.cautions]
     if sheet.repeated:
         cautions.append(("replaced_attempts", "was run more than once, and the last answers count"))
-    seconds = float(sheet.per_call(None).mean())
     record = Record(
         metrics,
-        seconds=seconds,
+        seconds=sheet.pace,
         error=None if spec.metric.name in metrics else fault,
         code=head.code,
         cautions=tuple(Caution(*caution) for caution in dict.fromkeys(map(tuple, cautions))),

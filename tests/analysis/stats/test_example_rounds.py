@@ -136,3 +136,12 @@ def test_macro_f1_comes_from_each_examples_label_and_prediction(tmp_path):
     assert report.components[0].verdict == "helps" and report.components[0].examples.broken == 0
     with pytest.raises(ablate.AblateError, match="one prediction for every example"):
         study(tmp_path, score, 200, metric="macro_f1", examples={"min": 20})
+
+
+def test_the_examples_that_it_asks_for_would_settle_rare_flips():
+    def with_flips(count):
+        return verdict(np.ones(count), np.arange(count) % 120 > 0)
+
+    open_ = with_flips(240)
+    assert open_.outcome == "inconclusive"
+    assert with_flips(open_.examples_to_settle).outcome != "inconclusive"
