@@ -126,6 +126,8 @@ def regressions(new: Results, old: Results, report: Report) -> Iterator[Check]:
         evidence += ", but it lost more runs" * (change.standing == "unstable")
         status: CheckStatus = "false" if change.is_refuted else "inconclusive"
         holds = change.loses_nothing or change.standing == "tied"
+        if not holds and status == "inconclusive" and (new.least_examples or old.least_examples):
+            evidence += ". Full stopped with its components: remove examples.min on both sides"
         yield Check(words, "holds" if holds else status, evidence)
 
 

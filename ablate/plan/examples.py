@@ -76,9 +76,11 @@ class Portion:
 
     file: ExampleFile
     least: int | None  # None for all
+    is_whole: bool = True  # it goes on to the end of a group
 
     @property
     def count(self) -> int:
-        """In whole groups."""
+        if self.least and not self.is_whole:
+            return self.least
         ends = self.file.ordered.ends
         return ends[min(bisect_left(ends, self.least or ends[-1]), len(ends) - 1)]

@@ -10,6 +10,7 @@ from ablate.render.blocks import Block, Column, Item, Items, Tabular
 from ablate.render.examples import slice_tables
 from ablate.render.markdown import markdown
 from ablate.render.variant_tables import interval_column, main_tables, title_of, verdict_cell
+from ablate.store.results import Notice
 
 _MOST_ROWS, _MOST_WARNINGS, _LONGEST_WARNING = 15, 5, 500
 _LONGEST = 60_000  # GitHub refuses a comment of over 65,536 characters
@@ -33,7 +34,8 @@ def _blocks(report: Report) -> Iterator[Block]:
     if report.slices and not any(part.components for part in decided):
         words = f"By {report.sliced_by}, no component is shown to help or hurt in any slice."
         yield Items("", [Item(words, mark="")])
-    warnings = [_short(item) for item in sections.warnings(report).items]
+    notices = [_without_errors(notice) for notice in report.warnings]
+    warnings = [_short(item) for item in sections.warnings(replace(report, warnings=notices)).items]
     yield Items(
         "Warnings", [*warnings[:_MOST_WARNINGS], *map(Item, _rest(warnings, _MOST_WARNINGS))]
     )
@@ -68,6 +70,14 @@ def _verdicts(report: Report) -> Tabular:
     notes = [f"{v.name} scores {digits.value(v.mean)}{on(v.dataset)}." for v in full][:_MOST_ROWS]
     notes += ["A positive gain is good.", *_rest(rows, _MOST_ROWS)]
     return Tabular(title_of(report), columns, notes)
+
+
+def _without_errors(notice: Notice) -> Notice:
+    """An error may quote an example or an answer."""
+    if notice.kind not in ("failed_examples", "replaced_attempts"):
+        return notice
+    lead = notice.message.partition(": ")[0]
+    return replace(notice, message=f"{lead}: see the whole report.")
 
 
 def _rest(rows: Sized, most: int) -> list[str]:

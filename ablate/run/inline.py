@@ -37,6 +37,7 @@ class InlineCaller:
         self._function = function
         self._examples_of = spec.metric.name if spec.metric.per_example else None
         self._numbers = count()
+        self._streak = 0
         self._journals: dict[str, Journal] = {}  # by trial
         self._digests = Digests(str(spec.folder))
         self._outputs: dict[str, tuple[str, str]] = {}  # of stages' runs: a folder and its hash
@@ -83,7 +84,8 @@ class InlineCaller:
             if mismatch := self._entry.mismatch(config, trial.seed, {}):
                 raise AblateError(mismatch)
             caller = Caller(self._entry, config, trial.seed, how, journal.add)
-            if outage := caller.run(calls):
+            outage, self._streak = caller.run(calls, self._streak), caller.streak
+            if outage:
                 raise AblateError(f"{trial.label}: {outage}.") from caller.error
         return self.answered(trial)
 

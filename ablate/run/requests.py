@@ -8,12 +8,11 @@ from ablate.plan.command_line import command_of
 from ablate.plan.trial import Trial
 from ablate.run.expectations import Expectations
 from ablate.run.naming import named_config, variables_naming
-from ablate.run.worker.messages import Calling, Request, Setup, Work
+from ablate.run.worker.messages import Calling, Request, Setup
 from ablate.spec.execution import TENSORBOARD_REMEDY
 from ablate.spec.model import Spec
 from ablate.spec.patch import tagged
 from ablate.spec.stages import stage_spec
-from ablate.store.trials import TrialStore
 from ablate.store.trials.versions import environment_of
 
 
@@ -27,16 +26,6 @@ def calling_for(spec: Spec) -> Calling | None:
         retries=spec.retries,
         timeout=spec.timeout,
     )
-
-
-def work_for(store: TrialStore, trial: Trial, replaced: list[str] | None) -> Work:
-    """`replaced` are the journals whose answers are to be given again, if any are."""
-    sheet = store.look_up([trial])[trial.id].sheet
-    assert sheet
-    lacking, failed = sheet.ranges(again=replaced is not None)
-    file = store.sheets.for_workers(sheet.portion.file)
-    journals = store.journals_of(trial) if replaced is None else replaced
-    return Work(file=file, lacking=lacking, failed=failed, journals=journals)
 
 
 def setup_for(spec: Spec, fresh_interpreters: bool) -> Setup:

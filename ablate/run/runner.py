@@ -17,7 +17,8 @@ from ablate.run.events import Ended, Event, Message, Started
 from ablate.run.halting import FailureWatch, MisreadWatch
 from ablate.run.options import RunOptions
 from ablate.run.pool import HaltError
-from ablate.run.requests import Requests, work_for
+from ablate.run.requests import Requests
+from ablate.run.work import WorkLists
 from ablate.run.worker.messages import Finished, unwritable
 from ablate.spec.model import Spec
 from ablate.store.trials import TrialStore
@@ -48,13 +49,15 @@ class Runner:
         self._signals.enter_context(_handling_signals(self._backend))
         self._has_store = False
         self._code = ""  # of the latest success
-        self._replaced: dict[str, list[str]] = {}  # by trial, the journals that --rerun found
+        self._work = WorkLists(store)
         self._next_edit_check = 0.0
 
     def close(self) -> list[str]:
         """Returns what is left to say."""
         with self._signals:
-            return [*filter(None, [self._backend.close(), self.halted]), *self._adviser.sentences()]
+            if not (carries_on := self._backend.close()):
+                self._work.close()
+            return [*filter(None, [carries_on, self.halted]), *self._adviser.sentences()]
 
     def run(
         self, trials: Sequence[Trial], deadline: float | None = None, again: Collection[str] = ()
@@ -123,9 +126,7 @@ class Runner:
                 submitted[trial.id] = trial
                 request = self._requests.of(trial, chain.origins(trial))
                 if trial.portion:
-                    if trial.id in again and trial.id not in self._replaced:
-                        self._replaced[trial.id] = self._store.journals_of(trial)
-                    request["work"] = work_for(self._store, trial, self._replaced.get(trial.id))
+                    request["work"] = self._work.of(trial, again=trial.id in again)
                 backend.submit(request)
             self._halt_if_misread(submitted)
             if not submitted and not left:
@@ -140,8 +141,7 @@ class Runner:
                 trial = submitted.pop(news.attempt.trial)
                 record = self._store.take(news.attempt, trial.output_file)
                 if trial.portion and not record.error:
-                    found = self._store.look_up([trial])[trial.id]
-                    record = found.record if found.record and found.record.metrics else record
+                    record = self._work.ended(trial, news.attempt) or record
                 yield from map(Message, self._adviser.observe(news))
                 if not trial.stage and self._misreads.ended(trial, record):
                     yield Ended(trial, record)

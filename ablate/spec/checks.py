@@ -101,6 +101,9 @@ def _example_problems(spec: Spec) -> Iterator[Problem]:
     if spec.examples and spec.tune:
         cause = "tune would choose settings on the examples that then judge them"
         yield Problem(("tune",), f"{cause}. Try them as levels, on another file of examples.")
+    if spec.examples and spec.examples.min and spec.aggregate:
+        cause = "each data set would stop on its own verdicts, which biases their average"
+        yield Problem(("aggregate",), f"{cause}. Remove examples.min or aggregate.")
     if spec.examples and spec.examples.min and spec.test == "two_std":
         yield Problem(("test",), "the 2·std rule has no error rate to keep. Remove examples.min.")
 

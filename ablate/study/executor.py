@@ -49,6 +49,7 @@ class Executor:
         self._again: set[str] = set()  # have a result, and run once more on purpose
         self._failed: set[str] = set()  # runs of stages, which later rounds don't try again
         self._began = 0.0
+        self._said: set[tuple[str, ...]] = set()
         self._ration = Ration(spec, store, selection.caps, self._jobs)
         self._salvager = Salvager(store, selection, spec.metric.name, self.say)
 
@@ -154,15 +155,16 @@ class Executor:
         if wanted:
             stored = [trial for trial in trials if trial.id not in needed]
             lookups = self.store.look_up(trials)
-            self._explain_stale(stored + ended, lookups, "{} went stale during the run", "trial")
+            self._explain_stale(
+                stored + _whole(chosen, ended), lookups, "{} went stale during the run", "trial"
+            )
         return lookups
 
     def _tell_of_cuts(self, chosen: list[Trial], ended: list[Trial]) -> None:
-        whole = {(t.id, t.portion and t.portion.count) for t in ended}
-        if cut := {t.id for t in chosen if (t.id, t.portion and t.portion.count) not in whole}:
+        if cut := {t.id for t in chosen} - {t.id for t in _whole(chosen, ended)}:
             self._tell(LeftOut(cut))
             if self._selection.caps:
-                self.say(f"Stopped at the cap, with {counted(len(cut), 'trial')} left.")
+                self._say_once("Stopped at the cap, with {} left.", counted(len(cut), "trial"))
 
     def _within_budget(
         self, plan: Plan, planned: list[PlannedRun], wanted: list[Trial]
@@ -223,4 +225,16 @@ class Executor:
     ) -> None:
         if reasons := [lookups[t.id].reason for t in trials if lookups[t.id].state == "stale"]:
             why = listed(dict.fromkeys(reasons), 3)
-            self.say(f"{sentence.format(counted(len(reasons), noun))}: {why}")
+            self._say_once(f"{sentence}: {{}}", counted(len(reasons), noun), why)
+
+    def _say_once(self, sentence: str, count: str, *causes: str) -> None:
+        """Later rounds would say the same with another count."""
+        if (sentence, *causes) not in self._said:
+            self._said.add((sentence, *causes))
+            self.say(sentence.format(count, *causes))
+
+
+def _whole(chosen: list[Trial], ended: list[Trial]) -> list[Trial]:
+    """Those that have ended on all their examples, if they have any."""
+    done = {(t.id, t.portion and t.portion.count) for t in ended}
+    return [t for t in chosen if (t.id, t.portion and t.portion.count) in done]

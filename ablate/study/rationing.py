@@ -9,6 +9,7 @@ import time
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
+from statistics import fmean
 
 from ablate.errors import AblateError
 from ablate.plan.trial import Trial
@@ -64,27 +65,33 @@ class Ration:
                 return
             done = counts[max(fitting - 1, 0)]
             taken = [_cut(trial, done) for trial, found in sheets if _calls(trial, found, done)]
-            before = self._paid(taken)
+            before = {trial.id: {*self._store.journals_of(trial)} for trial in taken}
             yield taken
-            calls, money = (now - then for now, then in zip(self._paid(taken), before, strict=True))
-            self._calls, self.money = self._calls + int(calls), self.money + money
             after = self._store.look_up(_cut(trial, done) for trial in trials)
+            for trial in taken:
+                self._count(trial, before[trial.id], after[trial.id])
             trials = [t for t in trials if (s := after[t.id].sheet) and not s.untried]
 
     def _fits(self, sheets: list[tuple[Trial, Lookup]], count: int, share: float) -> bool:
-        """The last steps, for which `share` is 1, are priced at the dearest call so far."""
+        """The last steps, for which `share` is 1, are priced at the dearest call so far.
+
+        Stale answers tell no price, since the edit may have changed the model.
+        """
         caps, calls, money, seconds = self._caps, 0, 0.0, 0.0
         for trial, found in sheets:
-            own, known = _calls(trial, found, count), found.former or found.sheet
+            own, known = _calls(trial, found, count), found.sheet
             calls += own
             if not known or not own or not caps.need_timing:
                 continue
-            prices = known.per_call(self._price)
-            self._require_price(len(prices) > 0 or not known.has_scores)
+            price = known.price(self._price)
+            self._require_price(price is not None or not known.has_scores)
             if share < 1 and own > _MOST_GROWTH * known.calls:
                 return False
+            if price is not None:
+                money += own * (
+                    price if share < 1 else max(price, known.per_call(self._price).max())
+                )
             seconds += own * known.pace / self._at_once
-            money += own * (prices.mean() if share < 1 else prices.max()) if len(prices) else 0
         elapsed = time.monotonic() - self._began
         money, spent = money + seconds * self._per_second, self.money + elapsed * self._per_second
         return (
@@ -100,13 +107,16 @@ class Ration:
                 "Return it, or correct cost.metric."
             )
 
-    def _paid(self, trials: list[Trial]) -> tuple[int, float]:
-        return self._store.sheets.paid([n for t in trials for n in self._store.journals_of(t)])
+    def _count(self, trial: Trial, earlier: set[str], found: Lookup) -> None:
+        names = [name for name in self._store.journals_of(trial) if name not in earlier]
+        known = found.sheet.per_call(self._price) if found.sheet else []
+        calls, money = self._store.sheets.paid(names, fmean(known) if len(known) else 0.0)
+        self._calls, self.money = self._calls + calls, self.money + money
 
 
 def _cut(trial: Trial, count: int) -> Trial:
     own = trial.portion
-    return replace(trial, portion=own and replace(own, least=min(count, own.count)))
+    return replace(trial, portion=own and replace(own, least=min(count, own.count), is_whole=False))
 
 
 def _calls(trial: Trial, found: Lookup, count: int) -> int:

@@ -23,9 +23,9 @@ class Timing:
         for arm, seed in planned:
             found = lookups[arm.trial(seed).id]
             if found.sheet:
-                known = found.former or found.sheet
+                known = found.sheet if found.sheet.has_scores else found.former or found.sheet
                 samples[arm] += [known.pace] if known.has_scores else []
-                prices[arm] += [paid.mean()] if len(paid := known.per_call(price)) else []
+                prices[arm] += [] if (paid := known.price(price)) is None else [paid]
                 lacking[arm] += filter(None, [found.sheet.calls_within(found.sheet.count)])
             elif found.record and found.record.error is None:
                 samples[arm].append(found.record.wall_seconds or found.record.seconds)

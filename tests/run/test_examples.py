@@ -385,3 +385,41 @@ def test_a_pilot_has_logs_and_without_a_price_forecasts_no_money(study):
     study.ablate("run", "--pilot")
     assert "asked" in study.ablate("logs", "full").stdout
     assert json.loads(study.ablate("plan", "--format", "json").stdout)["runs"]["money"] is None
+
+
+@pytest.mark.parametrize(
+    ("change", "examples"),
+    [
+        ('"usd": 1', {"group": "half"}),
+        ('"usd": 1 if example["x"] % 2 or calls < 3 else None', {}),
+        ('"usd": 1 / (calls % 2)', {}),
+    ],
+    ids=["groups", "unreported", "raised"],
+)
+def test_the_cap_holds_after_an_edit_raises_the_price(study, change, examples):
+    source = """
+        def run(cfg, example):
+            with open("calls.txt", "a") as file:
+                print("[]", file=file)
+            calls = len(open("calls.txt").readlines())
+            return {"accuracy": 1, "usd": 0.001}
+    """
+    fields = {"examples": {"file": "q.jsonl", **examples}, "cost": {"metric": "usd"}}
+    write_rows(study, [{"id": i, "x": i, "half": i % 2} for i in range(60)])
+    study.define(source, **fields)
+    study.ablate("run")
+    calls(study)
+    study.define(source.replace('"usd": 0.001', change), **fields)
+    study.launch("--max-cost", "20").wait()
+    assert 10 <= len(calls(study)) <= 20
+    assert "went stale" not in "".join(study.lines("driver0.txt"))
+
+
+def test_an_outage_is_noticed_across_small_trials_and_leaves_no_copy_of_the_examples(study):
+    source = COUNTING.replace("right = ", 'right = (not cfg["a"] and 1 / 0) or ')
+    source = source.replace('not cfg["a"]', "not all(cfg.values())")
+    define(study, source, count=6, retries=0, components=list("abcdefg"))
+    assert "16 calls in a row" in study.ablate("run", code=3).stderr
+    assert len(calls(study)) == 6 + 16
+    assert not [*(study.folder / ".ablate/examples").iterdir()]
+    assert "division" not in study.ablate("report", "--format", "comment").stdout

@@ -43,8 +43,9 @@ def judgements(
     """
     level = level or alpha / max(int(e.measured.sum()), 1)
     tail = alpha / max(int(e.measured.sum()), 2)  # the chance that one end of the bounds is wrong
-    halves = (half_width(e.error, e.df, nominal(two)) for two in (INTERVAL_LEVEL, 2 * tail))
     at_margin = e.error if e.unseen is None else np.sqrt(e.error**2 + e.unseen)
+    sizes = (e.error, INTERVAL_LEVEL), (at_margin, 2 * tail)
+    halves = (half_width(error, e.df, nominal(two)) for error, two in sizes)
     columns = (e.n, e.mean, e.measured, e.error, at_margin, e.p, *halves, directed, negligible)
     rows = []
     for n, mean, measured, error, wider, p, half, reach, has_sign, is_small in zip(

@@ -15,8 +15,8 @@ from ablate.store.trials.answers import Answer
 
 def answer_examples(
     entry: Entry, config: Any, seed: int, how: Calling, trace: str
-) -> tuple[str | None, BaseException | None]:
-    """Returns why it gave up, if it did, and the first error that a call raised."""
+) -> tuple[str | None, Caller]:
+    """Returns why it gave up, if it did."""
     with open(f"{trace}.work", "rb") as file:
         path, work, answered = marshal.load(file)
     answers = os.open(f"{trace}.{PIPES[0]}", os.O_WRONLY)
@@ -32,7 +32,7 @@ def answer_examples(
     caller = Caller(entry, config, seed, how, keep)
     with open(path, encoding="ascii") as lines:
         calls = calls_for(_examples(lines), how["samples"], work["lacking"], work["failed"])
-        return caller.run(call for call in calls if call.key not in answered), caller.error
+        return caller.run((c for c in calls if c.key not in answered), work["streak"]), caller
 
 
 def _examples(lines: Iterable[str]) -> Iterator[tuple[int, str]]:

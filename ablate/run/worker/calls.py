@@ -52,13 +52,14 @@ class Caller:
         self._fresh: Iterator[Call] = iter(())
         self._waiting: list[tuple[float, int, Call]] = []  # when, and after how many tries
         self._busy = 0
-        self._faults: list[str] = []  # of new examples, since the last success
+        self.streak = 0  # new examples that have failed since the last success
+        self._fault = ""  # the last of those
         self._has_seeded = False
         self._fatal: BaseException | None = None
 
-    def run(self, calls: Iterator[Call]) -> str | None:
-        """Returns why it gave up, if it did."""
-        self._fresh = calls
+    def run(self, calls: Iterator[Call], streak: int) -> str | None:
+        """Returns why it gave up, if it did. `streak` is the previous trial's."""
+        self._fresh, self.streak = calls, streak
         others = range(self._how["concurrency"] - 1)
         threads = [threading.Thread(target=self._work, daemon=True) for _ in others]
         for thread in threads:
@@ -66,9 +67,9 @@ class Caller:
         self._work()
         if self._fatal:
             raise self._fatal
-        if len(self._faults) < OUTAGE:
+        if self.streak < OUTAGE:
             return None
-        return f"{len(self._faults)} calls in a row failed: {self._faults[-1].rstrip('.')}"
+        return f"{self.streak} calls in a row failed: {self._fault.rstrip('.')}"
 
     def _work(self) -> None:
         try:
@@ -87,7 +88,7 @@ class Caller:
                 if pause is not None and pause <= 0:
                     self._busy += 1
                     return heapq.heappop(self._waiting)[1:]
-                has_room = max(len(self._waiting), len(self._faults)) < OUTAGE
+                has_room = max(len(self._waiting), self.streak) < OUTAGE
                 if has_room and (call := next(self._fresh, None)):
                     self._busy += 1
                     # Alone, a call draws the same numbers whichever calls came before it.
@@ -105,14 +106,14 @@ class Caller:
         fault, retries = fault_in(answer, self._how["metric"]), self._how["retries"]
         with self._changed:
             if not fault:
-                self._faults.clear()
+                self.streak = 0
             elif not tries and not call.has_failed:
-                self._faults.append(fault)
+                self.streak, self._fault = self.streak + 1, fault
             if answer.numbers is None and tries < (min(1, retries) if call.has_failed else retries):
                 pause = min(FIRST_PAUSE * 2**tries, LONGEST_PAUSE) * (1 - os.urandom(1)[0] / 1024)
                 heapq.heappush(self._waiting, (time.monotonic() + pause, tries + 1, call))
             elif not self._fatal:
-                self._keep(answer)
+                self._keep(answer._replace(tries=tries + 1) if tries else answer)
             self._busy -= 1
             if fault or self._waiting or tries:
                 self._changed.notify_all()

@@ -12,7 +12,7 @@ from ablate.run.worker.channel import write_all
 from ablate.run.worker.messages import PIPES, Request, Work
 from ablate.run.worker.watch.observation import Observation
 from ablate.run.worker.watch.surroundings import Surroundings
-from ablate.store.trials.answers import Journal
+from ablate.store.trials.answers import Answer, Journal
 from ablate.store.trials.layout import create, write_atomically
 
 _PAUSE_PER_SECOND_SPENT = 20  # so that working out versions takes 5% of the time at most
@@ -66,8 +66,9 @@ class Journaling:
     def receive(self) -> None:
         *lines, self._received = (self._received + os.read(self.answers, 2**20)).split(b"\n")
         for line in lines:
-            *rest, texts = json.loads(line)
-            self._held.append(json.dumps([*rest, self._around.redact.tree(texts)]))
+            answer = Answer(*json.loads(line))
+            answer = answer._replace(texts=self._around.redact.tree(answer.texts))
+            self._held.append(json.dumps(answer))
         if lines:
             self._write(is_due=self._versions < _FREE_VERSIONS)
             os.write(self._receipts, b"." * len(lines))

@@ -23,6 +23,7 @@ Sharing = Literal["shared", "wary", "private"]
 
 
 Ranges = list[list[int]]
+STREAK = "streak"  # the one metric of an attempt at examples
 PIPES = "answers", "receipts"  # between a trial that has examples and its overseer
 
 
@@ -42,6 +43,7 @@ class Work(TypedDict):
     file: str
     lacking: Ranges
     failed: Ranges
+    streak: int  # see Caller
     journals: list[str]  # that there were when this was worked out
 
 

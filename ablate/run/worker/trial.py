@@ -15,7 +15,7 @@ from ablate.run.worker.channel import Ends
 from ablate.run.worker.entry import BrokenEntryError, Entry
 from ablate.run.worker.exiting import exit_quickly
 from ablate.run.worker.failure import summary_of
-from ablate.run.worker.messages import OUTCOME, TRIAL_DIR, Calling, launcher
+from ablate.run.worker.messages import OUTCOME, STREAK, TRIAL_DIR, Calling, launcher
 from ablate.run.worker.probe._ablate_probe import callers, module_of
 from ablate.run.worker.view import enter_view
 from ablate.run.worker.warming import PRELOADABLE, Parent
@@ -160,11 +160,11 @@ def _answered(parent: Parent, entry: Entry, config: Any, seed: int, how: Calling
 
     if mismatch := entry.mismatch(config, seed, {}):
         return _broken(parent, "signature", Attempt(error=mismatch))
-    outage, error = answer_examples(entry, config, seed, how, parent.probe.trace)
-    trace = _raised(error).traceback if error else None
-    return (
-        _broken(parent, "service", Attempt(error=outage, traceback=trace)) if outage else Attempt()
-    )
+    outage, caller = answer_examples(entry, config, seed, how, parent.probe.trace)
+    trace = _raised(caller.error).traceback if caller.error else None
+    if outage:
+        return _broken(parent, "service", Attempt(error=outage, traceback=trace))
+    return Attempt(metrics={STREAK: caller.streak})
 
 
 def _raised(error: BaseException) -> Attempt:

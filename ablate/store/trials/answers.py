@@ -23,6 +23,7 @@ class Answer(NamedTuple):
     seconds: float
     numbers: dict[str, float] | None  # None if the call raised
     texts: dict[str, str]  # all else that it returned, or its "error"
+    tries: int = 1
 
 
 def values_in(returned: Any) -> tuple[dict[str, float], dict[str, str]]:
@@ -44,7 +45,7 @@ def _prediction_in(answer: Answer, metric: str) -> tuple[Any, Any] | None:
 
 def fault_in(answer: Answer, metric: str) -> str | None:
     """Why it gives no score."""
-    _, _, numbers, texts = answer
+    numbers, texts = answer.numbers, answer.texts
     if numbers is None:
         return texts["error"]
     if metric in numbers or BARE in numbers or _prediction_in(answer, metric):
@@ -64,6 +65,7 @@ class Journal:
         self.head: Attempt | None = None
         self.keys = array("Q")
         self.seconds = array("d")
+        self.tries = 0  # of all its answers
         self.columns: dict[str, array[float]] = {}  # NaN where an answer lacks it; may end early
         self.faults: dict[int, str] = {}  # by place
         self.predictions: dict[int, tuple[Any, Any]] = {}  # by place, with their labels
@@ -75,6 +77,7 @@ class Journal:
     def add(self, answer: Answer) -> None:
         place = len(self.keys)
         self.keys.append(answer.key)
+        self.tries += answer.tries
         self.seconds.append(answer.seconds)
         for name, value in (answer.numbers or {}).items():
             column = self.columns.setdefault(name or self._metric, array("d"))

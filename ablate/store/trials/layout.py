@@ -136,8 +136,8 @@ class Layout:
     def journal(self, name: str) -> str:
         return f"{self.attempt(name)}.answers"
 
-    def examples(self, digest: str) -> str:
-        return f"{self.root}/examples/{digest}"
+    def examples(self, name: str) -> str:
+        return f"{self.root}/examples/{name}"
 
     def output(self, name: str) -> str:
         """The folder that a run of a stage writes. Nothing else is ever put there."""

@@ -91,9 +91,20 @@ class Sheet:
 
     @cached_property
     def pace(self) -> float:
-        """A call's usual seconds. The slowest is left out, since it may have loaded a model."""
+        """A call's mean seconds. The slowest is left out, since it may have loaded a model."""
         seconds = np.sort(self._column(None)[self._places[self._places >= 0]])
         return float(seconds[: max(len(seconds) - 1, 1)].mean()) if len(seconds) else 0.0
+
+    @property
+    def usual_seconds(self) -> float:
+        """The median, which doesn't depend on how many rounds had a slow first call."""
+        return float(np.median(self._column(None)[self._places[self._places >= 0]]))
+
+    def price(self, name: str | None) -> float | None:
+        """What an answer has cost on average, with its retries. None until one has said."""
+        if not len(known := self.per_call(name)):
+            return None
+        return spent_on(self._journals, name, float(known.mean())) / self._starts[-1]
 
     def outputs(self, index: int) -> dict[str, Any]:
         """What the function returned for an example's first sample."""
@@ -110,6 +121,13 @@ class Sheet:
             own = (journal.columns.get(name, ()) if name else journal.seconds)[: end - start]
             column[start : start + len(own)] = own
         return column
+
+
+def spent_on(journals: Sequence[Journal], name: str | None, usual: float) -> float:
+    """A call that raised or gave no price may have been paid for, so it counts as a usual one."""
+    prices = np.concatenate([[], *(own.columns.get(name or "", ()) for own in journals)])
+    prices = prices[~np.isnan(prices)]
+    return float(prices.sum()) + usual * (sum(own.tries for own in journals) - len(prices))
 
 
 def _ranges(flags: NDArray[np.bool_]) -> list[list[int]]:

@@ -4,12 +4,11 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, replace
-from pathlib import Path
 
 import numpy as np
 
 from ablate.errors import AblateError
-from ablate.plan.examples import ExampleFile, Portion
+from ablate.plan.examples import Portion
 from ablate.plan.trial import Trial
 from ablate.spec.model import Spec
 from ablate.store.record import Caution, Record
@@ -19,7 +18,7 @@ from ablate.store.trials.changes import changes_to
 from ablate.store.trials.layout import Layout, write_atomically
 from ablate.store.trials.lookup import Lookup
 from ablate.store.trials.pooled import LABEL, PREDICTED, pooled_scores
-from ablate.store.trials.sheet import Floats, Sheet
+from ablate.store.trials.sheet import Floats, Sheet, spent_on
 from ablate.store.trials.versions import Present, Versions
 
 
@@ -55,7 +54,7 @@ def lookup_of(sheet: Sheet, spec: Spec, head: Attempt) -> Lookup:
         cautions.append(("replaced_attempts", "was run more than once, and the last answers count"))
     record = Record(
         metrics,
-        seconds=sheet.pace,
+        seconds=sheet.usual_seconds,
         error=None if spec.metric.name in metrics else fault,
         code=head.code,
         cautions=tuple(Caution(*caution) for caution in dict.fromkeys(map(tuple, cautions))),
@@ -131,16 +130,7 @@ class Sheets:
     def save_head(self, head: Attempt) -> None:
         write_atomically(self._layout.journal(head.name), f"{json.dumps(head.as_stored())}\n")
 
-    def paid(self, names: list[str]) -> tuple[int, float]:
-        """The calls in these attempts' own journals, and their total of `cost.metric`."""
+    def paid(self, names: list[str], price: float) -> tuple[int, float]:
+        """The answers in these attempts' own journals, and what they cost."""
         journals = [*map(self._journal, names)]
-        prices = (np.nansum(j.columns.get(self._spec.cost.metric or "", [])) for j in journals)
-        return sum(len(journal.keys) for journal in journals), float(sum(prices))
-
-    def for_workers(self, file: ExampleFile) -> str:
-        """Put the examples where workers can read them unobserved. Returns their name there."""
-        ordered = file.ordered
-        if not Path(path := self._layout.examples(ordered.digest)).exists():
-            lines = (f"{key} {row}\n" for key, row in zip(ordered.keys, ordered.rows, strict=True))
-            write_atomically(path, "".join(lines))
-        return ordered.digest
+        return sum(len(j.keys) for j in journals), spent_on(journals, self._spec.cost.metric, price)
