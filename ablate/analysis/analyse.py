@@ -11,7 +11,7 @@ from ablate.analysis.effects import effects_of, steps_of, suggested_pairs
 from ablate.analysis.families import Families, families_of
 from ablate.analysis.measurements import Measurements
 from ablate.analysis.ordering import ordering_of
-from ablate.analysis.overall import add_overall
+from ablate.analysis.overall import add_overall, with_losses_in_all
 from ablate.analysis.pooling import pooled
 from ablate.analysis.presentation import add_presentation
 from ablate.analysis.readings import Reader
@@ -33,7 +33,8 @@ _TESTS = {
 }
 
 
-def analyse(results: Results, test: Test | None = None) -> Report:
+def analyse(results: Results, test: Test | None = None, *, of: Report | None = None) -> Report:
+    """`of` is the report on the data sets that these results average."""
     if test and test != results.test:
         if results.least_seeds:
             raise AblateError(
@@ -71,7 +72,7 @@ def analyse(results: Results, test: Test | None = None) -> Report:
         earlier=[analyse(r, None if r.least_seeds else test) for r in results.earlier],
     )
     for families in judged:
-        _add_dataset(report, families)
+        _add_dataset(report, families, of)
     costs = [run.cost for run in distinct if run.cost is not None]
     report.cost = math.fsum(costs) if costs else None
     report.together = together_of(judged, report.variants)
@@ -96,7 +97,7 @@ def analyse(results: Results, test: Test | None = None) -> Report:
     add_presentation(report, results)
     if results.aggregate and results.datasets:
         average = pooled(results)
-        add_overall(report, results, analyse(average) if average else None)
+        add_overall(report, results, analyse(average, of=report) if average else None)
     report.checklist += checklist_of(report, results)
     if results.latest_for is not None:
         _narrow(report, set(results.latest_for))
@@ -116,8 +117,9 @@ def _narrow(report: Report, names: set[str]) -> None:
     report.together = report.tuning = None
 
 
-def _add_dataset(report: Report, families: Families) -> None:
+def _add_dataset(report: Report, families: Families, of: Report | None) -> None:
     variants, pairs = list(variant_results(families)), list(pair_results(families))
+    variants = with_losses_in_all(variants, of) if of else variants
     components, digits = list(component_results(families, pairs)), _digits(variants)
     column = (report.table or Table()).column(report.metric.name)
     if report.aggregate == "relative":  # of the two, only the average says so as yet
@@ -138,11 +140,10 @@ def _add_dataset(report: Report, families: Families) -> None:
 
 
 def _digits(variants: list[VariantResult]) -> Digits:
-    return Digits.fitting(
-        (variant.mean for variant in variants),
-        (variant.delta for variant in variants),
-        [variant.std for variant in variants if variant.std],
-        [(v.interval[1] - v.interval[0]) / 2 for v in variants if v.interval],
+    return Digits.of_column(
+        [(v.mean, v.std) for v in variants],
+        [(v.delta, v.interval and (v.interval[1] - v.interval[0]) / 2) for v in variants],
+        full=next(at for at, variant in enumerate(variants) if variant.is_reference),
     )
 
 

@@ -186,6 +186,11 @@ class Measurements:
         """Whether noise was seen or is declared absent. If not, a tie shows nothing."""
         return bool(self.is_exact or self.examples or any(self.stds))
 
+    def has_other_seeds(self, row: int) -> bool:
+        """Whether its mean and full's are over different seeds."""
+        own, full = np.isfinite(self.scores[[row, self.full]])
+        return bool(self.results.paired and own.any() and full.any() and (own != full).any())
+
     def by_seed(self, terms: Terms) -> list[float]:
         """The contrast on each seed that all its rows have."""
         if not self.results.paired:

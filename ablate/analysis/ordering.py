@@ -4,6 +4,7 @@ from itertools import combinations
 
 from ablate.analysis.judge import judge, side_of
 from ablate.analysis.measurements import Measurements, difference
+from ablate.analysis.names import names_in
 from ablate.analysis.report import Ordering, Reversal
 from ablate.errors import counted, listed
 
@@ -53,12 +54,14 @@ def _compared(datasets: list[Measurements], names: list[str]) -> Ordering:
             reversals.append(Reversal(*pairs[place], (leads[1], leads[-1])))
     swaps = f"{len(swapped):,} of {counted(len(pairs), 'pair')} of variants swap places or tie"
     if reversals:
-        first = reversals[0]
+        first, called = reversals[0], names_in(datasets[0].results)
+        row = {name: called.row(datasets[0].variants[name]) for name in names}
+        won, lost = map(called.of, first.datasets)
         text = (
-            f"The ordering reverses: {first.ahead} beats {first.behind} on {first.datasets[0]}, "
-            f"but loses to it on {first.datasets[1]}."
+            f"The ordering reverses: {row[first.ahead]} beats {row[first.behind]} on {won}, "
+            f"but loses to it on {lost}."
         )
-        cases = listed((f"{r.ahead} with {r.behind}" for r in reversals[1:]), 3)
+        cases = listed((f"{row[r.ahead]} with {row[r.behind]}" for r in reversals[1:]), 3)
         text += f" Also reversed: {cases}." if cases else ""
         return Ordering("reversed", orders, reversals, text)
     if any(family[i].p is not None for family in judged for i in swapped) or datasets[0].is_exact:

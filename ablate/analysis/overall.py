@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import replace
 from statistics import fmean
 
-from ablate.analysis.pooling import scales_of
-from ablate.analysis.report import Quoted, Report
+from ablate.analysis.pooling import dominant, scales_of
+from ablate.analysis.report import Quoted, Report, VariantResult, losses_of
 from ablate.errors import counted, listed
 from ablate.store.results import Notice, Results
 
@@ -16,12 +16,27 @@ def wins_and_losses(report: Report) -> tuple[Counter[str], Counter[str]]:
     return Counter(n for n, gain in gains if gain > 0), Counter(n for n, gain in gains if gain < 0)
 
 
+def with_losses_in_all(averages: list[VariantResult], report: Report) -> list[VariantResult]:
+    """One lost run costs the average a whole seed, which is not to be told as lost everywhere."""
+    return [
+        replace(row, losses_in_all=losses_of([v for v in report.variants if v.name == row.name]))
+        if row.losses
+        else row
+        for row in averages
+    ]
+
+
 def add_overall(report: Report, results: Results, overall: Report | None) -> None:
     scales, metric = scales_of(results), report.metric.name
     if overall is None:
         cause = "It needs a seed on which full has run on each of two or more data sets."
         if unscaled := [name for name in results.datasets if name not in scales]:
             cause = f"It is relative to full, which is missing or near 0 on {listed(unscaled)}."
+        elif largest := dominant(results):
+            cause = (
+                f"The values on {largest} are over ten times those of a typical data set, and "
+                "would decide it alone. Use aggregate: relative, or give them the same units."
+            )
         report.warnings.append(Notice("no_average", f"There is no average. {cause}"))
         return
     report.overall = overall

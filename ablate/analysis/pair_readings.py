@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ablate.analysis.judge import judge
 from ablate.analysis.measurements import difference
-from ablate.analysis.reasoner import Reasoner, Support, joined
+from ablate.analysis.reasoner import Reasoner, Support
 from ablate.analysis.report import INTERACTING, PairResult, Reading
 from ablate.analysis.stats.types import Judgement
 
@@ -23,18 +23,20 @@ def pair_readings(reasoner: Reasoner) -> Iterator[Reading]:
     for pair in reasoner.pairs:
         if pair.hypothesis:
             because = f" ({pair.because})" if pair.because else ""
-            text = f"The hypothesis that {joined(pair.components)} are {pair.expect}{because} "
+            both = reasoner.names.joined(pair.components)
+            text = f"The hypothesis that {both} are {pair.expect}{because} "
             text += f"{_OUTCOMES[pair.hypothesis]}."
             yield reasoner.reading(f"hypothesis_{pair.hypothesis}", pair.components, text)
 
 
 def _interaction(reasoner: Reasoner, pair: PairResult) -> Iterator[Reading]:
     signed, names, size = reasoner.digits.signed, pair.components, pair.interaction or 0
+    of, both = reasoner.names.of, reasoner.names.joined(names)
     rows = reasoner.families.pairs[names].rows
     judged = judge(reasoner.data, [difference(rows[i], rows[j]) for i, j in _SIDES])
     gains = [judgement.times(reasoner.data.sign) for judgement in judged]
     text = (
-        f"{joined(names)} are {pair.verdict}: removing both gives Δ {signed(pair.delta)}, "
+        f"{both} are {pair.verdict}: removing both gives Δ {signed(pair.delta)}, "
         f"where the singles add up to {signed(pair.sum_of_singles)}."
     )
     best = next(index for index, cell in enumerate(pair.cells) if cell.best)
@@ -42,8 +44,9 @@ def _interaction(reasoner: Reasoner, pair: PairResult) -> Iterator[Reading]:
         gain.outcome in _DIRECTED for gain, two in zip(gains, _SIDES, strict=True) if best in two
     ):
         keeps = pair.cells[best].keeps
-        text += f" The best cell keeps {_KEEPS.get(len(keeps)) or f'{keeps[0]} alone'}."
-    text += f" All four cells have {joined(pair.also_off)} off." if pair.also_off else ""
+        text += f" The best cell keeps {_KEEPS.get(len(keeps)) or f'{of(keeps[0])} alone'}."
+    if pair.also_off:
+        text += f" All four cells have {reasoner.names.joined(pair.also_off)} off."
     yield reasoner.reading(pair.verdict, names, text)
 
     roles = [_role(reasoner, gain, size) for gain in gains[:4]]
@@ -51,14 +54,14 @@ def _interaction(reasoner: Reasoner, pair: PairResult) -> Iterator[Reading]:
         (before, first), (after, second) = roles[at : at + 2]
         if before != after and first and second:
             text = (
-                f"The pair overturns {name}'s single: it {before} beside {other} "
-                f"({signed(gains[at].mean)}), but {after} once {other} is gone "
+                f"The pair overturns {of(name)}'s single: it {before} beside {of(other)} "
+                f"({signed(gains[at].mean)}), but {after} once {of(other)} is gone "
                 f"({signed(gains[at + 1].mean)})."
             )
             yield reasoner.reading("overturns_single", [name, other], text, first, second)
     each_covers = pair.verdict == "redundant" and roles[1][0] == roles[3][0] == "helps"
     if each_covers and (alike := reasoner.alike(gains[4], size)):
-        text = f"{joined(names)} are interchangeable: keep at least one; which is a choice."
+        text = f"{both} are interchangeable: keep at least one; which is a choice."
         yield reasoner.reading("interchangeable", names, text, alike)
 
 

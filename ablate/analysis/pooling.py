@@ -4,15 +4,16 @@ A variant's value on a seed is its average over the data sets on that seed. Nois
 share through a seed then stays in the spread between seeds, however it is correlated.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import replace
-from statistics import fmean, pstdev
+from statistics import fmean, median_low, pstdev
 from typing import NamedTuple
 
 from ablate.errors import counted, listed
 from ablate.store.results import ExampleSet, Notice, Results, Run
 
 _WORST_FIRST = ["failed", "diverged", "missing", "left_out", "ok"]
+_OTHER_LEVEL, _OTHER_SPREAD = 10, 3  # times those of the typical data set
 
 
 class Scale(NamedTuple):
@@ -25,21 +26,49 @@ class Scale(NamedTuple):
         return self.offset + value / self.unit
 
 
+def _first_round(results: Results, variant: str | None = None) -> dict[str | None, list[float]]:
+    """Values by data set. What rests on them doesn't change as adaptive rounds go on."""
+    seeds, values = set(results.seeds[: results.least_seeds]), defaultdict(list)
+    for run in results.runs:
+        if variant in (None, run.variant) and run.status == "ok" and run.seed in seeds:
+            values[run.dataset].append(run.metrics[results.metric.name])
+    return values
+
+
 def scales_of(results: Results) -> dict[str | None, Scale]:
     """Under `relative`, full is 1. A data set is left out where full is too near 0 to divide by."""
     if results.aggregate != "relative":
         return dict.fromkeys(results.datasets, Scale())
-    first_round, full = set(results.seeds[: results.least_seeds]), results.reference
-    values = defaultdict(list)
-    for run in results.runs:
-        if run.variant == full and run.status == "ok" and run.seed in first_round:
-            values[run.dataset].append(run.metrics[results.metric.name])
+    values = _first_round(results, full := results.reference)
     means = {name: mean for name, own in values.items() if abs(mean := fmean(own)) > pstdev(own)}
-    return {name: Scale(1 - mean / abs(mean), abs(mean)) for name, mean in means.items()}
+    scales = {name: Scale(1 - mean / abs(mean), abs(mean)) for name, mean in means.items()}
+    if len(scales) < len(results.datasets):
+        return scales
+    # Full's average may be over other runs than those. One factor for all changes no test.
+    groups = _by_variant_and_seed(_on_common_examples(results))[0].items()
+    whole = (own for (name, _), own in groups if name == full and len(own) == len(scales))
+    averages = (_average(results, 0, own, scales) for own in whole)
+    level = fmean([r.metrics[results.metric.name] for r in averages if r.status == "ok"] or [1])
+    level = level if level > 0 else 1
+    return {name: Scale(s.offset / level, s.unit * level) for name, s in scales.items()}
+
+
+def dominant(results: Results) -> str | None:
+    """The data set whose level and spread would both swamp the others' in a plain mean."""
+    full = _first_round(results, results.reference) if results.aggregate == "mean" else {}
+    levels = {name: fmean(map(abs, own)) for name, own in full.items() if any(own)}
+    high = _OTHER_LEVEL * median_low([*levels.values()] or [0])
+    if not (large := [name for name, level in levels.items() if level > high]):
+        return None
+    spreads = {name: max(own) - min(own) for name, own in _first_round(results).items()}
+    wide = _OTHER_SPREAD * median_low(spreads[name] for name in levels)
+    return max(
+        (name for name in large if spreads[name] > wide), key=levels.__getitem__, default=None
+    )
 
 
 def pooled(results: Results) -> Results | None:
-    if not results.aggregate or len(results.datasets) < 2:
+    if not results.aggregate or len(results.datasets) < 2 or dominant(results):
         return None
     if len(scales := scales_of(results)) < len(results.datasets):
         return None
@@ -101,15 +130,23 @@ def _on_common_examples(results: Results) -> Results:
 def _by_variant_and_seed(
     results: Results,
 ) -> tuple[dict[tuple[str, int | str], list[Run]], list[int | str]]:
-    """Runs are matched by seed, or in their order where the data sets share no seed ids."""
+    """Runs are matched by seed among data sets that share seed ids, and otherwise in order."""
     place = {name: index for index, name in enumerate(results.datasets)}
-    owners = Counter(seed for _, seed in {(run.dataset, run.seed) for run in results.runs})
-    by_seed = results.paired and max(owners.values(), default=2) > 1
+    seeds: dict[str | None, set[int | str]] = defaultdict(set)
+    for run in results.runs:
+        seeds[run.dataset].add(run.seed)
+    linked: list[set[int | str]] = []
+    for own in seeds.values():
+        apart = [other for other in linked if other.isdisjoint(own)]
+        linked = [*apart, own.union(*(other for other in linked if other not in apart))]
+    circle = {seed: index for index, own in enumerate(linked) for seed in own}
+    by_seed = results.paired and len(linked) < 2
     numbers: dict[object, dict[int | str, int]] = defaultdict(dict)
     groups: dict[tuple[str, int | str], list[Run]] = defaultdict(list)
     for run in sorted(results.runs, key=lambda run: place[run.dataset or ""]):
-        own = numbers[run.dataset, None if results.paired else run.variant]
-        groups[run.variant, run.seed if by_seed else own.setdefault(run.seed, len(own))].append(run)
+        order = numbers[circle[run.seed] if results.paired else (run.dataset, run.variant)]
+        seed = run.seed if by_seed else order.setdefault(run.seed, len(order))
+        groups[run.variant, seed].append(run)
     return groups, results.seeds if by_seed else [*range(max(map(len, numbers.values())))]
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from ablate.analysis.judge import judge
 from ablate.analysis.measurements import difference
+from ablate.analysis.names import joined
 from ablate.analysis.pair_readings import pair_readings
-from ablate.analysis.reasoner import Reasoner, joined
+from ablate.analysis.reasoner import Reasoner
 from ablate.analysis.report import Reading, VariantResult
 from ablate.analysis.together import idle_readings
 from ablate.analysis.unsettled import unsettled_readings
@@ -38,20 +39,21 @@ class Reader(Reasoner):
             }
             plain = [name for name in sizes if not self.is_qualified(name)]
             if len(plain) > _MOST_APART:
-                each = joined([f"{name} {sizes.pop(name)}" for name in plain])
+                each = joined([f"{self.names.of(name)} {sizes.pop(name)}" for name in plain])
                 text = f"{len(plain):,} components {verb}. What removing each {effect}: {each}."
                 yield self.reading(kind, plain, text)
             for name, size in sizes.items():
-                text = f"{name} {verdict}: removing it {effect} {size}.{self.provisos(name)}"
-                yield self.reading(kind, [name], text)
+                text = f"{self.names.of(name)} {verdict}: removing it {effect} {size}."
+                yield self.reading(kind, [name], text + self.provisos(name))
         yield from needed
 
     def _prerequisites(self) -> Iterator[Reading]:
         for name, component in self.components.items():
             row = self.variant[self.families.singles[name].contrast.variants[1]]
             if component.also_off and component.verdict != "helps" and row.verdict == "worse":
+                needing = self.names.joined(component.also_off)
                 text = (
-                    f"{name} is needed by {joined(component.also_off)}: removing them together "
+                    f"{self.names.of(name)} is needed by {needing}: removing them together "
                     f"costs {self._size(row)}. Its own worth: {self.digits.signed(component.gain)}."
                 )
                 yield self.reading("prerequisite", [name], text + self.provisos(name))
@@ -68,10 +70,12 @@ class Reader(Reasoner):
         remains = dict(zip(self.components, judge(self.data, above), strict=True))
         carriers = {n: alike for n in helping if (alike := self.alike(remains[n], lead.mean))}
         if len(names := list(carriers)) == 1:
-            text = f"{names[0]} carries the result: without it, the method is back at the baseline."
+            text = f"{self.names.of(names[0])} carries the result: "
+            text += "without it, the method is back at the baseline."
             yield self.reading("carries_the_result", names, text, *carriers.values())
         elif names:
-            text = f"Without any one of {joined(names)}, the method is back at the baseline."
+            text = f"Without any one of {self.names.joined(names)}, "
+            text += "the method is back at the baseline."
             yield self.reading("carries_the_result", names, text, *carriers.values())
         # Doing nothing alone is news only against what the component does in full.
         idle_alone = {
@@ -84,12 +88,14 @@ class Reader(Reasoner):
         groups = self._mutual_needs(list(idle_alone), lead.mean)
         for group in groups:
             text = (
-                f"{joined(group)} are needed together: each alone stays at the baseline, "
-                f"while full is better by {self.digits.value(lead.mean)}."
+                f"{self.names.joined(group)} are needed together: each alone stays at the "
+                f"baseline, while full is better by {self.digits.value(lead.mean)}."
             )
             yield self.reading("needed_together", group, text, *map(idle_alone.get, group))
         if rest := [name for name in idle_alone if all(name not in group for group in groups)]:
-            text = f"Of no use alone, but helpful beside other components: {joined(rest)}."
+            text = (
+                f"Of no use alone, but helpful beside other components: {self.names.joined(rest)}."
+            )
             yield self.reading("needs_others", rest, text, *map(idle_alone.get, rest))
 
     def _mutual_needs(self, idle_alone: list[str], lead: float) -> list[Sequence[str]]:
@@ -111,36 +117,38 @@ class Reader(Reasoner):
             if variant.kind != "substitute" or judged is None:
                 continue
             (name,), size = variant.subject, self._size(variant)
+            own, other = self.names.of(name), self.names.row(variant)
             component = self.components.get(name)
             helps = component and component.verdict == "helps"
             alike = component and self.alike(judged.judgement, component.gain or 0)
             if helps and alike and variant.verdict not in ("better", "worse"):
                 text = (
-                    f"{name} is no better than its substitute ({variant.name}): "
+                    f"{own} is no better than its substitute ({other}): "
                     "something is needed there, but not this component."
                 )
                 yield self.reading("no_better_than_substitute", [name], text, alike)
             elif variant.verdict == "worse":
-                text = f"{name} beats its substitute ({variant.name}) by {size}."
+                text = f"{own} beats its substitute ({other}) by {size}."
                 yield self.reading("beats_its_substitute", [name], text)
             elif variant.verdict == "better":
-                text = f"{name} loses to its substitute ({variant.name}) by {size}."
+                text = f"{own} loses to its substitute ({other}) by {size}."
                 yield self.reading("loses_to_its_substitute", [name], text)
 
     def _levels(self) -> Iterator[Reading]:
         for level in self.variants:
             if level.kind == "level" and level.verdict == "better" and not level.same_as:
-                text = f"{level.name} is better than full, by {self._size(level)}."
+                text = f"{self.names.row(level)} is better than full, by {self._size(level)}."
                 yield self.reading("better_level", level.subject, text)
 
     def _others(self) -> Iterator[Reading]:
         """Other methods, which say nothing of components."""
-        reference = self.data.names[self.data.full]
+        row = self.names.row
+        reference = row(self.variant[self.data.names[self.data.full]])
         others = [variant for variant in self.variants if variant.kind == "other"]
         for verdict, words in (("better", "Better than"), ("worse", "Worse than")):
-            if names := [f"{v.name} (by {self._size(v)})" for v in others if v.verdict == verdict]:
+            if names := [f"{row(v)} (by {self._size(v)})" for v in others if v.verdict == verdict]:
                 yield self.reading(verdict, [], f"{words} {reference}: {joined(names)}.")
-        if names := [variant.name for variant in others if variant.verdict == "negligible"]:
+        if names := [row(variant) for variant in others if variant.verdict == "negligible"]:
             text = f"Within the margin of {reference}: {joined(names)}."
             yield self.reading("negligible", [], text)
 

@@ -9,20 +9,14 @@ from typing import Literal
 
 from ablate.analysis.digits import Digits
 from ablate.analysis.families import Families
+from ablate.analysis.names import names_in
 from ablate.analysis.report import ComponentResult, PairResult, Reading, VariantResult
 from ablate.analysis.stats.types import Judgement
-from ablate.errors import listed
 
 Support = Literal["shown", "suggested"] | None
 
 # Without a margin, a difference suggests "≈" below this share of the effect that it is set against.
 _SMALL_SHARE = 0.15
-
-
-def joined(names: Sequence[str]) -> str:
-    if len(names) > 8 or len(names) < 2:
-        return listed(names)
-    return f"{', '.join(names[:-1])} and {names[-1]}"
 
 
 class Reasoner:
@@ -37,6 +31,7 @@ class Reasoner:
         self.families = families
         self.data = families.data
         self.digits = digits
+        self.names = names_in(self.data.results)
         self.variants = variants
         self.components = {c.name: c for c in components if c.gain is not None}
         self.pairs = pairs
@@ -63,9 +58,9 @@ class Reasoner:
     def provisos(self, name: str) -> str:
         component, text = self.components[name], ""
         if component.also_off:
-            text += f" That is with {joined(component.also_off)} off on both sides."
+            text += f" That is with {self.names.joined(component.also_off)} off on both sides."
         if component.interacts_with:
-            text += f" That is with {joined(component.interacts_with)} in place."
+            text += f" That is with {self.names.joined(component.interacts_with)} in place."
         if component.decided_at:
             text += f" The verdict came at {component.decided_at} seeds."
         return text

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic_core import to_jsonable_python
 
 from ablate.analysis.digits import Digits
+from ablate.analysis.names import confusable
 from ablate.analysis.stats.types import Interval
 from ablate.errors import counted
 from ablate.spec.model import Test
@@ -64,17 +65,28 @@ class VariantResult(StoredVariant):
     secondary_std: dict[str, float] = field(default_factory=dict)
     better_on: int | None = None  # in `overall`: the data sets on which its Δ is good
     worse_on: int | None = None
+    losses_in_all: str | None = None  # in `overall`: among the runs of every data set
+    missing: int = 0  # runs that another tool's file lacks, which count as tried
+    has_other_seeds: bool = False  # than full
+    paired_mean: float | None = None  # if so, full's mean plus its Δ on the seeds that they share
 
     @property
     def losses(self) -> str:
-        counts = {"diverged": self.diverged, "failed": self.failed}
-        parts = [f"{how} {n} of {self.tried}" for how, n in counts.items() if n]
-        parts += [f"{counted(self.replaced, 'bad attempt')} replaced"] if self.replaced else []
-        parts += [f"{counted(n, 'example')} failed" for n in [self.failed_examples] if n]
-        return ", ".join(parts)
+        return self.losses_in_all or losses_of([self])
 
     def mean_of(self, secondary: str) -> float | None:
         return self.seconds if secondary == "seconds" else self.secondary.get(secondary)
+
+
+def losses_of(rows: list[VariantResult]) -> str:
+    def total(count: str) -> int:
+        return sum(getattr(row, count) for row in rows)
+
+    ways = filter(total, ("diverged", "failed", "missing"))
+    parts = [f"{how} {total(how)} of {total('tried')}" for how in ways]
+    parts += [f"{counted(n, 'bad attempt')} replaced" for n in [total("replaced")] if n]
+    parts += [f"{counted(n, 'example')} failed" for n in [total("failed_examples")] if n]
+    return ", ".join(parts)
 
 
 @dataclass
@@ -351,6 +363,14 @@ class Report:
 
     def digits_on(self, dataset: str | None) -> Digits:
         return self.digits[self.datasets.index(dataset)]
+
+    def delta_digits(self, row: VariantResult) -> Digits:
+        return self.digits_on(row.dataset).of_gap(row.mean, row.std, row.delta)
+
+    @cached_property
+    def confusable(self) -> set[str]:
+        rows = [v.name for v in self.variants] + [quoted.name for quoted in self.reported]
+        return confusable([*rows, *self.components_declared, *filter(None, self.datasets)])
 
     def subject_of(self, variant: VariantResult) -> Subject | None:
         """The component or pair that a variant was run to judge."""

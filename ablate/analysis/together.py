@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from ablate.analysis.families import Families, families_of
-from ablate.analysis.reasoner import Reasoner, joined
+from ablate.analysis.reasoner import Reasoner
 from ablate.analysis.report import Reading, Together, VariantResult
 from ablate.store.results import Results
 
@@ -45,9 +45,9 @@ def together_of(judged: list[Families], variants: list[VariantResult]) -> Togeth
 
 
 def idle_readings(reasoner: Reasoner) -> Iterator[Reading]:
-    idle = negligible_in([reasoner.families])
+    idle, joined = negligible_in([reasoner.families]), reasoner.names.joined
     if len(idle) == 1:
-        text = f"{idle[0]} is not earning its place: its effect is inside the margin."
+        text = f"{joined(idle)} is not earning its place: its effect is inside the margin."
         yield reasoner.reading("not_earning_its_place", idle, text + reasoner.provisos(idle[0]))
         return
     tried = [v.subject for v in reasoner.variants if v.kind == "together"]
@@ -56,12 +56,13 @@ def idle_readings(reasoner: Reasoner) -> Iterator[Reading]:
     if row:
         yield _outcome(reasoner, row)
     if rest := [name for name in idle if not row or name not in (row.off or ())]:
-        who = f"Each of {joined(rest)}" if len(rest) > 1 else rest[0]
+        who = f"Each of {joined(rest)}" if len(rest) > 1 else joined(rest)
         text = f"{who} can go alone. Removing them all at once has not been tried."
         yield reasoner.reading("each_can_go_alone", rest, text)
 
 
 def _outcome(reasoner: Reasoner, row: VariantResult) -> Reading:
+    joined = reasoner.names.joined
     names, size = row.off or (), reasoner.digits.value(abs(row.delta or 0))
     if row.verdict in ("negligible", "better"):
         effect = "stays inside the margin" if row.verdict == "negligible" else f"gains {size}"

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ablate.analysis.names import Names
 from ablate.analysis.report import (
     UNDECIDED,
     Reading,
@@ -63,8 +64,9 @@ def _verdict(report: Report, variant: VariantResult) -> str | None:
 
 def _change(report: Report, variant: VariantResult, row: TunedVariant) -> Reading:
     signed = report.digits_on(variant.dataset).signed
+    name = Names(report.table, report.confusable).row(variant)
     text = (
-        f'Tuning changed the verdict on {variant.name} from "{row.untuned_verdict}" to '
+        f'Tuning changed the verdict on {name} from "{row.untuned_verdict}" to '
         f'"{_verdict(report, variant)}": Δ was {signed(row.untuned_delta)}, and is '
         f"{signed(variant.delta)}."
     )

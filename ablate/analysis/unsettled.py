@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 
 from ablate.analysis.measurements import Measurements
-from ablate.analysis.reasoner import Reasoner, joined
+from ablate.analysis.names import joined
+from ablate.analysis.reasoner import Reasoner
 from ablate.analysis.report import UNDECIDED, ComponentResult, Reading, VariantResult
 from ablate.errors import counted
 from ablate.spec.units import show_duration
@@ -32,14 +33,14 @@ def unsettled_readings(reasoner: Reasoner) -> Iterator[Reading]:
     for name, single in reasoner.families.singles.items():
         if single.judgement.outcome not in UNDECIDED:
             continue
-        examples = reasoner.data.examples
+        examples, label = reasoner.data.examples, reasoner.names.of(name)
         if examples and (failed := sum(map(examples.failures, set(single.rows)))):
-            text = f"{name} is not settled, with {counted(failed, 'failed example')} that could"
+            text = f"{label} is not settled, with {counted(failed, 'failed example')} that could"
             yield reasoner.reading("lost_runs", [name], f"{text} have gone either way.")
         elif len(set(reasoner.data.losses(single.rows))) > 1:
             sides = (reasoner.variant[variant] for variant in single.contrast.variants)
-            losses = "; ".join(f"{v.name} {v.losses}" for v in sides if v.losses)
-            text = f"{name} is not settled, since runs were lost: {losses}."
+            losses = "; ".join(f"{reasoner.names.row(v)} {v.losses}" for v in sides if v.losses)
+            text = f"{label} is not settled, since runs were lost: {losses}."
             yield reasoner.reading("lost_runs", [name], text)
         elif component := reasoner.components.get(name):
             (open_rows if component.verdict == "inconclusive" else unmeasured).append(component)
@@ -48,19 +49,21 @@ def unsettled_readings(reasoner: Reasoner) -> Iterator[Reading]:
     if open_rows:
         singles = [v for v in reasoner.variants if v.kind == "single" and v.within_spread]
         if names := [v.subject[0] for v in singles if v.verdict == "inconclusive" and not v.losses]:
-            text = f"By the 2·std rule of thumb, not shown to matter: {joined(names)}."
+            text = (
+                f"By the 2·std rule of thumb, not shown to matter: {reasoner.names.joined(names)}."
+            )
             yield reasoner.reading("within_spread", names, text)
         yield _next_seeds(reasoner, open_rows)
 
 
 def _described(reasoner: Reasoner, components: list[ComponentResult]) -> Reading:
-    signed, sign = reasoner.digits.signed, reasoner.data.sign
+    signed, sign, of = reasoner.digits.signed, reasoner.data.sign, reasoner.names.of
     components = sorted(components, key=lambda c: -(c.gain or 0))
-    deltas = joined([f"{c.name} {signed(-sign * (c.gain or 0))}" for c in components])
+    deltas = joined([f"{of(c.name)} {signed(-sign * (c.gain or 0))}" for c in components])
     text = f"With no estimate of noise, these Δs are unmeasured. Each removed alone: {deltas}."
     for pair in [pair for pair in reasoner.pairs if pair.cells][:_MOST_PAIRS_DESCRIBED]:
-        text += f" Both {joined(pair.components)}: {signed(pair.delta)}, where the singles add up"
-        text += f" to {signed(pair.sum_of_singles)}."
+        text += f" Both {reasoner.names.joined(pair.components)}: {signed(pair.delta)},"
+        text += f" where the singles add up to {signed(pair.sum_of_singles)}."
     return reasoner.reading("unmeasured", [component.name for component in components], text)
 
 
@@ -77,7 +80,7 @@ def _cost_of_few_seeds(data: Measurements) -> str:
 
 
 def _next_seeds(reasoner: Reasoner, open_rows: list[ComponentResult]) -> Reading:
-    data = reasoner.data
+    data, of = reasoner.data, reasoner.names.of
     if any(judged.judgement.seeds_wanted for judged in reasoner.families["single"]):
         remedy = "The rounds are not over: ablate run goes on with them."
     elif data.examples:
@@ -92,10 +95,11 @@ def _next_seeds(reasoner: Reasoner, open_rows: list[ComponentResult]) -> Reading
             f"Set {adaptive_seeds(open_rows, reasoner.variants)}, which stops once decided; "
             "adding seeds until something shows inflates false claims."
         )
-    if not data.margin:
+    is_share_of_full = data.results.aggregate == "relative" and data.dataset is None
+    if not data.margin and not is_share_of_full:
         remedy += " Only a margin lets an effect be shown negligible."
     labels = [
-        f"{c.name} (needs about {c.price_to_settle})" if c.price_to_settle else c.name
+        f"{of(c.name)} (needs about {c.price_to_settle})" if c.price_to_settle else of(c.name)
         for c in open_rows
     ]
     names = [component.name for component in open_rows]

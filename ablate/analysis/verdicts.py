@@ -9,7 +9,7 @@ from typing import Literal, TypeVar
 
 from ablate.analysis.families import Families
 from ablate.analysis.flips import changes
-from ablate.analysis.measurements import Measurements
+from ablate.analysis.measurements import Measurements, difference
 from ablate.analysis.report import (
     INTERACTING,
     UNDECIDED,
@@ -58,7 +58,9 @@ def variant_results(families: Families) -> Iterator[VariantResult]:
         row = data.row[name]
         secondary = dict(data.secondary[row])
         ended = (run for run in data.runs[row].values() if run.has_ended)
-        tally = Counter(run.status if run.has_result else "failed" for run in ended)
+        tally = Counter(
+            run.status if run.has_result or run.status == "missing" else "failed" for run in ended
+        )
         result = VariantResult(
             **vars(variant),
             dataset=data.dataset,
@@ -66,6 +68,7 @@ def variant_results(families: Families) -> Iterator[VariantResult]:
             n=data.counts[row],
             failed=tally["failed"],
             diverged=tally["diverged"],
+            missing=tally["missing"],
             replaced=data.replaced_losses[row],
             tried=tally.total(),
             mean=data.means[row],
@@ -75,6 +78,10 @@ def variant_results(families: Families) -> Iterator[VariantResult]:
             secondary_std=secondary_stds(data, row),
             not_finite=dict(data.not_finite[row]),
         )
+        if data.has_other_seeds(row):
+            gaps = data.by_seed(difference(row, data.full))
+            paired = (data.means[data.full] or 0) + fmean(gaps) if gaps else None
+            result = replace(result, has_other_seeds=True, paired_mean=paired)
         if (examples := data.examples) and result.n:
             own = fmean(
                 r.metrics[data.results.metric.name] for r in data.runs[row].values() if r.scores

@@ -108,6 +108,7 @@ def report(
     from ablate.analysis.analyse import analyse
     from ablate.analysis.slices import with_slices
     from ablate.render import formats, screen, terminal, to_csv, to_runs
+    from ablate.render.latex import WARNING
     from ablate.study.edits import edits_since
     from ablate.study.loading import presented
 
@@ -130,14 +131,16 @@ def report(
     analysed = analyse(presented(results, files[0], spec, aggregate, say), test)
     if by is not None:
         analysed = with_slices(analysed, replace(results, test=analysed.test), by)
-    for notice in analysed.warnings if chosen in ("latex", "tabular") else []:
-        say(notice.message)  # a paper's table has no room for them
     if chosen == "table" and out is None:
         terminal.show(screen.document(analysed, ticks=ticks, whole=whole), sys.stdout)
         return
     if chosen == "html" and not formats.can_plot():
         say(f"The page has no plots. {formats.PLOT_REMEDY}")
-    emit(formats.render(analysed, chosen, ticks=ticks, plot=plot), out)
+    content = formats.render(analysed, chosen, ticks=ticks, plot=plot)
+    for line in str(content).split("\n") if chosen in ("latex", "tabular") else []:
+        if line.startswith(WARNING):  # a paper's table has no room for them
+            say(line.removeprefix(WARNING))
+    emit(content, out)
 
 
 def check(

@@ -1,50 +1,30 @@
 """What rows, components, data sets and metrics are called, and the digits of their figures."""
 
-import re
-
 from ablate.analysis.digits import Digits
-from ablate.analysis.reasoner import joined
+from ablate.analysis.names import Names
 from ablate.analysis.report import Report, VariantResult
+from ablate.errors import listed
 from ablate.spec.goals import Goal, known_goal
-from ablate.spec.presentation import Table
-
-_MOST_NAMED = 3  # components in one row's name
 
 
-class Labels:
-    """Names stay as typed in commands, unless the spec has a `table` or they are for print."""
-
+class Labels(Names):
     def __init__(self, report: Report, *, for_print: bool = False) -> None:
+        super().__init__(report.table, report.confusable, for_print=for_print)
         self._report = report
-        self._table = report.table or Table()
-        self._is_readable = for_print or report.table is not None
 
-    def of(self, name: str | None) -> str:
-        """A component or a data set."""
-        plain = re.sub(r"(?<=[^\W_])_(?=[^\W_])", " ", name or "") if self._is_readable else name
-        return self._table.labels.get(name or "", plain or "")
+    def named(self, name: str) -> str:
+        """The row of that variant."""
+        return next((self.row(v) for v in self._report.variants if v.name == name), name)
 
-    def row(self, variant: VariantResult) -> str:
-        name, parts = variant.name, [*map(self.of, variant.subject)]
-        if name in self._table.labels or not self._is_readable:
-            return self.of(name)
-        match variant.kind:
-            case "together" if len(parts) > _MOST_NAMED:
-                return f"w/o {len(parts)} negligible parts"
-            case "single" | "pair" | "together":
-                return f"w/o {joined(parts)}"
-            case "add_one":
-                return f"only {parts[0]}"
-            case "cumulative":
-                return f"+ {parts[0]}"
-            case "substitute" | "level":
-                value = name.removeprefix(f"{variant.subject[0]}=")
-                return f"{parts[0]} = {self.of(value)}"
-        return (
-            name.title()
-            if name in ("full", "baseline")
-            else self.of(name).replace("without ", "w/o ")
-        )
+    def brought_along(self, row: VariantResult) -> str:
+        """What `requires` switches besides the components in the row's name."""
+        off = row.off or ()
+        on = (name for name in self._report.components_declared if name not in off)
+        state, names = ("on", on) if row.kind == "add_one" else ("off", off)
+        if row.kind not in ("single", "pair", "add_one"):
+            return ""
+        brought = [self.of(name) for name in names if name not in row.subject]
+        return f"also {state}: {listed(brought)}" if brought else ""
 
     @property
     def full(self) -> str:
@@ -65,11 +45,11 @@ class Labels:
         if metric == self._report.metric.name:
             return self._report.digits_on(dataset)
         means = [row.mean_of(metric) for row in rows]
-        if not self._is_readable:
-            return Digits.fitting(means, [])
-        stds = [std for row in rows if (std := row.secondary_std.get(metric))]
-        is_whole = not stds and not any(mean % 1 for mean in means if mean)
-        fitted = Digits(0) if is_whole else Digits.fitting(means, [], stds)
+        stds = [row.secondary_std.get(metric) if self._is_readable else None for row in rows]
+        full = next((at for at, row in enumerate(rows) if row.is_reference), 0)
+        fitted = Digits.of_column([*zip(means, stds, strict=True)], full=full)
+        if self._is_readable and not any(stds) and not any(mean % 1 for mean in means if mean):
+            fitted = Digits(0)
         return fitted.styled(self._table.column(metric))
 
     def goal(self, metric: str) -> Goal | None:

@@ -1,18 +1,26 @@
 """A paper's tables as LaTeX that needs only booktabs, at a size that fits the page."""
 
+import math
+import re
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby, islice, zip_longest
 from typing import NamedTuple
 
 from ablate.analysis.report import Report
+from ablate.errors import listed
 from ablate.render.blocks import printable
-from ablate.render.latex_text import ems, escaped, figure
+from ablate.render.latex_text import beyond_pdflatex, ems, escaped, figure
 from ablate.render.paper import Entry, PaperTable, Strip, paper_tables
 
 # In points. These are ACL's, the narrowest of the usual two-column styles.
 _COLUMN, _PAGE = 219.0, 455.0
 _WIDEST_NAMES = 0.45  # of the page; longer names wrap
+_MOST_LINES = 40  # in one float, on a page 550 high
+_LINES_AROUND = 3  # a tabular's header and rules
 _BOLD = 1.16
+WARNING = "% Warning: "
 _MARKS = {"*": r"$^{*}$", "≈": r"$^{\approx}$", "†": r"$^{\dagger}$"}
 
 
@@ -40,8 +48,7 @@ class Layout(NamedTuple):
 def latex(report: Report, *, ticks: bool = False, bare: bool = False) -> str:
     """`bare` gives just the tabular, and any build-up's, for a float of the user's own."""
     page = report.table.width if report.table else None
-    lines = [r"% Needs \usepackage{booktabs}.", f"% {printable(report.method)}"]
-    lines += (f"% Warning: {printable(notice.message)}" for notice in report.warnings)
+    lines: list[str] = []
     for table in islice(
         paper_tables(report, ticks=ticks), 1 + bool(report.steps) if bare else None
     ):
@@ -52,8 +59,17 @@ def latex(report: Report, *, ticks: bool = False, bare: bool = False) -> str:
             lines += (line for part in layout.parts for line in _tabular(table, part, layout))
             lines[-1] += "}"
         else:
-            lines += ["", *_float(table, layout, spans=not page and layout.width > _COLUMN)]
-    return "\n".join(lines) + "\n"
+            lines += _floats(table, layout, spans=not page and layout.width > _COLUMN)
+    warnings = [notice.message for notice in report.warnings]
+    typeset = "".join(line for line in lines if not line.startswith("%"))
+    if foreign := beyond_pdflatex(typeset):
+        warnings.append(
+            f"Plain pdflatex can't set {listed(foreign)}, and stops at them. Rename them under "
+            "table.labels, or use XeLaTeX or LuaLaTeX with a font that has them."
+        )
+        lines.insert(0, r"\tracinglostchars=3 % a glyph that the font lacks is an error")
+    top = [r"% Needs \usepackage{booktabs}.", f"% {printable(report.method)}"]
+    return "\n".join([*top, *(WARNING + printable(words) for words in warnings), *lines]) + "\n"
 
 
 def _layout(table: PaperTable, page: float | None) -> Layout:
@@ -86,29 +102,57 @@ def _width(strip: Strip, size: Size) -> float:
     if strip.align == "c":
         return max(2, *map(ems, strip.header.split())) * _SMALL_PRINT
 
+    longest = _longest(strip)
+
     def width(entry: Entry) -> float:
-        text = ems(entry.text.replace("-", "+") if strip.align == "r" else entry.text)
-        rest = ems(f" ±{entry.std}" * bool(entry.std)) + 1.1 * any(e.mark for e in strip.entries)
+        fraction, spread = _padding(entry, longest)
+        text = ems(entry.text.replace("-", "+") + fraction if strip.align == "r" else entry.text)
+        rest = ems(f" ±{entry.std}" * bool(entry.std) + spread)
+        rest += 1.1 * any(e.mark for e in strip.entries)
         line = text * size.points * (_BOLD if entry.is_best else 1) + rest * _SMALL_PRINT
-        return max(line, ems(entry.detail) * _SMALL_PRINT * 1.05)
+        return max(line, ems(entry.detail) * _SMALL_PRINT * 1.1)
 
     return max(ems(strip.header) * size.points, *map(width, strip.entries))
 
 
-def _float(table: PaperTable, layout: Layout, *, spans: bool) -> Iterator[str]:
-    environment = "table*" if spans else "table"
-    yield rf"\begin{{{environment}}}[t]"
-    yield r"  \centering"
-    yield rf"  \caption{{{escaped(table.caption)}}}"
-    yield rf"  \label{{{table.label}}}"
-    yield f"  {layout.size.setting}"
+def _floats(table: PaperTable, layout: Layout, *, spans: bool) -> Iterator[str]:
+    """One, unless the rows need several pages."""
+    pages: list[list[tuple[list[Strip], list[int]]]] = [[]]
+    used = 0
     for part in layout.parts:
-        yield r"  \smallskip"
-        yield from (f"  {line}" for line in _tabular(table, part, layout))
-        yield r"  \par"
-    if table.legend:
-        yield rf"  \smallskip{{\scriptsize {escaped(table.legend)}\par}}"
-    yield rf"\end{{{environment}}}"
+        for at, name in enumerate(table.names[0].entries):
+            wrapped = ems(name.text) * layout.size.points / (layout.names or math.inf)
+            lines = max(1, math.ceil(wrapped)) + any(
+                s.entries[at].detail for s in table.names + part
+            )
+            if used + lines + _LINES_AROUND * (not at) > _MOST_LINES and pages[-1]:
+                pages, used = [*pages, []], 0
+            if not at or not pages[-1]:
+                pages[-1].append((part, []))
+                used += _LINES_AROUND
+            pages[-1][-1][1].append(at)
+            used += lines
+    environment = "table*" if spans else "table"
+    for number, page in enumerate(pages, 1):
+        yield ""
+        yield rf"\begin{{{environment}}}[tp]"
+        yield r"  \centering"
+        yield rf"  \caption{{{escaped(table.caption)}{' (Continued.)' * (number > 1)}}}"
+        yield rf"  \label{{{table.label}{f'-part-{number}' * (number > 1)}}}"
+        yield f"  {layout.size.setting}"
+        for part, rows in page:
+            groups = table.groups[rows[0] : rows[-1] + 1]
+            own = replace(table, names=_cut(table.names, rows), groups=groups)
+            yield r"  \smallskip"
+            yield from (f"  {line}" for line in _tabular(own, _cut(part, rows), layout))
+            yield r"  \par"
+        if table.legend:
+            yield rf"  \smallskip{{\scriptsize {escaped(table.legend)}\par}}"
+        yield rf"\end{{{environment}}}"
+
+
+def _cut(strips: list[Strip], rows: list[int]) -> list[Strip]:
+    return [replace(strip, entries=[strip.entries[at] for at in rows]) for strip in strips]
 
 
 def _tabular(table: PaperTable, part: list[Strip], layout: Layout) -> Iterator[str]:
@@ -121,15 +165,17 @@ def _tabular(table: PaperTable, part: list[Strip], layout: Layout) -> Iterator[s
     if any(strip.heading for strip in strips):
         yield from _headings(strips)
     yield _line(map(_header, strips))
+    longest = [*map(_longest, strips)]
     rows = zip(*(strip.entries for strip in strips), strict=True)
     for _, group in groupby(zip_longest(rows, table.groups), lambda pair: pair[1]):
         yield r"  \midrule"
         for row, _ in group:
-            cells = [*map(_cell, row, strips)]
+            cells = [*map(_cell, row, strips, longest)]
             cells[0] = rf"\raggedright {cells[0]}" if layout.names else cells[0]
             yield _line(cells)
             if any(entry.detail for entry in row):
-                yield _line(rf"{{\scriptsize {escaped(e.detail)}}}" * bool(e.detail) for e in row)
+                details = [escaped(row[0].detail), *(figure(entry.detail) for entry in row[1:])]
+                yield _line(rf"{{\scriptsize {text}}}" * bool(text) for text in details)
     yield r"  \bottomrule"
     yield r"\end{tabular}"
 
@@ -159,15 +205,40 @@ def _header(strip: Strip) -> str:
     return rf"\multicolumn{{1}}{{c}}{{{text}}}" if strip.align == "r" else text
 
 
-def _cell(entry: Entry, strip: Strip) -> str:
+def _tail(entry: Entry) -> tuple[str, str] | None:
+    """What follows the units of a plain number: its decimals, and its ± std."""
+    if not (found := re.fullmatch(r"[-+]?\d+(\.\d+)?", entry.text)) or "e" in entry.std:
+        return None
+    return found[1] or "", f"±{entry.std}" * bool(entry.std)
+
+
+def _longest(strip: Strip) -> tuple[str, str]:
+    tails = [*filter(None, map(_tail, strip.entries if strip.align == "r" else []))] or [("", "")]
+    return max((own[0] for own in tails), key=len), max((own[1] for own in tails), key=len)
+
+
+def _padding(entry: Entry, longest: tuple[str, str]) -> tuple[str, str]:
+    """What its tail lacks of the longest, so that the points stand in line."""
+    if not (tail := _tail(entry)):
+        return "", ""
+    fraction, spread = (
+        "".join((Counter(re.sub(r"\d", "0", most)) - Counter(re.sub(r"\d", "0", own))).elements())
+        for most, own in zip(longest, tail, strict=True)
+    )
+    return fraction, spread
+
+
+def _cell(entry: Entry, strip: Strip, longest: tuple[str, str]) -> str:
     text = (figure if strip.align == "r" else escaped)(entry.text)
     text = rf"\textbf{{\boldmath {text}}}" if entry.is_best and "$" in text else text
     text = rf"\textbf{{{text}}}" if entry.is_best and "$" not in text else text
-    spread = next((e.std for e in strip.entries if e.std), "")
+    fraction, spread = _padding(entry, longest)
     if entry.std:
-        text += rf"\,{{\scriptsize$\pm${escaped(entry.std)}}}"
-    elif spread and text:  # so that the means stay in line
-        text += rf"\,\phantom{{\scriptsize$\pm${escaped(spread)}}}"
+        text += rf"\,{{\scriptsize$\pm${figure(entry.std)}}}"
+    elif spread:
+        text += r"\,"
+    text += rf"\phantom{{{fraction}}}" * bool(fraction)
+    text += rf"\phantom{{\scriptsize {escaped(spread)}}}" * bool(spread)
     mark = _MARKS.get(entry.mark, "")
     if strip.align == "r" and text and any(e.mark for e in strip.entries):
         mark = rf"\makebox[.7em][l]{{{mark}}}" if mark else r"\hspace{.7em}"

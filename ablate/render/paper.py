@@ -18,10 +18,11 @@ from ablate.render.rows import (
     by_key,
     figures,
     metrics_shown,
+    own_delta,
     shown_variants,
 )
 from ablate.render.sections import related_reports, tuning_tables
-from ablate.render.variant_tables import also_off, tick
+from ablate.render.variant_tables import OTHER_SEEDS, lost, tick
 
 _MARKS = {"better": "*", "worse": "*", "negligible": "≈"}
 _ARROWS = {"maximize": " ↑", "minimize": " ↓", None: ""}
@@ -105,14 +106,12 @@ def _table(report: Report, rows_on: RowsOn, caption: str, label: str, ticks: boo
         else:
             blocks.append([replace(block[0], header=labels.of(dataset))])
     if overall := report.overall:
-        mean, delta = _strips(overall, rows_on(overall, None), keys, metrics=[report.metric.name])
+        mean, *rest = _strips(overall, rows_on(overall, None), keys, [report.metric.name])
         if len(metrics) > 1 and not is_many:
-            header = _header(report.metric.name, labels)
-            blocks.append(
-                [replace(s, heading=labels.average) for s in (replace(mean, header=header), delta)]
-            )
+            mean = replace(mean, header=_header(report.metric.name, labels))
+            blocks.append([replace(strip, heading=labels.average) for strip in (mean, *rest)])
         else:
-            blocks.append([replace(mean, header=labels.average), delta])
+            blocks.append([replace(mean, header=labels.average), *rest])
     if is_many:
         wins, losses = wins_and_losses(replace(report, variants=every))
         counts = (f"{wins[n]}–{losses[n]}" if rows[k, n].delta is not None else "" for k, n in keys)
@@ -122,13 +121,16 @@ def _table(report: Report, rows_on: RowsOn, caption: str, label: str, ticks: boo
         over = f" on {len(report.datasets):,} data sets" * is_many
         lead.append(f"Figures are {_header(report.metric.name, labels)}{over}.")
     against = "the row above" if is_build_up else labels.full
-    marks = {e.mark for strip in names + [s for b in blocks for s in b] for e in strip.entries}
-    legend = " ".join([*lead, *_legend(report, every, marks, against, labels)])
+    entries = [e for strip in names + [s for b in blocks for s in b] for e in strip.entries]
+    shown = rows_on(overall, None) if overall and is_many else every
+    legend = " ".join([*lead, *_legend(report, shown, entries, against, labels)])
     return PaperTable(caption, label, names, blocks, [groups[key] for key in keys], legend)
 
 
 def _name(row: VariantResult, labels: Labels) -> Entry:
-    return Entry(labels.row(row), mark="†" * (row.kind == "reported"), detail=also_off(row, labels))
+    return Entry(
+        labels.row(row), mark="†" * (row.kind == "reported"), detail=labels.brought_along(row)
+    )
 
 
 def _header(metric: str, labels: Labels) -> str:
@@ -150,7 +152,19 @@ def _strips(
         own = dict(zip(by_key(rows), entries, strict=True))
         return Strip(header, [own.get(key, Entry("–")) for key in keys])
 
-    marks = ["" if report.exact else _MARKS.get(row.verdict or "", "") for row in rows]
+    def counts(header: str, numbers: list[int | None]) -> Strip:
+        return strip(header, [Entry(f"{n:,}" if n else "") for n in numbers])
+
+    seeds_differ = any(row.has_other_seeds for row in rows)
+    examples_differ = len({row.examples for row in rows if row.n}) > 1
+    deltas = [_delta(report, row) for row in rows]
+
+    def beside_mean(row: VariantResult, delta: Entry) -> str:
+        """What has no column of its own."""
+        parts = [f"n = {row.n}", f"Δ {delta.text}" * bool(delta.text)] * seeds_differ
+        parts += [counted(row.examples or 0, "example")] * examples_differ + [delta.detail]
+        return ", ".join(filter(None, [*parts * bool(row.n and not with_delta), lost(row)]))
+
     for metric in metrics:
         found = figures(report, rows, metric, labels) if rows else []
         entries = [Entry(f.mean or "–", f.std, is_best=f.is_best) for f in found]
@@ -158,33 +172,57 @@ def _strips(
             strips.append(strip(_header(metric, labels), entries))
             continue
         entries = [
-            replace(entry, mark=mark * (not with_delta), detail=row.losses)
-            for entry, mark, row in zip(entries, marks, rows, strict=True)
+            replace(entry, mark=delta.mark * (not with_delta), detail=beside_mean(row, delta))
+            for entry, delta, row in zip(entries, deltas, rows, strict=True)
         ]
         strips.append(strip(_header(metric, labels), entries))
         if with_delta:
-            deltas = (report.digits_on(row.dataset).signed(row.delta) for row in rows)
-            strips.append(
-                strip("Δ", [Entry(d, mark=m) for d, m in zip(deltas, marks, strict=True)])
-            )
+            strips += [counts("n", [row.n for row in rows])] * seeds_differ
+            strips += [counts("Examples", [row.examples for row in rows])] * examples_differ
+            strips.append(strip("Δ", deltas))
     return strips
 
 
+def _delta(report: Report, row: VariantResult) -> Entry:
+    is_inside = report.exact and report.metric.margin and row.verdict == "identical"
+    mark = "≈" if is_inside else _MARKS.get(row.verdict or "", "")
+    own, verdict = own_delta(report, row)
+    text = report.delta_digits(row).signed(row.delta)
+    return Entry(text, mark=mark, detail=own + _MARKS.get(verdict or "", ""))
+
+
+def _range(counts: list[int], noun: str) -> str:
+    least, most = min(counts), max(counts)
+    return f"{least:,} to " * (least < most) + counted(most, noun)
+
+
 def _legend(
-    report: Report, rows: list[VariantResult], marks: set[str], against: str, labels: Labels
+    report: Report, rows: list[VariantResult], entries: list[Entry], against: str, labels: Labels
 ) -> Iterator[str]:
-    counts = sorted(row.n for row in rows if row.n) or [0]
-    n = counted(counts[-1], "seed" if report.paired else "run")
-    n = n if counts[0] == counts[-1] else f"{counts[0]} to {n}"
-    yield f"Mean ± std over {n}." if counts[-1] > 1 else "One run each."
-    if report.metric.per_example:
-        yield "Tests are paired by example."
+    own = [entry.detail for entry in entries if "own Δ" in entry.detail]
+    marks = "".join([*own, *(entry.mark for entry in entries)])
+    counts = [row.n for row in rows if row.n] or [0]
+    n = _range(counts, "seed" if report.paired else "run")
+    n = f"Mean ± std over {n}" if max(counts) > 1 else "One run each"
+    if examples := [row.examples for row in rows if row.examples]:
+        yield f"{n}, on {_range(examples, 'example')}. Tests are paired by example."
+    else:
+        yield f"{n}, which is deterministic." if report.exact else f"{n}."
+    if any(row.has_other_seeds for row in rows):
+        yield OTHER_SEEDS
     if any(row.own_mean is not None for row in rows):
         yield f"A row with other examples shows the mean of {labels.full} plus its paired Δ."
-    yield "Bold is the best mean."
+    if any(row.failed_examples for row in rows):
+        yield "Failed examples have no score."
+    if any(entry.is_best for entry in entries):
+        is_uneven = any(row.has_other_seeds or 0 < row.n < row.tried for row in rows)
+        yield f"Bold is the best mean{', unless unequal seeds leave that in doubt' * is_uneven}."
+    if own:
+        yield "Own Δ removes just that part, with those that need it off on both sides."
     if "*" in marks:
-        test = "by 2·std" if report.test == "two_std" else "(p < 0.05, corrected)"
-        yield f"*\u00a0Differs from {against} {test}."
+        test = " by 2·std" if report.test == "two_std" else " (p < 0.05, corrected)"
+        exact = f" by {labels.margin} or more" if report.metric.margin else ""
+        yield f"*\u00a0Differs from {against}{exact if report.exact else test}."
     if "≈" in marks:
         yield f"≈\u00a0Shown to be within ±{labels.margin} of {against}."
     if "†" in marks:

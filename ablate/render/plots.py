@@ -57,6 +57,10 @@ def _label(text: str) -> str:
     return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
 
 
+def _labels(report: Report) -> Labels:
+    return Labels(report, for_print=True)
+
+
 def _compared(report: Report, dataset: str | None) -> list[VariantResult]:
     """The rows that have a Δ of their own; of very many, the largest."""
     rows = [v for v in shown_variants(report, dataset) if v.delta is not None and not v.same_as]
@@ -71,12 +75,13 @@ def _in_units(axis: Axis, report: Report) -> None:
 
 def _metric_axis(axes: Axes, report: Report, suffix: str = "") -> None:
     _in_units(axes.yaxis, report)
-    axes.set_ylabel(_label(Labels(report).metric(report.metric.name)) + suffix)
+    axes.set_ylabel(_label(_labels(report).metric(report.metric.name)) + suffix)
 
 
 def _row_axes(axes: Axes, report: Report, rows: list[VariantResult], what: str) -> None:
-    labels = Labels(report)
-    axes.set_yticks(range(len(rows)), [_label(labels.row(row)) for row in rows])
+    labels = _labels(report)
+    names = (filter(None, [labels.row(row), labels.brought_along(row)]) for row in rows)
+    axes.set_yticks(range(len(rows)), ["\n".join(map(_label, lines)) for lines in names])
     axes.set_ylim(len(rows) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
@@ -87,13 +92,13 @@ def _row_axes(axes: Axes, report: Report, rows: list[VariantResult], what: str) 
 
 
 def _delta_axis(axes: Axes, report: Report, rows: list[VariantResult]) -> None:
-    metric, labels = report.metric, Labels(report)
+    metric, labels = report.metric, _labels(report)
     if metric.margin:
         axes.axvspan(-metric.margin, metric.margin, color=BAND, linewidth=0, zorder=0)
     axes.axvline(0, color=FAINT, linewidth=0.8, zorder=1)
-    _row_axes(
-        axes, report, rows, f"Δ {_label(labels.metric(metric.name))} from {_label(labels.full)}"
-    )
+    name, full = _label(labels.metric(metric.name)), _label(labels.full)
+    is_share = name == labels.average
+    _row_axes(axes, report, rows, f"Δ, in {name}" if is_share else f"Δ {name} from {full}")
 
 
 def _reach(rows: list[VariantResult], margin: float | None) -> float:
@@ -114,7 +119,7 @@ def _whisker(
     if abs(delta := row.delta or 0) > reach:
         side = math.copysign(1, delta)
         axes.annotate(
-            report.digits_on(row.dataset).signed(delta).replace("-", "−"),
+            report.delta_digits(row).signed(delta).replace("-", "−"),
             (0.5 + side / 2, y),
             (-24 * side, 0),
             xycoords=axes.get_yaxis_transform(),
@@ -133,7 +138,7 @@ def _whisker(
 
 def _parts(report: Report) -> list[tuple[str, Report, str | None]]:
     """A panel's title, report and data set: the average, and then each unless they are many."""
-    labels, overall = Labels(report), report.overall
+    labels, overall = _labels(report), report.overall
     datasets = [] if overall and is_many(report) else report.datasets[:_MOST_PANELS]
     first = [(labels.average, overall, None)] if overall else []
     return [*first, *((labels.of(dataset), report, dataset) for dataset in datasets)]
@@ -169,9 +174,7 @@ def forest(report: Report) -> Figure | None:
             axes.plot(points, [y + 0.27] * len(points), ".", color=FAINT, markersize=3.5)
             marker = "<>"[(row.delta or 0) > 0] if row.verdict in ("better", "worse") else "o"
             _whisker(axes, part, row, y, reach, _BY_TONE.get(cell.tone, INK), marker)
-        _on_the_right(
-            axes, ([c.without_advice, v.losses] for c, v in zip(cells, rows, strict=True))
-        )
+        _on_the_right(axes, ([cell.without_advice, cell.detail or ""] for cell in cells))
     return figure
 
 
@@ -181,7 +184,7 @@ def steps(report: Report) -> Figure | None:
     for axes, part, rows in _row_panels(report, built_up):
         figure, digits = cast(Figure, axes.figure), part.digits_on(rows[0].dataset)
         axes.use_sticky_edges = False
-        _row_axes(axes, part, rows, _label(Labels(part).metric(part.metric.name)))
+        _row_axes(axes, part, rows, _label(_labels(part).metric(part.metric.name)))
         for y, row in enumerate(rows):
             if row.mean is None:
                 continue
@@ -193,8 +196,12 @@ def steps(report: Report) -> Figure | None:
             axes.errorbar(
                 row.mean, y, xerr=row.std, fmt="o", color=INK, markersize=3.5, linewidth=1
             )
-        deltas = (f" ({digits.signed(row.delta)})" * (row.delta is not None) for row in rows)
-        texts = (digits.value(row.mean) + delta for row, delta in zip(rows, deltas, strict=True))
+        texts = (
+            digits.of_row(row.mean, row.std).value(row.mean)
+            + f" ({part.delta_digits(row).signed(row.delta)})" * (row.delta is not None)
+            + f", n = {row.n}" * row.has_other_seeds
+            for row in rows
+        )
         _on_the_right(
             axes, ([t.replace("-", "−"), v.losses] for t, v in zip(texts, rows, strict=True))
         )
@@ -218,7 +225,7 @@ def interactions(report: Report) -> Figure | None:
         return None
     figure, panels = _panels(len(pairs))
     for axes, pair in zip(panels, pairs, strict=True):
-        a, b = (_label(Labels(report).of(name)) for name in pair.components)
+        a, b = (_label(_labels(report).of(name)) for name in pair.components)
         both, no_a, no_b, neither = (cell.mean or 0 for cell in pair.cells)
         axes.plot([0, 1], [no_a, both], "o-", color=BLUE, label=f"with {b}")
         axes.plot([0, 1], [neither, no_b], "s--", color=ORANGE, label=f"without {b}")
@@ -247,7 +254,7 @@ def levels(report: Report) -> Figure | None:
     names = list(dict.fromkeys(variant.subject[0] for variant in measured))[:_MOST_PANELS]
     if not names:
         return None
-    (figure, panels), of = _panels(len(names)), Labels(report).of
+    (figure, panels), of = _panels(len(names)), _labels(report).of
     for axes, name in zip(panels, names, strict=True):
         for index, dataset in enumerate(report.datasets[: len(_SERIES)]):
             points = _curve(report, name, dataset)
@@ -272,7 +279,7 @@ def datasets(report: Report) -> Figure | None:
     rows = {d: [v for v in _compared(report, d) if v.is_headline] for d in shown}
     every = [variant for own in rows.values() for variant in own]
     named = {variant.name: variant for variant in every}
-    names, reach, of = [*named], _reach(every, report.metric.margin), Labels(report).of
+    names, reach, of = [*named], _reach(every, report.metric.margin), _labels(report).of
     if len(shown) < 2 or not names:
         return None
     figure = Figure((_WIDTH, 1.1 + len(names) * (0.2 + 0.11 * len(shown))), layout="constrained")
@@ -294,7 +301,7 @@ def curves(report: Report) -> Figure | None:
     shown = [*dict.fromkeys(curve.dataset for curve in report.curves)][:_MOST_PANELS]
     if not shown:
         return None
-    figure, labels = Figure((_WIDTH, 3.4 * len(shown)), layout="constrained"), Labels(report)
+    figure, labels = Figure((_WIDTH, 3.4 * len(shown)), layout="constrained"), _labels(report)
     for (axes,), dataset in zip(figure.subplots(len(shown), squeeze=False), shown, strict=True):
         own = {curve.variant: curve for curve in report.curves if curve.dataset == dataset}
         rows = [v for v in report.variants if v.dataset == dataset and v.name in own]

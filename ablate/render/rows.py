@@ -1,10 +1,12 @@
 """Which rows a table has, in what order, and each one's figure for a metric."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
-from ablate.analysis.report import Quoted, Report, RowVerdict, VariantResult
+from ablate.analysis.report import ComponentResult, Quoted, Report, RowVerdict, VariantResult
 from ablate.render.labels import Labels
+from ablate.spec.goals import Goal
 
 MOST_SIDE_BY_SIDE = 12  # data sets; more than this are summed up
 GROUPS: dict[str, float] = {"full": 0, "single": 0, "other": 0, "together": 0.5}
@@ -53,6 +55,16 @@ def built_up(report: Report, dataset: str | None) -> list[VariantResult]:
     ]
 
 
+def own_delta(report: Report, row: VariantResult) -> tuple[str, RowVerdict | None]:
+    """Where dependents go too, the row's Δ is not the effect of the component that it names."""
+    subject = report.subject_of(row)
+    if not isinstance(subject, ComponentResult) or not subject.also_off or subject.gain is None:
+        return "", None
+    delta = report.digits_on(row.dataset).signed(-report.metric.sign * subject.gain)
+    verdict = {"helps": "hurts", "hurts": "helps"}.get(subject.verdict, subject.verdict)
+    return f"own Δ {delta}", _AS_ROW.get(verdict)
+
+
 def by_key(rows: list[VariantResult]) -> dict[RowKey, VariantResult]:
     return {(row.kind, row.name): row for row in rows}
 
@@ -74,21 +86,35 @@ class Figure(NamedTuple):
 
 
 def figures(report: Report, rows: list[VariantResult], metric: str, labels: Labels) -> list[Figure]:
-    """The best is as printed, so ties share it. A mean of the surviving runs is never the best."""
-    is_main, goal = metric == report.metric.name, labels.goal(metric)
-    value = labels.digits(metric, rows[0].dataset, rows).value
-    means = [value(row.mean if is_main else row.mean_of(metric)) for row in rows]
+    is_main = metric == report.metric.name
+    column = labels.digits(metric, rows[0].dataset, rows)
+    means = [row.mean if is_main else row.mean_of(metric) for row in rows]
     stds = [row.std if is_main else row.secondary_std.get(metric) for row in rows]
-    sound = [
-        float(m) if m and row.n >= row.tried else None for m, row in zip(means, rows, strict=True)
-    ]
-    rivals = {mean for mean in sound if mean is not None}
-    best = (max if goal == "maximize" else min)(rivals) if goal and len(rivals) > 1 else None
+    digits = [*map(column.of_row, means, stds)]
+    texts = [own.value(mean) for own, mean in zip(digits, means, strict=True)]
+    best = _best(rows, texts, labels.goal(metric), is_main=is_main)
     return [
         Figure(
-            f"NaN in {row.not_finite[metric]}" if metric in row.not_finite else mean,
-            value(std) if is_main or any(stds) else "",
-            best is not None and own == best,
+            f"NaN in {row.not_finite[metric]}" if metric in row.not_finite else texts[at],
+            digits[at].value(stds[at]) if is_main or any(stds) else "",
+            at in best,
         )
-        for row, mean, std, own in zip(rows, means, stds, sound, strict=True)
+        for at, row in enumerate(rows)
     ]
+
+
+def _best(
+    rows: list[VariantResult], texts: list[str], goal: Goal | None, *, is_main: bool
+) -> set[int]:
+    """The best as printed, so ties share it. It is nobody's if it may be the luck of the seeds."""
+    sign = 1 if goal == "maximize" else -1
+    worth = {at: sign * float(text) for at, text in enumerate(texts) if text}
+    if not goal or len({*worth.values()}) < 2:
+        return set()
+    top = max(worth.values())
+    best = {at for at in worth if worth[at] == top and rows[at].n >= rows[at].tried}
+    if not any(rows[at].has_other_seeds for at in worth):
+        return best
+    fair = {at: rows[at].paired_mean if rows[at].has_other_seeds else rows[at].mean for at in worth}
+    leader = max(fair, key=lambda at: -math.inf if (m := fair[at]) is None else sign * m)
+    return best if is_main and leader in best else set()

@@ -124,7 +124,9 @@ def findings(report: Report, title: str = "Findings") -> Items:
     for reading in sorted(report.readings, key=lambda reading: reading.suggestive):
         where.setdefault((reading.suggestive, reading.text), []).append(reading.dataset)
     for (is_suggestive, text), datasets in where.items():
-        lead = f"On {listed(datasets)}: " if len(report.datasets) > 1 else ""
+        lead = (
+            f"On {listed(map(Labels(report).of, datasets))}: " if len(report.datasets) > 1 else ""
+        )
         items.append(
             Item(f"{lead}{text} (suggestive)", "muted", "?") if is_suggestive else Item(lead + text)
         )
@@ -195,11 +197,11 @@ def interacting_pairs(report: Report) -> list[PairResult]:
 
 def pair_tables(report: Report) -> Iterator[Tabular]:
     for pair in interacting_pairs(report):
-        (a, b), digits = pair.components, report.digits_on(pair.dataset)
+        (a, b), digits = map(Labels(report).of, pair.components), report.digits_on(pair.dataset)
         both, no_a, no_b, neither = (
-            Cell(f"best: {digits.value(c.mean)}", "strong")
+            Cell(f"best: {digits.of_row(c.mean).value(c.mean)}", "strong")
             if c.best and pair.verdict in INTERACTING
-            else Cell(digits.value(c.mean))
+            else Cell(digits.of_row(c.mean).value(c.mean))
             for c in pair.cells
         )
         note = f"Interaction {digits.with_interval(pair.interaction, pair.interval)}."
@@ -216,9 +218,9 @@ def effect_tables(report: Report) -> Iterator[Tabular]:
     for dataset, (kind, family) in product(report.datasets, families_shown_as("effects").items()):
         if effects := [e for e in report.effects if (e.kind, e.dataset) == (kind, dataset)]:
             effects.sort(key=lambda effect: -abs(effect.effect or 0))
-            digits = report.digits_on(dataset)
+            digits, of = report.digits_on(dataset), Labels(report).of
             columns = [
-                Column("component", [" × ".join(e.components) for e in effects], "text"),
+                Column("component", [" × ".join(map(of, e.components)) for e in effects], "text"),
                 Column("effect", [digits.signed(e.effect) for e in effects]),
                 interval_column((e.interval for e in effects), digits),
                 Column("sum of squares", [_squares(e.sum_of_squares) for e in effects], "extra"),
@@ -239,14 +241,14 @@ def trade_offs(report: Report) -> Iterator[Block]:
         own = [variant for variant in report.variants if variant.dataset == dataset]
         digits = report.digits_on(dataset)
         columns = [
-            Column("component", [c.name for c in rows], "text"),
+            Column("component", [Labels(report).of(c.name) for c in rows], "text"),
             Column(f"{report.metric.name} gain", [digits.signed(c.gain) for c in rows]),
             Column("fixes", [f"{c.examples.fixed:,}" if c.examples else "" for c in rows]),
             Column("breaks", [f"{c.examples.broken:,}" if c.examples else "" for c in rows]),
             by_chance(rows),
         ]
         for name in dict.fromkeys(report.secondary + ["seconds"] * is_timed):
-            signed = Digits.fitting((variant.mean_of(name) for variant in own), []).signed
+            signed = Digits.of_column([(v.mean_of(name), None) for v in own]).signed
             columns.append(Column(name, [signed(c.costs.get(name)) for c in rows], "extra"))
         if rows:
             note = "A positive gain is good. Other columns are with the component minus without it."

@@ -34,6 +34,10 @@ _TONES: dict[str, Tone] = {
     "inconclusive": "muted",
     "unmeasured": "muted",
 }
+OTHER_SEEDS = (
+    "Rows differ in their seeds (n). Δ and its test use only the seeds that two rows share, "
+    "so go by Δ, not by the means."
+)
 _BAR_HALF = 10
 _LEGEND = {
     "~": "~ marks a Δ inside 2·std.",
@@ -59,7 +63,8 @@ def row_verdict(report: Report, variant: VariantResult) -> Cell:
         return Cell("quoted, not tested", "muted", "quoted")
     against_full, subject = verdict_cell(variant.verdict or ""), report.subject_of(variant)
     if subject is None:
-        shared = Cell(f"same as {variant.same_as}", "muted", short="same trials")
+        twin = variant.same_as and Labels(report).named(variant.same_as)
+        shared = Cell(f"same as {twin}", "muted", short="same trials")
         return _if_measured(
             variant, shared if variant.same_as and variant.kind != "together" else against_full
         )
@@ -81,7 +86,12 @@ def row_verdict(report: Report, variant: VariantResult) -> Cell:
 def _if_measured(variant: VariantResult, verdict: Cell) -> Cell:
     if variant.n:
         return replace(verdict, detail="; ".join(filter(None, [verdict.detail, variant.losses])))
-    return Cell(variant.losses, "bad") if variant.tried else Cell("not run", "muted")
+    return Cell(lost(variant), "bad" if variant.tried > variant.missing else "muted")
+
+
+def lost(variant: VariantResult) -> str:
+    has_run = variant.tried > variant.missing or variant.losses_in_all or variant.kind == "reported"
+    return variant.losses if has_run else "not run"
 
 
 def verdict_cell(
@@ -93,11 +103,6 @@ def verdict_cell(
     return Cell(words + advice + mark, _TONES.get(verdict, "plain"), verdict + mark)
 
 
-def also_off(variant: VariantResult, labels: Labels) -> str:
-    brought = [labels.of(name) for name in variant.off or () if name not in variant.subject]
-    return f"also off: {listed(brought)}" if variant.kind in ("single", "pair") and brought else ""
-
-
 def tick(variant: VariantResult, component: str) -> str:
     if variant.off is None:  # unknown for another method, which has no subject
         return "altered" if component in variant.subject else "✓" * bool(variant.subject)
@@ -106,7 +111,7 @@ def tick(variant: VariantResult, component: str) -> str:
 
 def _name_columns(report: Report, variants: list[VariantResult], ticked: list[str]) -> list[Column]:
     labels = Labels(report)
-    names = (Cell(labels.row(v), detail=also_off(v, labels) or None) for v in variants)
+    names = (Cell(labels.row(v), detail=labels.brought_along(v) or None) for v in variants)
     ticks = (Column(labels.of(name), [tick(v, name) for v in variants], "tick") for name in ticked)
     return [Column("variant", names, "text"), *ticks]
 
@@ -137,7 +142,10 @@ def _metric_columns(
 
 
 def interval_column(ends: Iterable[Interval | None], digits: Digits) -> Column:
-    texts = map(digits.interval, ends)
+    return _intervals(map(digits.interval, ends))
+
+
+def _intervals(texts: Iterable[str]) -> Column:
     return Column("95% interval", [Cell(text, short=text.replace(" ", "")) for text in texts])
 
 
@@ -204,7 +212,7 @@ def _across_datasets(report: Report) -> list[VariantResult]:
 
 
 def _variant_table(report: Report, dataset: str | None, title: str, ticked: list[str]) -> Tabular:
-    variants, digits = shown_variants(report, dataset), report.digits_on(dataset)
+    variants, digits = shown_variants(report, dataset), report.delta_digits
     reach = max((abs(end) for v in variants for end in v.interval or [v.delta or 0]), default=0)
     verdicts = [row_verdict(report, variant) for variant in variants]
     tones: list[Tone] = [c.tone if c.tone in ("good", "bad") else "plain" for c in verdicts]
@@ -215,9 +223,9 @@ def _variant_table(report: Report, dataset: str | None, title: str, ticked: list
         *_metric_columns(
             report, variants, [*dict.fromkeys(metrics_shown(report) + report.secondary)]
         ),
-        Column("Δ", [Cell(digits.signed(variant.delta), tone) for variant, tone in toned]),
+        Column("Δ", [Cell(digits(v).signed(v.delta), tone) for v, tone in toned]),
         Column("", marks, "mark"),
-        interval_column((variant.interval for variant in variants), digits),
+        _intervals(digits(v).interval(v.interval) for v in variants),
         Column("", [_bar(variant, reach, tone) for variant, tone in toned], "bar"),
         Column("verdict", verdicts, "text"),
     ]
@@ -233,6 +241,7 @@ def _notes(report: Report, variants: list[VariantResult], cells: list[Cell]) -> 
     if any(variant.kind == "single" for variant in variants):
         notes.append("A removal's verdict is on the component removed.")
     notes += (words for mark, words in _LEGEND.items() if mark in marks)
+    notes += [OTHER_SEEDS] * any(variant.has_other_seeds for variant in variants)
     if any(variant.own_mean is not None for variant in variants):
         notes.append("A row with other examples than full shows full's mean plus its paired Δ.")
     if together := next((v.subject for v in variants if v.kind == "together"), None):
@@ -256,8 +265,9 @@ def _datasets_table(report: Report, title: str, ticked: list[str]) -> Tabular:
             rows, figures(part, rows, part.metric.name, Labels(part)), strict=True
         ):
             verdict, mark = row_verdict(part, row), "~" * bool(row.within_spread)
-            words = part.digits_on(dataset).signed(row.delta), mark, verdict.short or verdict.text
-            detail = "; ".join(filter(None, [" ".join(filter(None, words)), verdict.detail]))
+            words = part.delta_digits(row).signed(row.delta), mark, verdict.short or verdict.text
+            n = f"n = {row.n}" * row.has_other_seeds
+            detail = "; ".join(filter(None, [" ".join(filter(None, words)), n, verdict.detail]))
             tone = "plain" if row.is_reference else verdict.tone
             cells[row.kind, row.name] = Cell(str(figure), tone, detail=detail or None)
         return Column(header, [cells.get(key, Cell()) for key in by_key(variants)], "extra")
@@ -266,7 +276,8 @@ def _datasets_table(report: Report, title: str, ticked: list[str]) -> Tabular:
     each += [column(labels.average, report.overall, None)] if report.overall else []
     columns = _name_columns(report, variants, ticked) + each
     notes = ["Each cell has mean ± std, then Δ and the verdict."]
-    notes += _notes(report, variants, [cell for column in each for cell in column.cells])
+    every = [*variants, *(v for v in report.variants if v.kind in GROUPS)]
+    notes += _notes(report, every, [cell for column in each for cell in column.cells])
     return Tabular(title, columns, notes, [GROUPS[variant.kind] for variant in variants])
 
 
@@ -278,13 +289,16 @@ def step_tables(report: Report) -> Iterator[Tabular]:
             variants = [own[steps[0].above], *(own[step.name] for step in steps)]
             of = Labels(report).of
             verdicts = [verdict_cell(s.verdict, s.seeds_to_settle, of(s.component)) for s in steps]
-            digits = report.digits_on(dataset)
+            gains = [(own[step.name], step) for step in steps]
+            column = report.digits_on(dataset)
+            digits = [(column.of_gap(v.mean, v.std, step.delta), step) for v, step in gains]
             columns = [
                 *_name_columns(report, variants, []),
                 *_metric_columns(report, variants, metrics_shown(report)),
-                Column("Δ", ["", *(digits.signed(step.delta) for step in steps)]),
-                interval_column([None, *(step.interval for step in steps)], digits),
+                Column("Δ", ["", *(d.signed(step.delta) for d, step in digits)]),
+                _intervals(["", *(d.interval(step.interval) for d, step in digits)]),
                 Column("verdict", map(_if_measured, variants, [Cell(), *verdicts]), "text"),
             ]
             where = " on average" if report.aggregate and not dataset else on(of(dataset))
-            yield Tabular(family.title + where, columns, [family.note])
+            notes = [family.note] + [OTHER_SEEDS] * any(v.has_other_seeds for v in variants)
+            yield Tabular(family.title + where, columns, notes)

@@ -27,6 +27,8 @@ def reference_problems(spec: Spec) -> Iterator[Problem]:
     yield from _claim_problems(spec)
     yield from _seed_problems(spec)
     yield from _example_problems(spec)
+    if spec.table and (words := spec.table.contradiction(spec.metric.name, spec.metric.goal)):
+        yield Problem(("table", "columns"), words)
     if spec.aggregate and len(spec.datasets) < 2:
         yield Problem(("aggregate",), "aggregate needs two or more datasets. Add them.")
     if isinstance(spec.cost.per_run, dict):

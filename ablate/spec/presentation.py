@@ -43,6 +43,15 @@ class Table(Section):
     def column(self, metric: str) -> TableColumn:
         return next((c for c in self.columns if c.metric == metric), TableColumn(metric=metric))
 
+    def contradiction(self, metric: str, goal: Goal | None) -> str | None:
+        """Between the main metric's goal and that of its column."""
+        if (own := self.column(metric).goal) in (None, goal):
+            return None
+        return (
+            f"table.columns says to {own} {metric}, but its verdicts {goal} it. "
+            "Remove the column's goal. metric.goal or --goal sets the main metric's."
+        )
+
 
 def _holds_figures(figures: dict[str, Any]) -> dict[str, Any]:
     for key, inner in figures.items():

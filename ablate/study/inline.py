@@ -38,6 +38,8 @@ def run_inline(spec: SpecSource, function: Callable[..., Any] | None = None) -> 
                     done[trial.id] = lookup_of(caller.answer(trial), loaded, Attempt())
                 elif trial.id not in done:
                     record = caller.call(trial)
+                    if record.is_misread and not done:
+                        raise AblateError(f"{trial.label}: {record.error}")
                     stages = tuple((stage, Lookup("ok")) for stage in trial.needs)
                     done[trial.id] = Lookup(
                         "failed" if record.error else "ok", record, stages=stages

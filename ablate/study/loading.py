@@ -58,6 +58,9 @@ def presented(
     fields |= {"aggregate": aggregate} if aggregate else {}
     if len(results.datasets) < 2 and fields.pop("aggregate", None) and (spec or aggregate):
         raise AblateError("aggregate needs two or more data sets. --dataset names their column.")
+    table = fields.get("table", results.table)
+    if table and (words := table.contradiction(results.metric.name, results.metric.goal)):
+        raise AblateError(words)
 
     def shown(part: Results) -> Results:
         return replace(
