@@ -31,7 +31,9 @@ class Size(NamedTuple):
 
     @property
     def setting(self) -> str:
-        return rf"{self.command}\setlength{{\tabcolsep}}{{{self.gap}pt}}"
+        """With the bold whose digits are no wider than the others."""
+        gap = rf"\setlength{{\tabcolsep}}{{{self.gap}pt}}"
+        return rf"{self.command}{gap}\renewcommand{{\bfdefault}}{{b}}"
 
 
 _SIZES = [Size(r"\small", 9, 5), Size(r"\footnotesize", 8, 3), Size(r"\scriptsize", 7, 2)]
@@ -237,9 +239,8 @@ def _cell(entry: Entry, strip: Strip, longest: tuple[str, str]) -> str:
         text += rf"\,{{\scriptsize$\pm${figure(entry.std)}}}"
     elif spread:
         text += r"\,"
-    text += rf"\phantom{{{fraction}}}" * bool(fraction)
-    text += rf"\phantom{{\scriptsize {escaped(spread)}}}" * bool(spread)
     mark = _MARKS.get(entry.mark, "")
     if strip.align == "r" and text and any(e.mark for e in strip.entries):
         mark = rf"\makebox[.7em][l]{{{mark}}}" if mark else r"\hspace{.7em}"
-    return text + mark
+    text += mark + rf"\phantom{{{fraction}}}" * bool(fraction)
+    return text + rf"\phantom{{\scriptsize {escaped(spread)}}}" * bool(spread)

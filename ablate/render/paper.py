@@ -207,7 +207,7 @@ def _legend(
     if examples := [row.examples for row in rows if row.examples]:
         yield f"{n}, on {_range(examples, 'example')}. Tests are paired by example."
     else:
-        yield f"{n}, which is deterministic." if report.exact else f"{n}."
+        yield "Deterministic, so one run each." if report.exact else f"{n}."
     if any(row.has_other_seeds for row in rows):
         yield OTHER_SEEDS
     if any(row.own_mean is not None for row in rows):

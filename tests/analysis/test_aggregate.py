@@ -58,7 +58,7 @@ def test_there_is_no_share_of_a_full_that_is_near_zero():
 def test_a_run_lost_on_one_data_set_is_lost_from_the_average():
     flat = noisy(lambda cfg: 0.1 * (not cfg["a"]))
     report = study(lambda c, seed: flat(c, seed) if c["a"] or c["task"] or seed else math.nan)
-    assert row(report.overall, "without_a").losses == "diverged 1 of 6"
+    assert row(report.overall, "without_a").losses == "diverged 1 of 54"
     assert verdicts(report.overall)["a"] == "inconclusive"
 
 

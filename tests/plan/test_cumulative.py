@@ -57,12 +57,12 @@ def test_the_order_decides_who_gets_the_credit():
 
 @pytest.mark.parametrize("name", ["table", "markdown", "html"])
 def test_each_format_shows_the_table_and_says_that_order_matters(name):
-    text = render(build_up(), name).replace("\\_", "_")
+    text = render(build_up(), name).replace("\\+", "+")
     table = text[text.index("Build-up") :]
-    places = [table.index(variant) for variant in ("baseline", "plus_a", "plus_b", "plus_d")]
+    places = [table.index(variant) for variant in ("baseline", "+ a", "+ b", "+ d")]
     assert places == sorted(places)
     assert "depend on the order" in table
-    assert "c hurts" in table[table.index("plus_c") : table.index("plus_d")]
+    assert "c hurts" in table[table.index("+ c") : table.index("+ d")]
 
 
 @pytest.mark.parametrize("others", [[], ["add_one", "all_pairs", "screening", "factorial"]])
@@ -86,7 +86,7 @@ def test_a_failed_row_gives_no_delta_to_itself_or_the_next():
     report = build_up(function=function)
     assert [step.delta is None for step in report.steps] == [False, True, True, False]
     lines = render(report, "table").splitlines()
-    assert next(line for line in lines if line.startswith("plus_b")).endswith("failed 6 of 6")
+    assert next(line for line in lines if line.startswith("+ b")).endswith("failed 6 of 6")
 
 
 def test_each_data_set_has_its_own_table():

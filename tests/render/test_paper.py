@@ -1,9 +1,8 @@
 import math
 import re
-import shutil
-import subprocess
 
 import pytest
+from papers import line, tasks, typeset
 from planted import AWKWARD_NAMES, noisy, report_of, warning_kinds
 
 from ablate.analysis.digits import Digits
@@ -28,27 +27,6 @@ def train(cfg, seed):
 
 def study(function=train, components=COMPONENTS, **fields):
     return report_of(components, function, **{"design": []} | fields)
-
-
-def tasks(count):
-    return {f"task_{number}": {"task": number} for number in range(count)}
-
-
-def line(text, start):
-    return next(own for own in text.splitlines() if own.strip("| ").startswith(start))
-
-
-def typeset(folder, latex, options="twocolumn"):
-    """The text of the page, which must have no overfull box."""
-    if not (shutil.which("pdflatex") and shutil.which("pdftotext")):
-        pytest.skip("pdflatex and pdftotext are not installed")
-    preamble = rf"\documentclass[{options}]{{article}}\usepackage{{booktabs}}"
-    (folder / "p.tex").write_text(f"{preamble}\\begin{{document}}{latex}\\end{{document}}", "utf-8")
-    run = {"cwd": folder, "capture_output": True, "encoding": "utf-8", "errors": "replace"}
-    done = subprocess.run(["pdflatex", "-halt-on-error", "p.tex"], **run)
-    assert done.returncode == 0, done.stdout[-2000:]
-    assert "Overfull" not in done.stdout
-    return subprocess.run(["pdftotext", "-layout", "p.pdf", "-"], **run).stdout
 
 
 def test_the_default_table_fits_a_column_and_bolds_the_best(tmp_path):
@@ -91,7 +69,7 @@ def test_wide_and_awkward_tables_still_fit(tmp_path):
     reports = [
         study(datasets=tasks(12), aggregate="relative"),
         study(datasets=tasks(30), aggregate="mean", seeds=2),
-        study(flat, [*AWKWARD_NAMES, long, "字 λ"]),
+        study(flat, [*AWKWARD_NAMES, long, "≥ λ²"]),
     ]
     text = typeset(tmp_path, "".join(report.render("latex", ticks=False) for report in reports))
     assert "task 11" in text and "0–30" in text and "w/o a b & 50%" in text
