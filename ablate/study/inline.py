@@ -12,6 +12,7 @@ from ablate.spec.load import SpecSource, load_spec
 from ablate.store.results import Notice
 from ablate.store.trials import Lookup
 from ablate.store.trials.attempt import Attempt
+from ablate.store.trials.records import LACKS
 from ablate.store.trials.sheets import lookup_of
 from ablate.study.ledger import distinct_trials, gather
 from ablate.study.notebook import StudyReport, outside_running_loop
@@ -38,7 +39,7 @@ def run_inline(spec: SpecSource, function: Callable[..., Any] | None = None) -> 
                     done[trial.id] = lookup_of(caller.answer(trial), loaded, Attempt())
                 elif trial.id not in done:
                     record = caller.call(trial)
-                    if record.is_misread and not done:
+                    if not done and (record.error or "").startswith(LACKS):
                         raise AblateError(f"{trial.label}: {record.error}")
                     stages = tuple((stage, Lookup("ok")) for stage in trial.needs)
                     done[trial.id] = Lookup(

@@ -39,7 +39,7 @@ def test_from_a_generator_to_a_plot(workspace):
     page = workspace.ablate("report", "--format=html").stdout
     for words in ("Learning curves", "at the best loss", "point of the curve was the last"):
         assert words in page
-    assert ">without_a<" in workspace.ablate("report", "--plot=curves", "--format=svg").stdout
+    assert ">w/o a<" in workspace.ablate("report", "--plot=curves", "--format=svg").stdout
 
 
 def test_the_plot_promises_no_band_for_one_seed_and_says_why_it_has_no_curve(workspace):

@@ -8,6 +8,8 @@ from ablate.store.trials.attempt import BARE, Attempt
 from ablate.store.trials.tables import scored
 from ablate.store.trials.values import IS_NONE
 
+LACKS = "the result has no"
+
 
 def record_of(attempt: Attempt, metric: Metric, *, has_run_well: bool = False) -> Record:
     """`has_run_well` says that any error of the attempt's came from reading its output."""
@@ -77,4 +79,4 @@ def _fault(attempt: Attempt, metric: Metric) -> str | None:
     others = list(numbers | attempt.means | dict.fromkeys([*attempt.curves, *attempt.not_finite]))
     near = [words for words in [suggest(name, others)] if words.endswith("?")]
     found = f"It has {listed(others, 30) or 'no numbers'}"
-    return " ".join([f'the result has no "{name}".', *near, found])
+    return " ".join([f'{LACKS} "{name}".', *near, found])
