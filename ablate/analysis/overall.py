@@ -30,7 +30,11 @@ def add_overall(report: Report, results: Results, overall: Report | None) -> Non
     scales, metric = scales_of(results), report.metric.name
     if overall is None:
         cause = "It needs a seed on which full has run on each of two or more data sets."
-        if unscaled := [name for name in results.datasets if name not in scales]:
+        if results.least_examples:
+            cause = (
+                "Each data set stopped on its own verdicts, which biases it. Remove examples.min."
+            )
+        elif unscaled := [name for name in results.datasets if name not in scales]:
             cause = f"It is relative to full, which is missing or near 0 on {listed(unscaled)}."
         elif largest := dominant(results):
             cause = (

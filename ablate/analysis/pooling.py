@@ -70,6 +70,8 @@ def dominant(results: Results) -> str | None:
 def pooled(results: Results) -> Results | None:
     if not results.aggregate or len(results.datasets) < 2 or dominant(results):
         return None
+    if results.least_examples:
+        return None
     if len(scales := scales_of(results)) < len(results.datasets):
         return None
     results = _on_common_examples(results)
@@ -93,7 +95,6 @@ def pooled(results: Results) -> Results | None:
         runs=runs,
         seeds=seeds,
         datasets=[],
-        least_examples=None,
         example_sets=_joint_examples(
             results, next((own for own in whole.values() if _has_scores(own)), [])
         ),
@@ -111,10 +112,10 @@ def pooled(results: Results) -> Results | None:
 
 
 def _on_common_examples(results: Results) -> Results:
-    """Where variants stop once decided, only the first round's examples are a fair sample."""
+    """In a study that was cut short, some runs have more examples than others."""
     counts: dict[str | None, int] = {}
     for run in (run for run in results.runs if run.scores):
-        most = counts.get(run.dataset) or results.least_examples or len(run.scores or ())
+        most = counts.get(run.dataset) or len(run.scores or ())
         counts[run.dataset] = min(most, len(run.scores or ()))
 
     def cut(run: Run) -> Run:

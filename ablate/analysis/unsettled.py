@@ -86,6 +86,11 @@ def _next_seeds(reasoner: Reasoner, open_rows: list[ComponentResult]) -> Reading
     elif data.examples:
         remedy = "More examples, or more groups of them, would narrow the intervals."
         remedy += _cost_of_few_seeds(data)
+        if any(c.interval and max(map(abs, c.interval)) < (data.margin or 0) for c in open_rows):
+            remedy += (
+                " An interval inside the margin is not enough: the verdict also allows for the "
+                "number of components, and for rare changes that these examples may have missed."
+            )
     elif data.results.least_seeds:
         remedy = "That is where the rounds ended. A higher seeds.max makes a new, longer test."
     elif data.results.origin == "imported":

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ablate.analysis.report import Report
 from ablate.errors import listed
 from ablate.render.blocks import printable
-from ablate.render.latex_text import beyond_pdflatex, ems, escaped, figure
+from ablate.render.latex_text import beyond_pdflatex, ems, escaped, figure, for_any_engine
 from ablate.render.paper import Entry, PaperTable, Strip, paper_tables
 
 # In points. These are ACL's, the narrowest of the usual two-column styles.
@@ -66,9 +66,11 @@ def latex(report: Report, *, ticks: bool = False, bare: bool = False) -> str:
     typeset = "".join(line for line in lines if not line.startswith("%"))
     if foreign := beyond_pdflatex(typeset):
         warnings.append(
-            f"Plain pdflatex can't set {listed(foreign)}, and stops at them. Rename them under "
+            f"pdflatex can't set {listed(foreign)}, and prints their codes. Rename them under "
             "table.labels, or use XeLaTeX or LuaLaTeX with a font that has them."
         )
+        spelled = {ord(character): for_any_engine(character) for character in foreign}
+        lines = [line if line.startswith("%") else line.translate(spelled) for line in lines]
         lines.insert(0, r"\tracinglostchars=3 % a glyph that the font lacks is an error")
     top = [r"% Needs \usepackage{booktabs}.", f"% {printable(report.method)}"]
     return "\n".join([*top, *(WARNING + printable(words) for words in warnings), *lines]) + "\n"

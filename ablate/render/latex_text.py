@@ -75,6 +75,10 @@ def beyond_pdflatex(latex: str) -> list[str]:
     return [character for character in dict.fromkeys(latex) if not is_set(character)]
 
 
+def for_any_engine(character: str) -> str:
+    return rf"\ifdefined\Umathcode {character}\else{{[}}U+{ord(character):04X}{{]}}\fi{{}}"
+
+
 def escaped(text: str) -> str:
     marked = "".join(map(_character, unicodedata.normalize("NFC", printable(text))))
     return re.sub(r"(?<=\w)\{-\}(?=\w)", "-", marked)

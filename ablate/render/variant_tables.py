@@ -126,7 +126,7 @@ def _metric_columns(
         for v in variants
     ]
     columns = [Column("n", counts)]
-    if len({v.examples for v in variants if v.n}) > 1:
+    if any(v.examples for v in variants):
         tried = [f"{v.examples or 0:,}" * (v.kind != "reported") for v in variants]
         columns = [*columns * any(v.n > 1 for v in variants), Column("examples", tried)]
     for name in names:

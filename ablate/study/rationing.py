@@ -9,7 +9,6 @@ import time
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
-from statistics import fmean
 
 from ablate.errors import AblateError
 from ablate.plan.trial import Trial
@@ -109,8 +108,9 @@ class Ration:
 
     def _count(self, trial: Trial, earlier: set[str], found: Lookup) -> None:
         names = [name for name in self._store.journals_of(trial) if name not in earlier]
-        known = found.sheet.per_call(self._price) if found.sheet else []
-        calls, money = self._store.sheets.paid(names, fmean(known) if len(known) else 0.0)
+        assert found.sheet
+        known = found.sheet.per_call(self._price)
+        calls, money = self._store.sheets.paid(names, float(known.mean()) if len(known) else 0.0)
         self._calls, self.money = self._calls + calls, self.money + money
 
 

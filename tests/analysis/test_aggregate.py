@@ -142,9 +142,9 @@ def test_a_true_hundredth_on_nine_tasks_is_found(bench):
 
 
 @pytest.mark.filterwarnings("ignore:The study was interrupted")
-@pytest.mark.parametrize("calls", [math.inf, 700])
-def test_examples_that_stop_early_are_averaged_over_the_first_round(workspace, calls):
-    file = workspace.write("q.jsonl", "\n".join(f'{{"id": {number}}}' for number in range(400)))
+@pytest.mark.parametrize("calls", [math.inf, 549])
+def test_examples_are_averaged_also_after_an_interrupt(workspace, calls):
+    file = workspace.write("q.jsonl", "\n".join(f'{{"id": {number}}}' for number in range(100)))
     made = itertools.count()
 
     def answer(cfg, example, seed):
@@ -152,8 +152,10 @@ def test_examples_that_stop_early_are_averaged_over_the_first_round(workspace, c
             raise KeyboardInterrupt
         return 0.2 * cfg["a"] + random.Random(f"{sorted(cfg.items())}{example}").gauss(0, 0.1)
 
-    report = study(answer, 2, seeds=1, examples={"file": str(file), "min": 100})
+    report = study(answer, 2, seeds=1, examples={"file": str(file)})
     assert verdicts(report.overall) == {"a": "helps", "b": "inconclusive"}
-    assert {variant.examples for variant in report.overall.variants} == {200}
-    assert ("interrupted" in warning_kinds(report)) == (calls == 700)
+    assert {variant.examples for variant in report.overall.variants} == {
+        150 if calls == 549 else 200
+    }
+    assert ("interrupted" in warning_kinds(report)) == (calls == 549)
     assert "paired by example" in report.render("latex")

@@ -59,9 +59,8 @@ def test_csv_has_exact_numbers_and_no_formulas(report_on_datasets):
 
 def test_latex_compiles_with_booktabs_alone(report, report_on_datasets, tmp_path):
     tables = render(report, "latex") + render(report_on_datasets, "latex", ticks=True)
-    assert "% Warning: Plain pdflatex can't set 字," in tables
+    assert "% Warning: pdflatex can't set 字," in tables
     preamble = r"\documentclass{article}\usepackage[landscape]{geometry}\usepackage{booktabs}"
-    preamble += r"\DeclareUnicodeCharacter{5B57}{zi}"  # as a package for Chinese would
     (tmp_path / "paper.tex").write_text(
         f"{preamble}\\begin{{document}}\n{tables}\\end{{document}}", "utf-8"
     )

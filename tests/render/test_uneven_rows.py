@@ -148,8 +148,9 @@ def test_many_rows_go_on_in_a_further_table(tmp_path):
 
 def test_names_stay_themselves():
     latex = study(noisy(lambda cfg: 1), ["x_1", "x 1", "y_1", "λ≥1", "字"]).render("latex")
-    assert all(f"w/o {n} &" in latex for n in (r"x\_1", "x 1", "y 1", r"$\lambda$$\geq$1", "字"))
-    assert "% Warning: Plain pdflatex can't set 字," in latex
+    assert all(f"w/o {n} &" in latex for n in (r"x\_1", "x 1", "y 1", r"$\lambda$$\geq$1"))
+    assert r"w/o \ifdefined\Umathcode 字\else{[}U+5B57{]}\fi{} &" in latex
+    assert "% Warning: pdflatex can't set 字," in latex
 
 
 def test_a_column_cannot_contradict_the_goal():
