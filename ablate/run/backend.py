@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from ablate.run.events import Message
 from ablate.run.options import RunOptions
+from ablate.run.pool import HaltError
 from ablate.run.requests import setup_for
 from ablate.run.worker.messages import Finished, Request
 from ablate.spec.model import Spec
 from ablate.store.trials import TrialStore
+from ablate.store.trials.layout import names_in
 
 
 class Began(NamedTuple):
@@ -41,6 +43,18 @@ class Backend(ABC):
     def suspended(self) -> AbstractContextManager[None]:
         """Around Ctrl-Z. Trials on a cluster carry on."""
         return nullcontext()
+
+    def refuse_queued(self, trials: set[str]) -> None:
+        """Slurm jobs outlive their run, and would replace the results of this one."""
+        if names_in(self.store.layout.batches):
+            from ablate.run.slurm.batches import queued_reservations
+
+            for job in queued_reservations(self.store.layout):
+                if job.trials & trials:
+                    raise HaltError(
+                        f"{job.owner} has some of these trials. Add --backend slurm to follow "
+                        "it, or stop it with `ablate cancel`"
+                    )
 
     @abstractmethod
     def has_room(self) -> bool: ...

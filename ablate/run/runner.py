@@ -71,6 +71,7 @@ class Runner:
         try:
             self._store.layout.prepare()
             self._has_store = True
+            self._backend.refuse_queued({trial.id for trial in trials})
             while not self.halted and not _has_passed(deadline):
                 with reserved(self._store.layout, (trial.id for trial in trials)) as rival:
                     if not rival:

@@ -1,6 +1,7 @@
 """A real Slurm, with scripts in front of its commands for what one node can't show."""
 
 import os
+import shutil
 import subprocess
 import time
 
@@ -191,3 +192,31 @@ def test_threads_follow_the_cpus_of_an_exclusive_job(on_slurm, monkeypatch):
     source = "import os\ndef run(cfg): return int(os.environ['OMP_NUM_THREADS'])"
     on_slurm.define(source, slurm={"options": ["--exclusive"]})
     assert on_slurm.values(on_slurm.trials()) == [8]
+
+
+def test_queued_trials_are_neither_run_here_too_nor_cancelled_from_a_copy(
+    on_slurm, tmp_path_factory
+):
+    on_slurm.define(COUNTED, slurm=ON_HOLD, seeds=2, design="leave_one_out")
+    driver = on_slurm.launch()
+    on_slurm.until(lambda: queued(on_slurm) == 2)
+    driver.kill()
+    driver.wait()
+    assert "Add --backend slurm" in on_slurm.ablate("run", code=3).stderr
+    copy = shutil.copytree(on_slurm.folder, tmp_path_factory.mktemp("copy") / "project")
+    assert "Cancelled 0 jobs" in on_slurm.ablate("cancel", copy / "study.yaml").stderr
+    assert queued(on_slurm) == 2 and not on_slurm.lines("calls.txt")
+
+
+def test_files_that_the_setup_lines_name_count(on_slurm):
+    on_slurm.write("site.sh", "export GAIN=1")
+    on_slurm.write("data/extra.txt", "10")
+    setup = ["source site.sh && mkdir -p scratch", "cp -r data scratch", "date >> setup.log"]
+    source = "import os\ndef run(cfg): return int(os.environ.get('GAIN'))"
+    on_slurm.define(source, slurm={"setup": setup})
+    (trial,) = on_slurm.trials()
+    for name, text in (("site.sh", "export GAIN=7"), ("data/extra.txt", "2")):
+        on_slurm.values([trial])
+        assert on_slurm.look_up(trial).state == "ok"
+        on_slurm.write(name, text)
+        assert on_slurm.look_up(trial).state == "stale"

@@ -1,5 +1,6 @@
 """On the driver: one task for each trial, and a copy of each record in the driver's store."""
 
+import logging
 import operator
 import os
 import pickle
@@ -38,6 +39,8 @@ class DaskBackend(Backend):
             raise AblateError(
                 "--backend dask needs the dask extra: pip install distributed"
             ) from None
+        # Its faults reach us as exceptions, and would also be logged as tracebacks.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         self._settings = spec.dask or Dask.model_construct()
         self.setup["folder"] = self._settings.folder or self.setup["folder"]
         self._session = stamp()

@@ -82,6 +82,9 @@ class SlurmBackend(Backend):
     def usual_jobs(spec: Spec) -> int:
         return (spec.slurm or Slurm.model_construct()).max_jobs
 
+    def refuse_queued(self, trials: set[str]) -> None:
+        """It reattaches to them."""
+
     def has_room(self) -> bool:
         return True  # all must be in the queue before the user logs out
 
@@ -124,7 +127,7 @@ class SlurmBackend(Backend):
             return None
         return (
             f"{counted(len(self._jobs), 'Slurm job')} will carry on. "
-            "Run this again to reattach, or stop them with `ablate cancel`."
+            "Run this again with --backend slurm to reattach, or stop them with `ablate cancel`."
         )
 
     def _reattach(self) -> Iterator[News]:

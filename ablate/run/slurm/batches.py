@@ -61,13 +61,17 @@ class Batch:
             for suffix in ("progress", "log"):  # NFS would remember that they were missing
                 (self.folder / f"{index}.{suffix}").touch()
         manifest = {name: value for name, value in vars(self).items() if name != "folder"}
+        manifest["place"] = str(self.folder)
         write_atomically(f"{self.folder}/batch.json", json.dumps(manifest))
 
 
 def stored_batches(layout: Layout) -> Iterator[Batch]:
-    for name in sorted(names_in(layout.batches)):
-        if manifest := read_json(f"{layout.batches}/{name}/batch.json"):
-            yield Batch(Path(layout.batches, name), **manifest)
+    """In a copy of a project, the original's jobs are left alone."""
+    for folder in (Path(layout.batches, name) for name in sorted(names_in(layout.batches))):
+        if manifest := read_json(f"{folder}/batch.json"):
+            place = Path(manifest.pop("place", folder))
+            if not place.exists() or place.samefile(folder):
+                yield Batch(folder, **manifest)
 
 
 def all_jobs(batches: Iterable[Batch]) -> list[tuple[Batch, int]]:

@@ -17,7 +17,7 @@ def call(*command: str, script: str = "", variables: dict[str, str] | None = Non
             env=environment | (variables or {}),
             capture_output=True,
             errors="replace",
-            timeout=300,
+            timeout=60 if command[0] in ("squeue", "sacct") else 300,  # those are asked again
             check=False,
         )
     except FileNotFoundError:
