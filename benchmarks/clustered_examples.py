@@ -1,4 +1,4 @@
-"""Error rates of per-example verdicts on simulated studies, for docs/per-example.md.
+"""Error rates of per-example verdicts on simulated studies, for docs/method.md.
 
 Usage: python benchmarks/clustered_examples.py [STUDIES]
 """

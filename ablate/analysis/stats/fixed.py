@@ -1,4 +1,4 @@
-"""Verdicts for a study whose number of seeds was fixed in advance. See docs/statistics.md."""
+"""Verdicts for a study whose number of seeds was fixed in advance. See docs/method.md."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Verdicts for a study that adds seeds until each contrast is decided. See docs/statistics.md."""
+"""Verdicts for a study that adds seeds until each contrast is decided. See docs/method.md."""
 
 from dataclasses import replace
 
