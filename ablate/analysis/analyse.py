@@ -73,7 +73,13 @@ def analyse(results: Results, test: Test | None = None, *, of: Report | None = N
     )
     for families in judged:
         _add_dataset(report, families, of)
-    costs = [run.cost for run in distinct if run.cost is not None]
+    twins = {(v.name, v.dataset) for v in report.variants if v.same_as}
+    tuning = (r for s in results.searches if (s.variant, s.dataset) not in twins for r in s.runs)
+    costs = [
+        cost
+        for cost in (*(r.cost for r in distinct), *(r.cost for r in tuning))
+        if cost is not None
+    ]
     report.cost = math.fsum(costs) if costs else None
     report.together = together_of(judged, report.variants)
     if results.tuning:

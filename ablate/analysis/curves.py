@@ -9,9 +9,13 @@ from ablate.analysis.report import MeanCurve
 
 
 def mean_curves(data: Measurements) -> Iterator[MeanCurve]:
-    """Only where every seed has a value, since the seeds that last longest are a biased sample."""
+    """Only where every seed has a value, since the seeds that last longest are a biased sample.
+
+    Of adaptive seeds, only the first round's count, since those alone are common to all variants.
+    """
+    seeds = set(data.seeds[: data.results.least_seeds])
     for name, runs in zip(data.names, data.runs, strict=True):
-        curves = [run.curve for run in runs.values() if run.has_result and run.curve]
+        curves = [r.curve for seed, r in runs.items() if seed in seeds and r.has_result and r.curve]
         if not curves or len({curve.axis for curve in curves}) > 1:
             continue
         first, last = max(c.steps[0] for c in curves), min(c.steps[-1] for c in curves)

@@ -84,14 +84,20 @@ def _in_example_rounds(
     data: Measurements, examples: ExampleScores, family: list[Terms]
 ) -> list[Judgement]:
     """A contrast that lacks one of the seeds has not finished a round."""
-    found = map(examples.differences, family)
-    return judge_in_example_rounds(
+    found = [*map(examples.differences, family)]
+    judged = judge_in_example_rounds(
         [own if len(own.values) == len(data.seeds) else own.leading(0) for own in found],
         examples.ends,
         least=data.results.least_examples or 0,
         margin=data.margin,
         alpha=data.alpha,
     )
+    return [  # a switch that isn't wired up must not pass for negligible
+        replace(row, outcome="zero", interval=None, p=None)
+        if row.outcome == "negligible" and not own.values.any()
+        else row
+        for row, own in zip(judged, found, strict=True)
+    ]
 
 
 def _from_estimates(data: Measurements, family: list[Terms]) -> list[Judgement]:

@@ -8,6 +8,7 @@ from ablate.analysis.claims import Check, CheckStatus
 from ablate.analysis.digits import Digits
 from ablate.analysis.families import families_of
 from ablate.analysis.judge import judge, side_of
+from ablate.analysis.stats.types import Floats
 from ablate.errors import AblateError, at_scale, on, suggest
 from ablate.spec.model import Claim
 from ablate.store.results import Measure, Results
@@ -54,16 +55,33 @@ def limit_checks(claim: Claim, results: Results) -> list[Check]:
             checks.append(Check(claimed, "missing", f"some runs have no {name}"))
             continue
         (found,) = judge(data, [terms])
+        doubt = 0.0
         if data.examples:
-            is_fixed = found.examples > 1 and np.ptp(data.examples.differences(terms).values) == 0
+            values = data.examples.differences(terms).values
+            is_fixed, doubt = found.examples > 1 and np.ptp(values) == 0, _rare_exceptions(values)
         else:
             is_fixed = found.n > 1 and not any(data.stds[row] for row in terms)
         mean = found.mean or 0.0
         bounds = (mean, mean) if is_fixed or data.is_exact else found.interval and found.bounds
+        bounds = bounds and (bounds[0] - doubt, bounds[1] + doubt)
         side = min(side_of(bounds, sign * (limit or 0), sign) for limit, sign in limits.values())
         status: CheckStatus = "holds" if side > 0 else "false" if side < 0 else "inconclusive"
         digits = Digits.fitting([mean], [], [bounds[1] - bounds[0]] if bounds else [])
-        evidence = digits.with_interval(mean, found.interval and bounds).replace("+", "")
+        evidence = digits.with_interval(mean, bounds if doubt or found.interval else None).replace(
+            "+", ""
+        )
         evidence += "" if bounds else ", with no estimate of noise"
         checks.append(Check(claimed, status, evidence))
     return checks
+
+
+def _rare_exceptions(values: Floats) -> float:
+    """How far examples that were never drawn could move a mean, where most have one value.
+
+    By the rule of three, none in n still allows for 3 in n.
+    """
+    known = values[~np.isnan(values)]
+    if not known.size:
+        return 0.0
+    alike = np.unique(known, return_counts=True)[1].max() / known.size
+    return float(3 / values.shape[1] * alike * (np.abs(known).max() or 1.0))

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ablate.analysis.measurements import Measurements, difference
+from ablate.analysis.measurements import Measurements
 from ablate.analysis.report import ComponentResult, VariantResult
 from ablate.analysis.stats.outliers import outlying_seeds
 from ablate.errors import counted, listed, on
@@ -106,10 +106,6 @@ def dataset_warnings(
         yield Notice("survivors", words)
     wired = {(c.name,) for c in components if c.interacts_with}  # as their pairs show
     alike = [v for v in variants if v.verdict == "identical" and not v.same_as]
-    if examples := data.examples:  # one that stopped early is only called negligible
-        early = (v for v in variants if v.verdict == "negligible" and not v.delta and not v.same_as)
-        gaps = ((v, examples.differences(difference(data.row[v.name], data.full))) for v in early)
-        alike += (v for v, own in gaps if not own.values.any())
     inert = [v.name for v in alike if v.subject not in wired and (v.kind != "add_one" or not wired)]
     if inert:
         words = "The component is inert, or isn't wired up."

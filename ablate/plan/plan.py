@@ -29,7 +29,7 @@ from ablate.spec.patch import (
 )
 from ablate.spec.secrets import redactor_for
 from ablate.spec.stages import used_keys
-from ablate.spec.tuning import FIRST_SEED, Setting, is_amount
+from ablate.spec.tuning import FIRST_SEED, Setting
 
 MOST_TRIALS = 1_000_000
 
@@ -55,14 +55,11 @@ class Arm:
         self.is_waiting = spec.tune is not None and setting is None
         self.owed: list[PlannedRun] = []  # stand-ins for the tuning runs to come, to be priced
         self.label = variant.name + on(dataset)
-        self.code_path = self.label  # shared by tuning runs that differ only in amounts
         self.config = self._untuned = config
         if spec.tune and setting is not None:
             self.config = patched(config, spec.tune.patch(setting, spec.config))
             if turn is not None:
                 values = redactor_for(spec).tree(spec.tune.named(setting))
-                choices = (f" {k}={shown(v)}" for k, v in values.items() if not is_amount(v))
-                self.code_path += " in tuning" + "".join(choices)
                 self.label += " trying " + " ".join(f"{k}={shown(v)}" for k, v in values.items())
         self._spec = spec
         self._maker = TrialMaker(spec, self.label, self.config, variant.name)

@@ -318,6 +318,9 @@ def curves(report: Report) -> Figure | None:
             axes.fill_between(curve.steps, *band, color=colour, alpha=0.15, linewidth=0)
             names.append(", ".join(filter(None, [_label(labels.row(variant)), variant.losses])))
         part = f"{len(kept)} of {len(rows)} variants" if len(kept) < len(rows) else None
+        if report.adaptive:
+            first = f"first {max(curve.n for curve in own.values())} seeds"
+            part = ", ".join(filter(None, [part, first]))
         axes.legend(axes.lines, names, title=part, loc="upper left", bbox_to_anchor=(1, 1))
         counts = " or ".join(dict.fromkeys(own[name].axis for name in sorted(kept)))
         spread = " ± std" * any(own[name].n > 1 for name in kept)

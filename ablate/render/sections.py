@@ -167,6 +167,7 @@ def tuning_tables(report: Report, *, for_print: bool = False) -> Iterator[Tabula
         title = f"Settings{on(labels.of(dataset))}, by {labels.of(tuning.by.name)}"
         title += f" in {counted(tuning.runs, 'run')} each"
         rest = [f"The JSON format lists {len(own) - len(rows):,} more."] * (len(own) > len(rows))
+        rest += ["Δs are against full."] * any(row.untuned_verdict for row in rows)
         yield Tabular(title, columns, rest)
 
 

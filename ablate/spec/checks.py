@@ -97,6 +97,11 @@ def _claim_problems(spec: Spec) -> Iterator[Problem]:
 
 
 def _example_problems(spec: Spec) -> Iterator[Problem]:
+    if spec.metric.per_example and len(spec.seed_list) == 1 and not spec.deterministic:
+        for name in (name for name, stage in spec.stages.items() if stage.seeded and stage.uses):
+            cause = f'the noise of "{name}" moves all examples at once, so one seed would take it'
+            remedy = "Use seeds: 5 or more, or seeded: false if the stage has no randomness."
+            yield Problem(("stages", name), f"{cause} for an effect. {remedy}")
     if spec.examples and spec.command:
         remedy = "Give an entry, which may start the program, or use metric.per_example."
         yield Problem(("examples",), f"examples are passed to a function, not a command. {remedy}")

@@ -119,6 +119,7 @@ class TuningRun:
     score: float | None  # None if it diverged or failed
     error: str | None = None
     code: str | None = None
+    cost: float | None = None
 
 
 @dataclass(frozen=True)

@@ -167,7 +167,10 @@ class Ledger:
             for tried, seed in tuner.search_of(arm).runs:
                 if found := records.get(id_ := tried.trial(seed).id):
                     score, error = tuner.score_of(self.lookups[id_]), self._as_text(found.error)
-                    runs.append(TuningRun(tried.setting or (), seed, score, error, found.code))
+                    cost = found.metrics.get(self.plan.spec.cost.metric or "")
+                    runs.append(
+                        TuningRun(tried.setting or (), seed, score, error, found.code, cost)
+                    )
             searches.append(StoredSearch(arm.variant.name, arm.dataset, runs, arm.setting))
         over = self._redact.tree({key: _as_json(values) for key, values in tune.values.items()})
         return Tuning(over, Measure(tune.by.name, tune.by.goal), tuner.runs_each, searches)

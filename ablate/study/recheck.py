@@ -26,7 +26,7 @@ class Rechecker:
         lookups: Mapping[str, Lookup],
         run: Run,
     ) -> None:
-        """`paths` says, by trial, which code it shares with others: see `Arm.code_path`."""
+        """`paths` has each trial's label. That of a tuning run names its settings."""
         stale = {t.id: r for t in wanted if (f := lookups[t.id]).is_keepable and (r := f.record)}
         edits = self._store.differences({record.code for record in stale.values()})
         uneven = self._used_by_only_some_seeds(paths, lookups)

@@ -66,7 +66,7 @@ class Salvager:
         for stages in in_turn(trials):
             labels = {stage.id: stage.label for stage in stages}
             self._save(stages, [stage for stage in stages if stage.id in needed], labels, run)
-        paths = {arm.trial(seed).id: arm.code_path for arm, seed in reversed(planned)}
+        paths = {arm.trial(seed).id: arm.label for arm, seed in reversed(planned)}
         self._save(trials, wanted, paths, run)
         return look_up(self._store, plan, planned)
 

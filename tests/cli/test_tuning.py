@@ -110,9 +110,18 @@ def test_a_component_that_is_new_to_the_code_takes_over_fulls_tuning(study):
     study.write("study.yaml", STUDY.replace("[momentum", "[new, momentum") + SEARCH)
     study.write("train.py", TRAIN.replace("score += ", 'score += 0.1 * cfg["new"] + '))
     said = study.ablate("run", "study.yaml", "--recheck").stderr
-    # One run that had a score is rechecked, and the one that diverged.
-    assert (said.count("] without_new trying"), said.count("] full trying")) == (2, 5)
+    assert (said.count("] without_new trying"), said.count("] full trying")) == (5, 5)
     assert settings(study)["without_new"] == first["full"]
+
+
+def test_a_recheck_notices_an_edit_that_breaks_one_setting(workspace):
+    source = "def run(cfg, seed): return dict.fromkeys(['accuracy', 'val_accuracy'], {})"
+    spec = "entry: t.py:run\nmetric: accuracy\ncomponents: [a]\n"
+    workspace.write("study.yaml", spec + "tune: {over: {lr: [1, 2, 3, 4]}, by: val_accuracy}")
+    for score, best in (("cfg['lr']", 4), ("cfg['lr'] % 4", 3)):
+        workspace.write("t.py", source.format(f"{score} + seed / 1e9"))
+        workspace.ablate("run", "--recheck")
+        assert workspace.json("report")["variants"][0]["tuned"] == {"lr": best}
 
 
 def test_edits(study):
@@ -125,7 +134,7 @@ def test_edits(study):
     study.write("train.py", TRAIN + "    UNUSED = 1\n")
     assert set(settings(study, "study.yaml").values()) == {None}
     rechecked = study.ablate("run", "study.yaml", "--recheck").stderr
-    assert (rechecked.count("] full"), settings(study)) == (3, first)
+    assert (rechecked.count("] full"), settings(study)) == (5 + 1, first)
 
     study.write("train.py", TRAIN.replace("else 0.1", "else 0.001"))
     assert "Running" not in study.ablate("run", "study.yaml", "--keep-stale").stderr

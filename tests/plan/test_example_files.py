@@ -82,6 +82,7 @@ def test_groups_run_whole_in_an_order_that_new_ones_dont_disturb(tmp_path):
         ({"command": "python a.py {a}"}, "not a command"),
         ({"tune": {"over": {"lr": [1, 2]}, "by": "val_accuracy"}}, "tune would choose"),
         ({"examples": {"file": "q", "min": 10}, "aggregate": "mean"}, "biases their average"),
+        ({"stages": {"fit": {"entry": "a.py:f", "uses": ["a"]}}}, "one seed would take it"),
         ({"seeds": {"min": 2, "max": 9}}, "more seeds can't settle"),
         ({"examples": {"file": "q.jsonl", "concurency": 2}}, 'Did you mean "concurrency"'),
     ],

@@ -423,3 +423,19 @@ def test_an_outage_is_noticed_across_small_trials_and_leaves_no_copy_of_the_exam
     assert len(calls(study)) == 6 + 16
     assert not [*(study.folder / ".ablate/examples").iterdir()]
     assert "division" not in study.ablate("report", "--format", "comment").stdout
+
+
+def test_a_few_right_answers_dont_establish_a_limit(study):
+    claims = [{"metric": "accuracy", "at_least": 0.99}]
+    for count, code in ((20, 4), (400, 0)):
+        define(study, "def run(cfg, example): return cfg['a']", count=count, claims=claims)
+        study.ablate("run")
+        study.ablate("check", code=code)
+
+
+def test_tuning_counts_in_the_total_cost(study):
+    source = "def run(cfg, seed): return {'accuracy': seed, 'val_accuracy': cfg['lr'], 'usd': 1}"
+    tune = {"over": {"lr": [1, 2, 3]}, "by": "val_accuracy"}
+    study.define(source, seeds=2, tune=tune, cost={"metric": "usd"})
+    study.ablate("run")
+    assert report(study)["cost"] == 2 * (3 + 2)

@@ -1,6 +1,7 @@
 """Every source gives the same curves, and `at` chooses from them without a guess."""
 
 import json
+import random
 from math import inf, nan
 
 import pytest
@@ -236,3 +237,15 @@ def test_rows_that_are_not_one_curve(written, text, cause):
     assert cause in record(written(m_csv=text), "mean").error
     last = record(written(m_csv=text))
     assert (last.metrics["acc"], cause in last.cautions[0].message) == (4, True)
+
+
+def test_curves_of_adaptive_seeds_are_over_the_seeds_that_all_variants_have():
+    def train(cfg, seed):
+        noise = random.Random(f"{cfg}{seed}").gauss(0, 0.01)
+        yield from ({"accuracy": seed + 0.5 * cfg["a"] + noise} for _ in range(2))
+
+    spec = {"metric": "accuracy", "components": ["a", "b"], "seeds": {"min": 3, "max": 9}}
+    report = ablate.run_inline(spec, train)
+    assert report.variants[0].n > report.variants[1].n
+    full, without_a, *_ = report.curves
+    assert full.means[-1] - without_a.means[-1] == pytest.approx(0.5, abs=0.05)

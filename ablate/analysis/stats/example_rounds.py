@@ -12,6 +12,7 @@ from ablate.analysis.stats.sequential import Course, conclude, sides_of
 from ablate.analysis.stats.types import Estimate, Indices, Judgement
 
 GROWTH = 1.1
+SHORTEST_ROUND = 10  # examples, since each round may load a model
 LATEST_PEAK = 2500  # examples; in a larger file, most contrasts are decided by then all the same
 
 
@@ -26,7 +27,8 @@ def judge_in_example_rounds(
     """As `judge_in_rounds`, with groups for seeds. `ends` counts the examples up to each's end."""
     first = int(np.searchsorted(ends, least)) + 1
     peak = np.searchsorted(ends, min(max(LATEST_PEAK, 3 * least), ends[-1] / 3)) + 1
-    looks = plan_looks(first, len(ends), growth=GROWTH, peak=int(peak))
+    growth = float(np.clip(1 + SHORTEST_ROUND / least, GROWTH, 1.5))
+    looks = plan_looks(first, len(ends), growth=growth, peak=int(peak))
     counts = ends[np.array(looks.seeds) - 1]
     reached = np.searchsorted(counts, [own.values.shape[1] for own in family], side="right") - 1
     width = max(int(reached.max()), 0) + 1

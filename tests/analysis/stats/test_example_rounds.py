@@ -145,3 +145,10 @@ def test_the_examples_that_it_asks_for_would_settle_rare_flips():
     open_ = with_flips(240)
     assert open_.outcome == "inconclusive"
     assert with_flips(open_.examples_to_settle).outcome != "inconclusive"
+
+
+def test_a_switch_that_changes_nothing_is_identical_though_it_stopped_early(tmp_path):
+    metric = {"name": "accuracy", "margin": 0.05}
+    report = study(tmp_path, lambda c, e: e["id"] % 2, 2000, metric=metric, examples={"min": 50})
+    assert report.components[0].verdict == "identical" and report.variants[1].examples < 500
+    assert "identical" in [notice.kind for notice in report.warnings]
