@@ -45,3 +45,8 @@ def on(dataset: str | None) -> str:
 
 def at_scale(scale: str | None) -> str:
     return f" at scale {scale}" if scale else ""
+
+
+def encodable(text: str) -> str:
+    """With "?" for half of a surrogate pair, which text that was cut mid-emoji may hold."""
+    return text.encode(errors="replace").decode()

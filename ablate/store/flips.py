@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from ablate.credentials import Redactor, hidden_in
+from ablate.errors import encodable
 from ablate.plan.design import Contrast
 from ablate.store.contrasts import contrasts_of
 from ablate.store.results import ExampleSet, Results, Run, Scores
@@ -165,4 +166,4 @@ def _as_json(value: Any) -> str:
 
 
 def _hidden(text: str, name: object, redact: Redactor) -> str:
-    return str(hidden_in(redact(text), str(name))).encode(errors="replace").decode()
+    return encodable(str(hidden_in(redact(text), str(name))))

@@ -15,8 +15,10 @@ from ablate.store.results import Results, Run, Scores
 from ablate.store.trials import Lookup
 from ablate.store.trials.sheet import Floats, Sheet
 from ablate.store.trials.sheets import columns_in
+from ablate.store.trials.tables import tally
 
 _MOST_ERRORS = 20  # kinds, in one run
+_LONGEST_ERROR = 300
 
 
 def _listed(values: Floats) -> Scores:
@@ -30,21 +32,22 @@ def _listed(values: Floats) -> Scores:
 def with_answers(run: Run, sheet: Sheet, spec: Spec, redact: Redactor) -> Run:
     columns = {n: _listed(own) for n, own in columns_in(sheet, spec).items() if n in run.metrics}
     predicted = [prediction for _, prediction in sheet.predictions]
-    errors = sheet.faults.most_common()
-    rest = {"other errors": sum(count for _, count in errors[_MOST_ERRORS:])}
     return replace(
         run,
         scores=columns.pop(spec.metric.name),
         other_scores=columns,
         predictions={spec.metric.name: redact.tree(predicted)} if predicted else {},
-        example_errors={
-            redact(error)[:300].encode(errors="replace").decode(): count
-            for error, count in [*errors[:_MOST_ERRORS], *rest.items()]
-            if count
-        },
+        example_errors=_errors(sheet, redact),
         unanswered=sheet.count - sheet.tried,
         cost=float(sheet.per_call(spec.cost.metric).sum()) if spec.cost.metric else None,
     )
+
+
+def _errors(sheet: Sheet, redact: Redactor) -> dict[str, int]:
+    errors = tally((redact(error)[:_LONGEST_ERROR], n) for error, n in sheet.faults.items())
+    commonest = dict(errors.most_common(_MOST_ERRORS))
+    rest = errors.total() - sum(commonest.values())
+    return commonest | ({"other errors": rest} if rest else {})
 
 
 def for_reading(

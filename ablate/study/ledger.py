@@ -12,6 +12,7 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
+from ablate.errors import encodable
 from ablate.plan.examples import ExampleFile
 from ablate.plan.plan import Arm, Plan, PlannedRun
 from ablate.plan.trial import Trial
@@ -32,7 +33,7 @@ from ablate.store.results import (
 )
 from ablate.store.trials import Lookup
 from ablate.store.trials.pooled import class_of
-from ablate.store.trials.tables import in_order
+from ablate.store.trials.tables import in_order, tally
 from ablate.study.outline import outline_of
 from ablate.study.stages import stage_notices
 from ablate.study.tuning import Memory, Source, Tuner
@@ -230,7 +231,7 @@ class Ledger:
         return "diverged" if value is None else f"gave {value:.6g}"
 
     def _as_text(self, error: str | None) -> str | None:
-        return error and self._redact(error).encode(errors="replace").decode()
+        return error and encodable(self._redact(error))
 
     def _aligned(self, run: Run, examples: Examples) -> Run:
         """With the trial's set of examples, which is stored once, and its scores in that order."""
@@ -242,9 +243,7 @@ class Ledger:
         if found not in self._example_sets:
             self._example_sets.append(found)
         self._fields[run.trial] = {n: in_order(own, order) for n, own in examples.fields.items()}
-        errors = Counter[str]()
-        for error, count in examples.errors.items():
-            errors[self._as_text(error) or ""] += count
+        errors = tally((self._redact(error), count) for error, count in examples.errors.items())
         return replace(
             run,
             example_set=self._example_sets.index(found),

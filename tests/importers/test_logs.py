@@ -11,6 +11,7 @@ import pytest
 from ablate.analysis.analyse import analyse
 from ablate.errors import AblateError
 from ablate.importers.evals.study import import_logs
+from ablate.render.to_json import as_json
 from ablate.store.choices import Choices
 
 LOGS = Path(__file__).parent / "logs"
@@ -66,6 +67,13 @@ def test_samples_that_a_log_lacks_fail_only_if_it_is_unfinished(tmp_path, status
 def test_refusals(tmp_path, edit, cause):
     with pytest.raises(AblateError, match=cause):
         read([INSPECT[0], edited(INSPECT[1], tmp_path / "odd.json", edit)])
+
+
+def test_an_error_that_was_cut_in_the_middle_of_an_emoji(tmp_path):
+    cut = tmp_path / "cut.json"
+    cut.write_text(INSPECT[1].read_text().replace("is overloaded", r"is \ud83d"))
+    report = json.loads(as_json(analyse(read([INSPECT[0], cut]))))
+    assert any("the server is ?" in warning["message"] for warning in report["warnings"])
 
 
 def test_repeated_logs_are_seeds_only_when_asked(tmp_path):

@@ -155,6 +155,18 @@ def test_failed_examples_are_no_scores_and_are_tried_again(study):
     assert report(study)["components"][0]["verdict"] == "helps"
 
 
+@pytest.mark.parametrize("preamble", ["", "the service refused the request; " * 10])
+def test_failures_are_all_counted_however_alike_their_errors(study, preamble):
+    def answer(cfg, example):
+        if example["id"] < 25:
+            raise ValueError(f"{preamble}request {example['id']}")
+        return cfg["a"]
+
+    define(study, retries=0, count=400)
+    warnings = ablate.run_inline(study.folder / "study.yaml", answer).warnings
+    assert next(w.message for w in warnings if w.kind == "failed_examples").startswith("50 ex")
+
+
 def test_a_call_that_hangs_costs_only_its_example(study):
     source = """
         import time

@@ -3,7 +3,7 @@
 import json
 import os
 import shlex
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +23,7 @@ from ablate.spec.goals import known_goal
 from ablate.store.choices import Choices
 from ablate.store.fields import Columns, with_fields
 from ablate.store.results import ExampleSet, Hypothesis, Measure, Results, Run, StoredComponent
-from ablate.store.trials.tables import NO_SCORE, first_line, mean_of
+from ablate.store.trials.tables import NO_SCORE, first_line, mean_of, tally
 
 _TASK, _FOLDER, _SEED = "task", "folder", "seed"
 
@@ -197,11 +197,12 @@ def _scored(run: Run, examples: list[list[Sample]], metric: str, redact: Redacto
     columns = {name: [score(tries, name) for tries in examples] for name in {metric: None} | names}
     means = {name: mean for name, own in columns.items() if (mean := mean_of(own)) is not None}
     scores = columns.pop(metric)
-    errors = Counter(
-        first_line(redact(next((str(own.error) for own in tries if own.error), NO_SCORE)))
+    causes = (
+        next((str(own.error) for own in tries if own.error), NO_SCORE)
         for tries, own_score in zip(examples, scores, strict=True)
         if own_score is None
     )
+    errors = tally((first_line(redact(cause)), 1) for cause in causes)
     if metric not in means:
         error = f"no example has a score for {metric}: {listed(errors, 2)}"
         return replace(run, status="failed", error=error, example_set=None)

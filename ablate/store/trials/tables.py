@@ -2,11 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from ablate.errors import listed
+from ablate.errors import encodable, listed
 from ablate.store.record import Examples
 from ablate.store.trials.attempt import BARE, ERROR, IS_INFINITE, IS_NAN, Attempt
 from ablate.store.trials.pooled import LABEL, PREDICTED, class_of, is_auc, pooled_scores
@@ -26,6 +26,14 @@ def first_line(error: str) -> str:
     """Cut between words, so that no part of a credential is left to be missed later."""
     line = error.strip().split("\n")[0]
     return line if len(line) <= _LONGEST_ERROR else f"{line[:_LONGEST_ERROR].rpartition(' ')[0]}..."
+
+
+def tally(errors: Iterable[tuple[str, int]]) -> Counter[str]:
+    """Errors that read the same once they have been cut or redacted are counted together."""
+    counts = Counter[str]()
+    for error, count in errors:
+        counts[encodable(error)] += count
+    return counts
 
 
 def scored(attempt: Attempt, metric: str) -> tuple[Attempt, Examples | None]:
