@@ -51,13 +51,8 @@ def write_atomically(path: str, content: str | bytes, empty: str | None = None) 
     """By way of a new file, or of that empty one."""
     partial = empty or f"{path}.{os.urandom(4).hex()}.tmp"
     try:
-        descriptor = create(partial)
-        try:
-            rest = content.encode() if isinstance(content, str) else content
-            while rest:
-                rest = rest[os.write(descriptor, rest) :]
-        finally:
-            os.close(descriptor)
+        with open(create(partial), "wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
         os.replace(partial, path)
     except OSError:
         with suppress(OSError):
