@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ablate.spec.patch import ABSENT, Config, KeyPath, dotted, key_path, leaves, overlap, value_at
+from ablate.spec.path_fields import PATH_FIELD
 
 # The worker fills these in, since only it knows the trial's folder.
 LEFT_TO_WORKER = ("trial_dir", "config_file")
@@ -20,7 +21,6 @@ _FIELD = re.compile(r"\{\{|\}\}|\{([\w.\-]+)(?:\?([^{}:]*)(?::([^{}]*))?)?\}")
 _SHELL_OPERATORS = {"|", "||", "&", "&&", ";", ">", ">>", "<", "2>", "2>&1", "&>"}
 _OPTION = re.compile(r"-[^={]*")
 _ASSIGNMENT = re.compile(r"([+~]*\w[\w.@/\-]*)=(.*)", re.DOTALL)
-_PATH = re.compile(r"\{(trial_dir|config_file|stages\.[\w-]+)\}")
 _UNCLOSED_FIELD = re.compile(r"\{[\w.\-]+\?[^{}]*\Z")
 _SHELL_BREAK = re.compile(r"(?<!\\)\n|[;|&()]")
 _SHELL_WORD = re.compile(r"""(?:\{[^{}]*\}|[^\s<>\\])+""")
@@ -216,7 +216,9 @@ class Command:
             if not isinstance(value, str):
                 return self._assigning(name, key_path(field[1], config), value)
         text = "".join(_filled(f"_={template}", config, seed))[2:]
-        is_bare_path = _PATH.match(text) or (_PATH.search(text) and text[0] not in "'\"[{")
+        is_bare_path = PATH_FIELD.match(text) or (
+            PATH_FIELD.search(text) and text[0] not in "'\"[{"
+        )
         return [f"{name}={_override(text) if is_bare_path else text}"]
 
     def _assigning(self, name: str, key: KeyPath, value: Any) -> list[str]:

@@ -1,7 +1,6 @@
 """What each stage sees, which stages a config names, and what can be wrong with them."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -21,9 +20,8 @@ from ablate.spec.patch import (
     patched,
     value_at,
 )
+from ablate.spec.path_fields import PATH_FIELD
 from ablate.spec.problems import Problem
-
-_NAMED = re.compile(r"(?<!\$)\{stages\.([\w-]+)\}")  # with a $, it is OmegaConf's
 
 Setting = tuple[KeyPath, KeyPath, Any]  # a place in the spec, a config key, and its value there
 
@@ -53,13 +51,17 @@ def only(config: Config, keys: list[KeyPath]) -> Config:
 
 def stages_named(value: Any) -> set[str]:
     if isinstance(value, str):
-        return set(_NAMED.findall(value))
+        return _stages_among(PATH_FIELD.findall(value))
     inner = value.values() if isinstance(value, dict) else value
     return set().union(*map(stages_named, inner)) if type(value) in (dict, list, tuple) else set()
 
 
 def stages_in_command(command: str | list[str] | None) -> set[str]:
     fields = Command.parse(command).fields if command else ()
+    return _stages_among(fields)
+
+
+def _stages_among(fields: Iterable[str]) -> set[str]:
     return {field.removeprefix("stages.") for field in fields if field.startswith("stages.")}
 
 

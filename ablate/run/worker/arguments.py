@@ -3,8 +3,9 @@
 import json
 import re
 
-from ablate.run.worker.messages import PATH_FIELD, Request, filled, untagged
+from ablate.run.worker.messages import Request, filled, untagged
 from ablate.run.worker.probe._ablate_options import CONTRADICTED, EXPECTED, VOUCHED
+from ablate.spec.path_fields import PATH_FIELD
 
 _STRING_OR_ODD_FLOAT = re.compile(r'"(?:[^"\\]|\\.)*"|Infinity|(?<![\d.])\d+e')
 _QUOTED = re.compile(r"""(['"])((?:(?!\1)[^\\]|\\.)*)\1""", re.DOTALL)

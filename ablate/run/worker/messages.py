@@ -2,10 +2,10 @@
 
 import errno
 import json
-import re
 import sys
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NotRequired, TypedDict
 
+from ablate.spec.path_fields import PATH_FIELD
 from ablate.store.trials.attempt import VALUES, Attempt
 
 if TYPE_CHECKING:
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
 TRIAL_DIR = "ABLATE_TRIAL_DIR"
 VARIANT = "ABLATE_VARIANT"
-PATH_FIELD = re.compile(r"\{(trial_dir|config_file|(?<!\$\{)stages\.[\w-]+)\}")
 # The fields of an attempt that the trial's own process knows.
 OUTCOME = (*VALUES, "sorted_as", "seconds")
 
