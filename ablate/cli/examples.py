@@ -8,7 +8,6 @@ from typer import Argument, Option
 from ablate.cli import reporting
 from ablate.cli.options import DEFAULT_RESULTS, Scale, TableOrJson
 from ablate.cli.streams import emit, say
-from ablate.errors import listed
 from ablate.store.choices import Choices
 from ablate.study.numerics import load_numerics
 
@@ -33,13 +32,12 @@ def examples(
     from ablate.analysis.flips import changes_by
     from ablate.render import terminal, to_json
     from ablate.render.examples import listing
-    from ablate.study.edits import edits_since
+    from ablate.study.edits import warn_of_edits
 
     files = files or [DEFAULT_RESULTS]
     choices = Choices(variant or (), seed or (), dataset or (), metric, full, goal)
-    results = reporting._load(files, choices, scale)
-    if edits := edits_since(results, files[0]):
-        say(f"Since these results, {listed(edits, 3)}. Run the study again.")
+    results = reporting.results_from(files, choices, scale)
+    warn_of_edits(results, files[0], say)
     found = changes_by(results, component, limit)
     if output_format == "json":
         emit(to_json.as_json([{"dataset": name, **vars(own)} for name, own in found.items()]))

@@ -11,7 +11,7 @@ from typer import Argument, Exit, Option
 
 from ablate.cli.options import DEFAULT_RESULTS, Scale, positive
 from ablate.cli.streams import emit, say
-from ablate.errors import AblateError, listed
+from ablate.errors import AblateError
 from ablate.store.choices import Choices
 from ablate.study.numerics import load_numerics
 
@@ -109,7 +109,7 @@ def report(
     from ablate.analysis.slices import with_slices
     from ablate.render import formats, screen, terminal, to_csv, to_runs
     from ablate.render.latex import WARNING
-    from ablate.study.edits import edits_since
+    from ablate.study.edits import warn_of_edits
     from ablate.study.loading import presented
 
     files = files or [DEFAULT_RESULTS]
@@ -122,9 +122,8 @@ def report(
     choices = Choices(
         variant or (), seed or (), dataset or (), metric, full, goal, margin, mark, units
     )
-    results = _load(files, choices, scale)
-    if edits := edits_since(results, files[0]):
-        say(f"Since these results, {listed(edits, 3)}. Run the study again.")
+    results = results_from(files, choices, scale)
+    warn_of_edits(results, files[0], say)
     if chosen == "runs":
         emit(to_csv.as_rows(to_runs.run_rows(results)), out)
         return
@@ -185,9 +184,9 @@ def check(
     choices = Choices(
         variant or (), seed or (), dataset or (), metric, full, goal, margin, mark, units
     )
-    old = _load([against], choices) if against else None
+    old = results_from([against], choices) if against else None
     analysed, findings = hold(
-        _load(files, choices), files[0], spec, old, choices, every_component=every_component
+        results_from(files, choices), files[0], spec, old, choices, every_component=every_component
     )
     passes = inconclusive == "pass"
     table = gate.checks_table(analysed.name, findings)
@@ -203,7 +202,7 @@ def check(
     raise Exit(exit_code(findings, inconclusive_passes=passes))
 
 
-def _load(files: list[Path], choices: Choices, scale: str | None = None) -> "Results":
+def results_from(files: list[Path], choices: Choices, scale: str | None = None) -> "Results":
     from ablate.importers.questions import OpenChoices
     from ablate.study.loading import results_in
 

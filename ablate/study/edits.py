@@ -1,10 +1,10 @@
 """What has been edited since a results file was written, if its study is here to ask."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ablate.errors import AblateError
+from ablate.errors import AblateError, listed
 from ablate.plan.plan import Plan
 from ablate.spec.load import load_spec
 from ablate.spec.model import Spec
@@ -38,6 +38,11 @@ def edits_since(results: Results, file: Path, given: Spec | None = None) -> list
             )
             edits += _edits(results, spec, now)
     return [*dict.fromkeys(edits)]
+
+
+def warn_of_edits(results: Results, file: Path, say: Callable[[str], object]) -> None:
+    if edits := edits_since(results, file):
+        say(f"Since these results, {listed(edits, 3)}. Run the study again.")
 
 
 def own_spec_file(results: Results, file: Path) -> Path | None:

@@ -8,12 +8,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from ablate.analysis.analyse import analyse
 from ablate.analysis.report import Report
-from ablate.errors import AblateError, listed, suggest
+from ablate.errors import AblateError, suggest
 from ablate.importers.questions import OpenChoices
+from ablate.spec.goals import Goal
 from ablate.spec.presentation import Aggregate
 from ablate.store.choices import Choices
 from ablate.store.results import Results
@@ -66,7 +67,7 @@ def load(
     **options: Any,
 ) -> StudyReport:
     """The report on whatever `ablate report` reads. Options are keywords: `seed="run"`."""
-    from ablate.study.edits import edits_since
+    from ablate.study.edits import warn_of_edits
     from ablate.study.loading import presented, results_in
 
     defaults = vars(Choices())
@@ -74,11 +75,8 @@ def load(
         if name not in defaults:
             raise AblateError(f'load has no option "{name}". {suggest(name, defaults)}')
         options[name] = [value] if defaults[name] == () and isinstance(value, str) else value
-    if aggregate not in (None, "mean", "relative") or options.get("goal") not in (
-        None,
-        "maximize",
-        "minimize",
-    ):
+    goal = options.get("goal")
+    if aggregate not in (None, *get_args(Aggregate)) or goal not in (None, *get_args(Goal)):
         raise AblateError('aggregate is "mean" or "relative", and goal "maximize" or "minimize".')
     files = [Path(file) for file in (path, *more)]
     say = partial(print, file=sys.stderr)
@@ -89,8 +87,7 @@ def load(
             f"If these answers are right, pass them as keywords: {' '.join(open_choices.flags)}"
         )
         raise AblateError(f"{open_choices}\n{remedy}") from None
-    if edits := edits_since(results, files[0]):
-        say(f"Since these results, {listed(edits, 3)}. Run the study again.")
+    warn_of_edits(results, files[0], say)
     return StudyReport.of(
         presented(results, files[0], Path(spec) if spec else None, aggregate, say)
     )
