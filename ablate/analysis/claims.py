@@ -40,7 +40,7 @@ def completeness(report: Report, results: Results) -> Check:
     failed += sum(part.failed_in_tuning for part in (results, results.confirmation) if part)
     evidence = f"{ok:,} ok, {failed:,} failed, {missing:,} missing"
     evidence += f", {len(report.diverged):,} diverged" if report.diverged else ""
-    lacking = sum(run.lacks_examples for run in results.runs)
+    lacking = len({run.trial or id(run) for run in results.runs if run.lacks_examples})
     evidence += f", {lacking:,} with examples that failed or didn't run" if lacking else ""
     return Check(
         "every trial ran", "missing" if failed or missing or lacking else "holds", evidence

@@ -147,7 +147,8 @@ def test_failed_examples_are_no_scores_and_are_tried_again(study):
     assert "40 examples failed" in output and "ValueError: too long" in output
     assert report(study)["components"][0]["verdict"] == "inconclusive"
     assert study.results()["runs"][0]["scores"].count(None) == 40
-    study.ablate("check", "--every-component", code=3)
+    checks = study.ablate("check", "--every-component", code=3).stdout
+    assert "2 ok, 0 failed, 0 missing, 1 with examples that failed" in checks
     calls(study)
     study.write("go", "")
     study.ablate("run")
