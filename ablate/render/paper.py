@@ -12,11 +12,11 @@ from ablate.render.blocks import Tabular
 from ablate.render.labels import Labels
 from ablate.render.rows import (
     GROUPS,
-    MOST_SIDE_BY_SIDE,
     RowKey,
     built_up,
     by_key,
     figures,
+    is_many,
     metrics_shown,
     own_delta,
     shown_variants,
@@ -95,9 +95,9 @@ def _table(report: Report, rows_on: RowsOn, caption: str, label: str, ticks: boo
     for name in report.components_declared if ticks else []:
         names.append(Strip(labels.of(name), [Entry(tick(rows[key], name)) for key in keys], "c"))
     is_single = len(report.datasets) == 1
-    is_many = report.overall is not None and len(report.datasets) > MOST_SIDE_BY_SIDE
+    only_average = report.overall is not None and is_many(report)
     metrics, blocks = metrics_shown(report), list[list[Strip]]()
-    for dataset in [] if is_many else report.datasets:
+    for dataset in [] if only_average else report.datasets:
         block = _strips(report, rows_on(report, dataset), keys, metrics, with_delta=is_single)
         if is_single:
             blocks += ([strip] for strip in block)
@@ -107,22 +107,22 @@ def _table(report: Report, rows_on: RowsOn, caption: str, label: str, ticks: boo
             blocks.append([replace(block[0], header=labels.of(dataset))])
     if overall := report.overall:
         mean, *rest = _strips(overall, rows_on(overall, None), keys, [report.metric.name])
-        if len(metrics) > 1 and not is_many:
+        if len(metrics) > 1 and not only_average:
             mean = replace(mean, header=_header(report.metric.name, labels))
             blocks.append([replace(strip, heading=labels.average) for strip in (mean, *rest)])
         else:
             blocks.append([replace(mean, header=labels.average), *rest])
-    if is_many:
+    if only_average:
         wins, losses = wins_and_losses(replace(report, variants=every))
         counts = (f"{wins[n]}–{losses[n]}" if rows[k, n].delta is not None else "" for k, n in keys)
         blocks.append([Strip("Wins–losses", [*map(Entry, counts)])])
     lead = []
-    if not is_single and (is_many or len(metrics) == 1):
-        over = f" on {len(report.datasets):,} data sets" * is_many
+    if not is_single and (only_average or len(metrics) == 1):
+        over = f" on {len(report.datasets):,} data sets" * only_average
         lead.append(f"Figures are {_header(report.metric.name, labels)}{over}.")
     against = "the row above" if is_build_up else labels.full
     entries = [e for strip in names + [s for b in blocks for s in b] for e in strip.entries]
-    shown = rows_on(overall, None) if overall and is_many else every
+    shown = rows_on(overall, None) if overall and only_average else every
     legend = " ".join([*lead, *_legend(report, shown, entries, against, labels)])
     return PaperTable(caption, label, names, blocks, [groups[key] for key in keys], legend)
 

@@ -17,8 +17,8 @@ from ablate.analysis.report import Report, VariantResult
 from ablate.errors import on
 from ablate.render.blocks import printable
 from ablate.render.labels import Labels
-from ablate.render.rows import built_up, shown_variants
-from ablate.render.sections import interacting_pairs, is_many
+from ablate.render.rows import built_up, is_many, shown_variants
+from ablate.render.sections import interacting_pairs
 from ablate.render.variant_tables import row_verdict
 from ablate.spec.patch import shown
 from ablate.spec.tuning import is_amount

@@ -8,13 +8,17 @@ from ablate.analysis.report import ComponentResult, Quoted, Report, RowVerdict, 
 from ablate.render.labels import Labels
 from ablate.spec.goals import Goal
 
-MOST_SIDE_BY_SIDE = 12  # data sets; more than this are summed up
+_MOST_SIDE_BY_SIDE = 12  # data sets; more than this are summed up
 GROUPS: dict[str, float] = {"full": 0, "single": 0, "other": 0, "together": 0.5}
 GROUPS |= {"baseline": 1, "add_one": 1, "substitute": 2, "level": 2, "pair": 3, "support": 4}
 GROUPS |= {"reported": 5}
 _AS_ROW: dict[str, RowVerdict] = {"helps": "better", "hurts": "worse", "negligible": "negligible"}
 
 RowKey = tuple[str, str]  # a kind and a name, since a quoted method may also have been run
+
+
+def is_many(report: Report) -> bool:
+    return len(report.datasets) > _MOST_SIDE_BY_SIDE
 
 
 def shown_variants(report: Report, dataset: str | None) -> list[VariantResult]:

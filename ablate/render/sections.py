@@ -12,7 +12,7 @@ from ablate.plan.designs import families_shown_as
 from ablate.render.blocks import Block, Cell, Column, Item, Items, Tabular
 from ablate.render.examples import by_chance, noise_notes, slice_tables
 from ablate.render.labels import Labels
-from ablate.render.rows import MOST_SIDE_BY_SIDE
+from ablate.render.rows import is_many
 from ablate.render.variant_tables import (
     average_table,
     interval_column,
@@ -73,10 +73,6 @@ def _leading(report: Report, first: Tabular, each: list[Tabular]) -> list[Block]
 
 def _own_tables(report: Report) -> list[Tabular]:
     return [*step_tables(report), *tuning_tables(report)]
-
-
-def is_many(report: Report) -> bool:
-    return len(report.datasets) > MOST_SIDE_BY_SIDE
 
 
 def is_summed_up(report: Report) -> bool:

@@ -15,10 +15,10 @@ from ablate.render.blocks import Cell, Column, Tabular, Tone
 from ablate.render.labels import Labels
 from ablate.render.rows import (
     GROUPS,
-    MOST_SIDE_BY_SIDE,
     Figure,
     by_key,
     figures,
+    is_many,
     metrics_shown,
     shown_variants,
 )
@@ -169,7 +169,7 @@ def main_tables(report: Report, title: str, *, ticks: bool = False) -> list[Tabu
         return [_variant_table(report, report.datasets[0], title, ticked)]
     of = Labels(report).of
     each = [_variant_table(report, name, f"On {of(name)}", []) for name in report.datasets]
-    if len(report.datasets) <= MOST_SIDE_BY_SIDE:
+    if not is_many(report):
         return [_datasets_table(report, title, ticked), *each]
     return [average_table(report, title, ticked), *each]
 
