@@ -53,7 +53,6 @@ def _errors(sheet: Sheet, redact: Redactor) -> dict[str, int]:
 def for_reading(
     results: Results, plan: Plan, lookups: Mapping[str, Lookup], redact: Redactor
 ) -> Results:
-    """With the columns to slice by, and the texts of the examples that changed most."""
     files: dict[int, ExampleFile] = {
         run.example_set: plan.portions[run.dataset].file
         for run in results.runs

@@ -9,19 +9,15 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
-from itertools import zip_longest
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ablate.errors import encodable
-from ablate.plan.examples import ExampleFile
 from ablate.plan.plan import Arm, Plan, PlannedRun
 from ablate.plan.trial import Trial
 from ablate.spec.patch import tagged
 from ablate.spec.secrets import redactor_for
-from ablate.store.fields import Columns, with_fields
-from ablate.store.record import Examples, Record
+from ablate.store.record import Record
 from ablate.store.results import (
-    ExampleSet,
     Measure,
     Notice,
     Results,
@@ -32,14 +28,10 @@ from ablate.store.results import (
     TuningRun,
 )
 from ablate.store.trials import Lookup
-from ablate.store.trials.pooled import class_of
-from ablate.store.trials.tables import in_order, tally
+from ablate.study.example_sets import ExampleSets
 from ablate.study.outline import outline_of
 from ablate.study.stages import stage_notices
 from ablate.study.tuning import Memory, Source, Tuner
-
-if TYPE_CHECKING:
-    from ablate.store.trials.sheet import Sheet
 
 _MOST_NOTICES_OF_A_KIND = 3
 
@@ -80,10 +72,8 @@ class Ledger:
         self.planned: dict[PlannedRun, None] = {}
         self.lookups: dict[str, Lookup] = {}
         self._runs: dict[PlannedRun, tuple[Record, Run]] = {}
-        self._example_sets: list[ExampleSet] = []
-        self._fields: dict[str | None, Columns] = {}  # by trial
-        self._files: dict[ExampleFile, int] = {}  # each one's set
-        self._redact = redactor_for(plan.spec)
+        self._redact = redactor_for(spec)
+        self._examples = ExampleSets(spec, self._redact)
 
     @property
     def records(self) -> dict[str, Record]:
@@ -144,19 +134,14 @@ class Ledger:
         return replace(
             self._outline,
             runs=runs,
-            example_sets=[*self._example_sets],
+            example_sets=[*self._examples.sets],
             notices=self._notices(),
             tuning=self._stored_tuning(),
         )
 
     def readable_results(self, left_out: Collection[str] = ()) -> Results:
         """With what only a reader needs."""
-        if not self.plan.spec.examples:
-            results = self.results(left_out)
-            return with_fields(results, lambda run: self._fields[run.trial], self._redact)
-        from ablate.study.example_runs import for_reading
-
-        return for_reading(self.results(left_out), self.plan, self.lookups, self._redact)
+        return self._examples.readable(self.results(left_out), self.plan, self.lookups)
 
     def _stored_tuning(self) -> Tuning | None:
         tune, tuner, records = self.plan.spec.tune, self._tuner, self.records
@@ -201,28 +186,13 @@ class Ledger:
             curve=record.curve,
             replaced=tuple(ending for ending in endings if ending != self._ending(record)),
         )
-        run = self._aligned(run, record.examples) if record.examples else run
+        run = self._examples.with_table(run, record.examples) if record.examples else run
         if lookup.sheet and not record.error:
-            run = self._with_answers(run, lookup.sheet)
+            run = self._examples.with_sheet(run, lookup.sheet)
         elif price := self.plan.spec.cost.metric:
             run = replace(run, cost=record.metrics.get(price))
         self._runs[planned_run] = record, run
         return run
-
-    def _with_answers(self, run: Run, sheet: "Sheet") -> Run:
-        from ablate.study.example_runs import with_answers
-
-        file = sheet.portion.file
-        if file not in self._files:
-            self._files[file] = len(self._example_sets)
-            self._example_sets.append(ExampleSet(file.ordered.ids, file.ordered.groups))
-        if sheet.predictions:  # an example that failed here may have a label in another run
-            own = self._example_sets[self._files[file]]
-            pairs = zip_longest(own.labels or [], (label for label, _ in sheet.predictions))
-            labels = [old or (None if new is None else class_of(new)) for old, new in pairs]
-            self._example_sets[self._files[file]] = replace(own, labels=labels)
-        run = replace(run, example_set=self._files[file])
-        return with_answers(run, sheet, self.plan.spec, self._redact)
 
     def _ending(self, record: Record) -> str:
         if record.error:
@@ -232,28 +202,6 @@ class Ledger:
 
     def _as_text(self, error: str | None) -> str | None:
         return error and encodable(self._redact(error))
-
-    def _aligned(self, run: Run, examples: Examples) -> Run:
-        """With the trial's set of examples, which is stored once, and its scores in that order."""
-        order = sorted(range(len(examples.ids)), key=examples.ids.__getitem__)
-        groups = examples.groups and in_order(examples.groups, order)
-        labels = examples.labels and in_order(examples.labels, order)
-        hidden = self._redact.tree
-        found = ExampleSet(in_order(examples.ids, order), groups, labels=hidden(labels))
-        if found not in self._example_sets:
-            self._example_sets.append(found)
-        self._fields[run.trial] = {n: in_order(own, order) for n, own in examples.fields.items()}
-        errors = tally((self._redact(error), count) for error, count in examples.errors.items())
-        return replace(
-            run,
-            example_set=self._example_sets.index(found),
-            scores=in_order(examples.scores, order),
-            other_scores={n: in_order(own, order) for n, own in examples.others.items()},
-            predictions={
-                n: hidden(in_order(own, order)) for n, own in examples.predictions.items()
-            },
-            example_errors=dict(errors),
-        )
 
     def _notices(self) -> list[Notice]:
         by_kind: dict[str, Counter[str]] = defaultdict(Counter)
