@@ -14,6 +14,7 @@ from ablate.plan.plan import Arm, Change, Plan, PlannedRun
 from ablate.plan.summary import Forecast, PlannedVariant, Spending
 from ablate.plan.trial import Trial
 from ablate.spec.command import Command
+from ablate.spec.model import Spec
 from ablate.spec.secrets import redactor_for
 from ablate.store.trials import Lookup, TrialStore
 from ablate.study.activity import active_trials
@@ -37,6 +38,10 @@ class _Prices:
         reported = [money for money in map(self.timing.money, to_run) if money is not None]
         calls = round(sum(self.timing.calls(arm) for arm in to_run if arm.portion))
         return replace(found, money=sum(reported) if reported else found.money, calls=calls)
+
+    def if_run(self, name: str, arms: list[Arm]) -> Spending:
+        """Of a new trial for each of the arms."""
+        return self.spending(name, ["missing"] * len(arms), arms)
 
     def of_stages(self, trials: list[Trial], active: Mapping[str, str]) -> list[Spending]:
         costs, lacking = self.timing.stages, self.timing.stages.lacking(trials)
@@ -102,17 +107,8 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
 
     by_tier = {tier: [arm for arm in plan.arms if arm.variant.tier == tier] for tier in plan.tiers}
     cut = {trial.id for trial in wanted} - chosen
-    pairs = sum(plan.structure.can_pair(*pair) for pair in combinations(plan.components, 2))
-    runs_each = len(plan.first_seeds) + plan.spec.tuning_runs
-    pair_runs = pairs * len(plan.datasets) * runs_each
-    unknown = [arm for arm in plan.arms if arm.variant.kind == "full" and plan.awaits_together]
-    unknown *= runs_each
     stages = prices.of_stages([trial for trial in wanted if trial.id in chosen], active)
-    total = own = spending("total", plan.arms, tunes=True)
-    total = reduce(Spending.followed_by, stages, total)
-    total = replace(total, money=own.money) if plan.spec.cost.metric else total
-    if total.seconds and prices.timing.is_measured:
-        total = replace(total, seconds=total.seconds + startup_seconds(store, plan.spec))
+    total = _total(store, plan.spec, timing, spending("total", plan.arms, tunes=True), stages)
     command, redact = command_of(plan.spec), redactor_for(plan.spec)
     return Forecast(
         name=plan.spec.name,
@@ -128,8 +124,8 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
         tuning=spending("tuning", [], tunes=True) if plan.spec.tune else None,
         stages=stages,
         runs=total,
-        together=prices.spending("together", ["missing"] * len(unknown), unknown),
-        all_pairs=prices.spending("all pairs", ["missing"] * pair_runs, plan.arms[:1] * pair_runs),
+        together=_together(plan, prices),
+        all_pairs=_all_pairs(plan, prices),
         left_out=list({owners[id_].label: None for id_ in owners if id_ in cut}),
         stale_reasons=dict(Counter(str(f.reason) for f in lookups.values() if f.state == "stale")),
         other_reasons=dict(
@@ -137,12 +133,40 @@ def forecast(store: TrialStore, plan: Plan, selection: Selection, jobs: int) -> 
         ),
         can_recheck=not plan.spec.examples
         and any(f.is_keepable for f in (lookups | stage_lookups(lookups)).values()),
-        timed_from=prices.timing.source,
+        timed_from=timing.source,
         detectable=_detectable(plan, planned, lookups),
         examples=max((len(p.file.ordered.ids) for p in plan.portions.values()), default=None),
         least_examples=plan.least_examples,
         unstopped=_unstopped(store, plan, jobs) if plan.least_examples and chosen else None,
     )
+
+
+def _total(
+    store: TrialStore, spec: Spec, timing: Timing, trials: Spending, stages: list[Spending]
+) -> Spending:
+    total = reduce(Spending.followed_by, stages, trials)
+    if spec.cost.metric:  # which stages don't report
+        total = replace(total, money=trials.money)
+    if total.seconds and timing.is_measured:
+        total = replace(total, seconds=total.seconds + startup_seconds(store, spec))
+    return total
+
+
+def _runs_each(plan: Plan) -> int:
+    """Of a further variant on one data set."""
+    return len(plan.first_seeds) + plan.spec.tuning_runs
+
+
+def _together(plan: Plan, prices: _Prices) -> Spending:
+    """What it would remove isn't known yet, so it is priced as full."""
+    full = [arm for arm in plan.arms if arm.variant.kind == "full" and plan.awaits_together]
+    return prices.if_run("together", full * _runs_each(plan))
+
+
+def _all_pairs(plan: Plan, prices: _Prices) -> Spending:
+    pairs = sum(plan.structure.can_pair(*pair) for pair in combinations(plan.components, 2))
+    runs = pairs * len(plan.datasets) * _runs_each(plan)
+    return prices.if_run("all pairs", plan.arms[:1] * runs)
 
 
 def _unstopped(store: TrialStore, plan: Plan, jobs: int) -> Spending:
@@ -151,7 +175,7 @@ def _unstopped(store: TrialStore, plan: Plan, jobs: int) -> Spending:
     lookups = store.look_up(distinct_trials(planned))
     lacking = {t.id: arm for arm, s in planned if lookups[(t := arm.trial(s)).id].state != "ok"}
     prices = _Prices(Timing(plan, planned, lookups), jobs, plan.spec.cost.per_hour)
-    return prices.spending("every example", ["missing"] * len(lacking), [*lacking.values()])
+    return prices.if_run("every example", [*lacking.values()])
 
 
 def _why_lacking(arm: Arm, lookup: Lookup) -> str | None:
