@@ -8,6 +8,7 @@ from ablate.errors import on
 from ablate.render import sections
 from ablate.render.blocks import Block, Column, Item, Items, Tabular
 from ablate.render.examples import slice_tables
+from ablate.render.labels import Labels
 from ablate.render.markdown import markdown
 from ablate.render.variant_tables import interval_column, main_tables, title_of, verdict_cell
 from ablate.store.results import Notice
@@ -44,22 +45,24 @@ def _blocks(report: Report) -> Iterator[Block]:
 
 def _verdicts(report: Report) -> Tabular:
     """Components, and the variants that are about no one of them. Decided rows come first."""
-    sign = report.metric.sign
+    sign, labels = report.metric.sign, Labels(report)
     rows = [
-        (c.name, c.dataset, c.gain, c.interval, str(c.verdict), c.examples)
+        (labels.of(c.name), c.dataset, c.gain, c.interval, str(c.verdict), c.examples)
         for c in report.components
     ]
     for v in report.variants:
         if v.off is None and v.verdict:
             ends = v.interval and (v.interval if sign > 0 else (-v.interval[1], -v.interval[0]))
-            rows.append((v.name, v.dataset, v.delta and sign * v.delta, ends, v.verdict, None))
+            gain = v.delta and sign * v.delta
+            rows.append((labels.row(v), v.dataset, gain, ends, v.verdict, None))
     if not rows:  # as with a screening design
         return main_tables(report, title_of(report))[0]
     rows.sort(key=lambda row: row[4] in UNDECIDED)
     names, datasets, gains, intervals, verdicts, changes = zip(*rows[:_MOST_ROWS], strict=True)
     digits = max(report.digits, key=lambda own: own.decimals)
+    placed = [name + on(labels.of(d)) for name, d in zip(names, datasets, strict=True)]
     columns = [
-        Column("change", [name + on(d) for name, d in zip(names, datasets, strict=True)], "text"),
+        Column("change", placed, "text"),
         Column("gain", map(digits.signed, gains)),
         interval_column(intervals, digits),
         Column("fixes", [f"{own.fixed:,}" if own else "" for own in changes]),
@@ -67,7 +70,9 @@ def _verdicts(report: Report) -> Tabular:
         Column("verdict", map(verdict_cell, verdicts), "text"),
     ]
     full = (v for v in report.variants if v.is_reference and v.mean is not None)
-    notes = [f"{v.name} scores {digits.value(v.mean)}{on(v.dataset)}." for v in full][:_MOST_ROWS]
+    notes = [
+        f"{labels.row(v)} scores {digits.value(v.mean)}{on(labels.of(v.dataset))}." for v in full
+    ][:_MOST_ROWS]
     notes += ["A positive gain is good.", *_rest(rows, _MOST_ROWS)]
     return Tabular(title_of(report), columns, notes)
 

@@ -8,6 +8,7 @@ from itertools import product
 from ablate.analysis.report import ComponentResult, ExampleChanges, Flip, Report
 from ablate.errors import counted, on
 from ablate.render.blocks import Block, Cell, Column, Item, Items, Tabular, Verbatim
+from ablate.render.labels import Labels
 from ablate.render.variant_tables import interval_column, verdict_cell
 
 
@@ -36,9 +37,10 @@ def _ways(changes: ExampleChanges) -> list[tuple[str, list[Flip]]]:
 
 
 def side_by_side(report: Report) -> Iterator[SideBySide]:
+    of = Labels(report).of
     for c in report.components:
         if c.examples and (ways := _ways(c.examples)):
-            title = summary(c.name, c.dataset, c.examples)
+            title = summary(of(c.name), of(c.dataset), c.examples)
             yield SideBySide(title, c.examples.note, report.metric.name, ways)
 
 
@@ -91,6 +93,7 @@ def noise_notes(rows: list[ComponentResult]) -> list[str]:
 
 
 def slice_tables(report: Report) -> Iterator[Tabular]:
+    of = Labels(report).of
     for dataset, digits in zip(report.datasets, report.digits, strict=True):
         rows = [
             (part, c)
@@ -99,7 +102,7 @@ def slice_tables(report: Report) -> Iterator[Tabular]:
             if (c.name, c.dataset) == (name, dataset)
         ]
         columns = [
-            Column("component", [c.name for _, c in rows], "text"),
+            Column("component", [of(c.name) for _, c in rows], "text"),
             Column(
                 report.sliced_by or "", [p.name or Cell("(none)", "muted") for p, _ in rows], "text"
             ),
@@ -109,5 +112,5 @@ def slice_tables(report: Report) -> Iterator[Tabular]:
             Column("verdict", [verdict_cell(c.verdict) for _, c in rows], "text"),
         ]
         if rows:
-            title = f"By {report.sliced_by}{on(dataset)}"
+            title = f"By {report.sliced_by}{on(of(dataset))}"
             yield Tabular(title, columns, [report.slices_note], [c.name for _, c in rows])

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import product
 
-from ablate.analysis.digits import Digits
 from ablate.analysis.report import INTERACTING, UNDECIDED, PairResult, Report, TunedVariant
 from ablate.errors import counted, listed, on
 from ablate.plan.designs import families_shown_as
@@ -193,8 +192,9 @@ def interacting_pairs(report: Report) -> list[PairResult]:
 
 
 def pair_tables(report: Report) -> Iterator[Tabular]:
+    of = Labels(report).of
     for pair in interacting_pairs(report):
-        (a, b), digits = map(Labels(report).of, pair.components), report.digits_on(pair.dataset)
+        (a, b), digits = map(of, pair.components), report.digits_on(pair.dataset)
         both, no_a, no_b, neither = (
             Cell(f"best: {digits.of_row(c.mean).value(c.mean)}", "strong")
             if c.best and pair.verdict in INTERACTING
@@ -202,13 +202,15 @@ def pair_tables(report: Report) -> Iterator[Tabular]:
             for c in pair.cells
         )
         note = f"Interaction {digits.with_interval(pair.interaction, pair.interval)}."
-        note += f" All four cells have {listed(pair.also_off)} off." if pair.also_off else ""
+        note += (
+            f" All four cells have {listed(map(of, pair.also_off))} off." if pair.also_off else ""
+        )
         columns = [
             Column("", [f"with {a}", f"without {a}"], "text"),
             Column(f"with {b}", [both, no_a]),
             Column(f"without {b}", [no_b, neither]),
         ]
-        yield Tabular(f"{a} × {b}{on(pair.dataset)}: {pair.verdict}", columns, [note])
+        yield Tabular(f"{a} × {b}{on(of(pair.dataset))}: {pair.verdict}", columns, [note])
 
 
 def effect_tables(report: Report) -> Iterator[Tabular]:
@@ -223,7 +225,7 @@ def effect_tables(report: Report) -> Iterator[Tabular]:
                 Column("sum of squares", [_squares(e.sum_of_squares) for e in effects], "extra"),
                 Column("verdict", [verdict_cell(e.verdict) for e in effects], "text"),
             ]
-            yield Tabular(family.title + on(dataset), columns, [family.note])
+            yield Tabular(family.title + on(of(dataset)), columns, [family.note])
 
 
 def _squares(total: float | None) -> str:
@@ -232,26 +234,30 @@ def _squares(total: float | None) -> str:
 
 def trade_offs(report: Report) -> Iterator[Block]:
     """What each component gains against what it costs, and the examples that it changes."""
+    labels = Labels(report)
     is_timed = any((variant.seconds or 0) >= _LEAST_SECONDS for variant in report.variants)
     for dataset in report.datasets if report.metric.per_example or report.secondary else []:
         rows = [c for c in report.components if c.dataset == dataset and c.gain is not None]
         own = [variant for variant in report.variants if variant.dataset == dataset]
-        digits = report.digits_on(dataset)
+        digits, where = report.digits_on(dataset), on(labels.of(dataset))
         columns = [
-            Column("component", [Labels(report).of(c.name) for c in rows], "text"),
-            Column(f"{report.metric.name} gain", [digits.signed(c.gain) for c in rows]),
+            Column("component", [labels.of(c.name) for c in rows], "text"),
+            Column(
+                f"{labels.metric(report.metric.name)} gain", [digits.signed(c.gain) for c in rows]
+            ),
             Column("fixes", [f"{c.examples.fixed:,}" if c.examples else "" for c in rows]),
             Column("breaks", [f"{c.examples.broken:,}" if c.examples else "" for c in rows]),
             by_chance(rows),
         ]
         for name in dict.fromkeys(report.secondary + ["seconds"] * is_timed):
-            signed = Digits.of_column([(v.mean_of(name), None) for v in own]).signed
-            columns.append(Column(name, [signed(c.costs.get(name)) for c in rows], "extra"))
+            signed = labels.digits(name, dataset, own).signed
+            costs = [signed(c.costs.get(name)) for c in rows]
+            columns.append(Column(labels.metric(name), costs, "extra"))
         if rows:
             note = "A positive gain is good. Other columns are with the component minus without it."
-            yield Tabular(f"Gain against cost{on(dataset)}", columns, [note, *noise_notes(rows)])
+            yield Tabular(f"Gain against cost{where}", columns, [note, *noise_notes(rows)])
         changed = [
-            Item(f"{c.name} {verb} {', '.join(ids[:_EXAMPLES_SHOWN])}{_more(count)}")
+            Item(f"{labels.of(c.name)} {verb} {', '.join(ids[:_EXAMPLES_SHOWN])}{_more(count)}")
             for c in rows
             if c.examples
             for verb, count, ids in (
@@ -260,7 +266,7 @@ def trade_offs(report: Report) -> Iterator[Block]:
             )
             if count
         ]
-        yield Items(f"Examples that change most{on(dataset)}", changed)
+        yield Items(f"Examples that change most{where}", changed)
 
 
 def _more(count: int) -> str:

@@ -95,6 +95,19 @@ def test_labels_and_percentages_reach_every_format(name):
         assert "Each part removed in turn." in text and "76.0" in text and "params" not in text
 
 
+def test_labels_and_percentages_reach_the_details_and_the_comment():
+    table = {
+        "columns": ["score", {"metric": "loss", "label": "Errors", "percent": True, "digits": 0}],
+        "labels": TABLE["labels"] | {"task_0": "News"},
+    }
+    report = study(datasets=tasks(2), table=table)
+    costs = report.render("markdown").partition("Gain against cost on News")[2]
+    assert line(costs, "component") == "| component | score gain | Errors |"
+    assert line(costs, "Gated MLP").endswith("| -5 |")
+    comment = report.render("comment")
+    assert "Gated MLP on News" in comment and "Ours scores" in comment
+
+
 def test_quoted_figures_are_marked_and_never_tested():
     plain = study(datasets=tasks(2), aggregate="mean")
     quoted = {"He et al.": {"task_0": {"score": 0.9}, "task_1": {"score": 0.8}}}
