@@ -97,7 +97,7 @@ class Measurements:
         return run.metrics.get(name, self.results.metric.diverged if is_main else run.seconds)
 
     def _is_scored(self, run: Run) -> bool:
-        return run.has_result if self.results.metric.diverged is not None else run.status == "ok"
+        return run.is_scored(self.results.metric)
 
     @cached_property
     def _lost(self) -> list[set[int | str]]:

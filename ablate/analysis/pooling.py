@@ -156,9 +156,8 @@ def _average(
 ) -> Run:
     metric, trials = results.metric, [run.trial for run in runs if run.trial]
     trial = " ".join(trials) if len(trials) == len(runs) else None
-    counts = ("ok",) if metric.diverged is None else ("ok", "diverged")
     replaced = tuple(ending for run in runs for ending in run.replaced)
-    if lost := [run for run in runs if run.status not in counts]:
+    if lost := [run for run in runs if not run.is_scored(metric)]:
         worst = min(lost, key=lambda run: _WORST_FIRST.index(run.status))
         return Run(worst.variant, seed, worst.status, error=worst.error, trial=trial)
     values = (scales[r.dataset].of(r.metrics.get(metric.name, metric.diverged or 0)) for r in runs)

@@ -16,10 +16,8 @@ _BOOKKEEPING = re.compile(
 
 
 def secondary_stds(data: Measurements, row: int) -> dict[str, float]:
-    counted = ("ok",) if data.results.metric.diverged is None else ("ok", "diverged")
-    scored = [
-        {"seconds": r.seconds} | r.metrics for r in data.runs[row].values() if r.status in counted
-    ]
+    runs = (run for run in data.runs[row].values() if run.is_scored(data.results.metric))
+    scored = [{"seconds": run.seconds} | run.metrics for run in runs]
     stds = {}
     for name in data.secondary[row] if len(scored) > 1 else ():
         if len(values := [value for own in scored if (value := own.get(name)) is not None]) > 1:

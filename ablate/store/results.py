@@ -99,6 +99,10 @@ class Run:
     def has_result(self) -> bool:
         return self.status in ("ok", "diverged")
 
+    def is_scored(self, metric: Measure) -> bool:
+        """A diverged run is, only if the metric says what it scores."""
+        return self.has_result if metric.diverged is not None else self.status == "ok"
+
     @property
     def has_ended(self) -> bool:
         return self.has_result or bool(self.error)
