@@ -17,6 +17,10 @@ CONFIG = {"lr": 0.1, "name": "a b; $x", "on": True, "off": False, "no": None, "n
         ("--x {no} --y={no} z={no}", ["z=null"]),
         ("--w {net.w} w={net.w}", ["--w", "1", "2", "w=[1,2]"]),
         ("{trial_dir}/m {config_file}", ["{trial_dir}/m", "{config_file}"]),
+        (
+            "hydra.run.dir={stages.a}/m b=${{stages.b}}",
+            ["hydra.run.dir='{stages.a}/m'", "b=${stages.b}"],
+        ),
         ("{flags}", ["--lr=0.1", "--name=a b; $x", "--on", "--net.w", "1", "2"]),
         (
             "{overrides}",
