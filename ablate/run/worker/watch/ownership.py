@@ -111,7 +111,7 @@ class Ownership:
                 self._cross("unexplained" if owner.is_unexplained else "altered", path)
             return True
         if stat.S_ISDIR(status.st_mode) and path not in self._telling:
-            return not self._borrow(path, owner)
+            return not self._borrow(path)
         return not self._put_away(path, owner)
 
     def admit_listing(self, folder: str, pattern: str) -> None:
@@ -164,7 +164,7 @@ class Ownership:
             if path in self._telling:
                 is_there = not self._put_away(path, owner)
             else:
-                self._borrow(path, owner)
+                self._borrow(path)
         if not is_there and not self.is_private(path):
             self._owners.take(path, Owner(self._attempt))
             self._created.add(path)
@@ -265,7 +265,7 @@ class Ownership:
                 shutil.move(kept, path)
                 self._owners.settle(path, owner)
 
-    def _borrow(self, folder: str, owner: Owner) -> bool:
+    def _borrow(self, folder: str) -> bool:
         """Another attempt's folder stays, as most are only places to write in."""
         if folder in self.borrowed:
             return True
