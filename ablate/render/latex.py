@@ -40,7 +40,7 @@ _SIZES = [Size(r"\small", 9, 5), Size(r"\footnotesize", 8, 3), Size(r"\scriptsiz
 _SMALL_PRINT = _SIZES[-1].points
 
 
-class Layout(NamedTuple):
+class Fit(NamedTuple):
     size: Size
     parts: list[list[Strip]]  # one below the other
     names: float | None  # the width at which they wrap, if they do
@@ -54,14 +54,14 @@ def latex(report: Report, *, ticks: bool = False, bare: bool = False) -> str:
     for table in islice(
         paper_tables(report, ticks=ticks), 1 + bool(report.steps) if bare else None
     ):
-        layout = _layout(table, page)
+        fit = _fitted(table, page)
         if bare:
             lines += ["", f"% {printable(table.caption)}", f"% {printable(table.legend)}"]
-            lines.append(f"{{{layout.size.setting}%")
-            lines += (line for part in layout.parts for line in _tabular(table, part, layout))
+            lines.append(f"{{{fit.size.setting}%")
+            lines += (line for part in fit.parts for line in _tabular(table, part, fit))
             lines[-1] += "}"
         else:
-            lines += _floats(table, layout, spans=not page and layout.width > _COLUMN)
+            lines += _floats(table, fit, spans=not page and fit.width > _COLUMN)
     warnings = [notice.message for notice in report.warnings]
     typeset = "".join(line for line in lines if not line.startswith("%"))
     if foreign := beyond_pdflatex(typeset):
@@ -76,7 +76,7 @@ def latex(report: Report, *, ticks: bool = False, bare: bool = False) -> str:
     return "\n".join([*top, *(WARNING + printable(words) for words in warnings), *lines]) + "\n"
 
 
-def _layout(table: PaperTable, page: float | None) -> Layout:
+def _fitted(table: PaperTable, page: float | None) -> Fit:
     """One column if that is legible, or else the page. What still doesn't fit goes below."""
     room = page or _PAGE
 
@@ -99,7 +99,7 @@ def _layout(table: PaperTable, page: float | None) -> Layout:
             parts[-1] = parts[-1] + block
     wraps = _width(table.names[0], size) > _WIDEST_NAMES * room
     widest = max(width(part, size) for part in parts)
-    return Layout(size, parts, _WIDEST_NAMES * room if wraps else None, widest)
+    return Fit(size, parts, _WIDEST_NAMES * room if wraps else None, widest)
 
 
 def _width(strip: Strip, size: Size) -> float:
@@ -119,13 +119,13 @@ def _width(strip: Strip, size: Size) -> float:
     return max(ems(strip.header) * size.points, *map(width, strip.entries))
 
 
-def _floats(table: PaperTable, layout: Layout, *, spans: bool) -> Iterator[str]:
+def _floats(table: PaperTable, fit: Fit, *, spans: bool) -> Iterator[str]:
     """One, unless the rows need several pages."""
     pages: list[list[tuple[list[Strip], list[int]]]] = [[]]
     used = 0
-    for part in layout.parts:
+    for part in fit.parts:
         for at, name in enumerate(table.names[0].entries):
-            wrapped = ems(name.text) * layout.size.points / (layout.names or math.inf)
+            wrapped = ems(name.text) * fit.size.points / (fit.names or math.inf)
             lines = max(1, math.ceil(wrapped)) + any(
                 s.entries[at].detail for s in table.names + part
             )
@@ -143,12 +143,12 @@ def _floats(table: PaperTable, layout: Layout, *, spans: bool) -> Iterator[str]:
         yield r"  \centering"
         yield rf"  \caption{{{escaped(table.caption)}{' (Continued.)' * (number > 1)}}}"
         yield rf"  \label{{{table.label}{f'-part-{number}' * (number > 1)}}}"
-        yield f"  {layout.size.setting}"
+        yield f"  {fit.size.setting}"
         for part, rows in page:
             groups = table.groups[rows[0] : rows[-1] + 1]
             own = replace(table, names=_cut(table.names, rows), groups=groups)
             yield r"  \smallskip"
-            yield from (f"  {line}" for line in _tabular(own, _cut(part, rows), layout))
+            yield from (f"  {line}" for line in _tabular(own, _cut(part, rows), fit))
             yield r"  \par"
         if table.legend:
             yield rf"  \smallskip{{\scriptsize {escaped(table.legend)}\par}}"
@@ -159,9 +159,9 @@ def _cut(strips: list[Strip], rows: list[int]) -> list[Strip]:
     return [replace(strip, entries=[strip.entries[at] for at in rows]) for strip in strips]
 
 
-def _tabular(table: PaperTable, part: list[Strip], layout: Layout) -> Iterator[str]:
+def _tabular(table: PaperTable, part: list[Strip], fit: Fit) -> Iterator[str]:
     strips = table.names + part
-    first = f"p{{{layout.names:.0f}pt}}" if layout.names else "l"
+    first = f"p{{{fit.names:.0f}pt}}" if fit.names else "l"
     if len(table.names) > 1:
         yield r"\providecommand{\checkmark}{\ensuremath{\surd}}%"
     yield rf"\begin{{tabular}}{{{first}{''.join(strip.align for strip in strips[1:])}}}"
@@ -175,7 +175,7 @@ def _tabular(table: PaperTable, part: list[Strip], layout: Layout) -> Iterator[s
         yield r"  \midrule"
         for row, _ in group:
             cells = [*map(_cell, row, strips, longest)]
-            cells[0] = rf"\raggedright {cells[0]}" if layout.names else cells[0]
+            cells[0] = rf"\raggedright {cells[0]}" if fit.names else cells[0]
             yield _line(cells)
             if any(entry.detail for entry in row):
                 details = [escaped(row[0].detail), *(figure(entry.detail) for entry in row[1:])]
