@@ -274,6 +274,20 @@ def test_the_version_needs_no_heavy_import():
 
 
 @pytest.mark.parametrize(
+    ("command", "needed"),
+    [("--help", set()), ("plan", {"pydantic"}), ("run", {"pydantic", "numpy"})],
+)
+def test_a_plain_study_imports_only_what_it_needs(workspace, command, needed):
+    workspace.write("train.py", "def f(cfg, seed): return cfg['a'] + seed / 100")
+    workspace.write("study.yaml", "{entry: 'train.py:f', metric: accuracy, components: [a]}")
+    words = [sys.executable, "-X", "importtime", "-m", "ablate", command]
+    done = subprocess.run(words, cwd=workspace.folder, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    heavy = {"asyncio", "duckdb", "jinja2", "matplotlib", "numpy", "psutil", "pydantic"}
+    assert heavy & imported == needed
+
+
+@pytest.mark.parametrize(
     "code",
     [
         "def f(cfg): return {'loss': cfg.get('aug', True) + (3 if cfg.get('mix') else 0)}",
