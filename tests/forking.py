@@ -3,6 +3,7 @@
 Each command still has a process, folder, environment, streams and exit code of its own.
 """
 
+import atexit
 import gc
 import json
 import os
@@ -28,6 +29,7 @@ PRELOADED = (
     "ablate.study.loading",
 )
 STREAMS = {1: "stdout", 2: "stderr"}
+exit_codes = []
 
 
 class ForkServer:
@@ -59,6 +61,7 @@ def preload():
 
 
 def serve():
+    atexit.register(leave_quickly)  # the first, so it runs last
     gc.disable()
     preload()
     gc.freeze()
@@ -81,7 +84,19 @@ def become_command(arguments, folder, environment, scratch):
     os.environ.update(environment)
     sys.path.insert(0, str(Path.cwd()))
     sys.argv[1:] = arguments
-    runpy.run_module("ablate", run_name="__main__", alter_sys=True)
+    try:
+        runpy.run_module("ablate", run_name="__main__", alter_sys=True)
+    except SystemExit as leaving:
+        exit_codes.append(leaving.code)
+        raise
+
+
+def leave_quickly():
+    """After threads and exit handlers. Tearing the modules down takes longer than most commands."""
+    if exit_codes and isinstance(exit_codes[0], int):
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(exit_codes[0])
 
 
 if __name__ == "__main__":
