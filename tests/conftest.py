@@ -1,6 +1,7 @@
 import compileall
 import json
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -20,6 +21,8 @@ settings.load_profile("seeded")
 def pytest_sessionstart():
     # As pip does on installing. Under PYTHONDONTWRITEBYTECODE, every worker would compile it again.
     compileall.compile_dir(ablate.__path__[0], quiet=2)
+    # A shell's background job ignores Ctrl-C, and the commands that tests interrupt would too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -86,6 +86,8 @@ def test_the_tutorial(workspace):
     subprocess.run([sys.executable, "notebook.py"], cwd=workspace.folder, check=True)
 
 
+@pytest.mark.slow
+@pytest.mark.versions
 def test_the_readme_shows_what_its_first_command_finds(workspace):
     for name in ("specs/digits.yaml", "examples/digits.py"):
         workspace.write(name, text_of(name))

@@ -264,6 +264,21 @@ def test_the_schema_accepts_the_bundled_specs(workspace, pytestconfig):
     assert not validator.is_valid({"metric": "loss", "components": ["a"], "seed": 1})
 
 
+@pytest.mark.slow
+@pytest.mark.versions
+def test_each_command_works_with_only_its_own_imports(workspace):
+    """The quick tests fork their commands with much already imported."""
+    workspace.ablate("init")
+    for command in ("schema", "plan", "run", "status", "report", "prune"):
+        assert workspace.ablate(command).stdout
+    workspace.ablate("logs", "full")
+    assert "needs two scales" in workspace.ablate("confirm", code=2).stderr
+    assert "checks hold" in workspace.ablate("check", "--every-component").stdout
+    assert "no files" in workspace.ablate("folder", "full", code=2).stderr
+    assert "example" in workspace.ablate("examples", "attention", code=2).stderr
+    assert "Cancelled 0 jobs" in workspace.ablate("cancel").stderr
+
+
 def test_the_version_needs_no_heavy_import():
     command = [sys.executable, "-X", "importtime", "-m", "ablate", "--version"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)

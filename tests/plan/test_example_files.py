@@ -36,6 +36,7 @@ def test_a_file_gives_what_a_clean_one_does(tmp_path, name, content):
     assert read(tmp_path, name, content).ordered == read(tmp_path, "clean.jsonl", LINES).ordered
 
 
+@pytest.mark.slow
 def test_parquet(tmp_path):
     pytest.importorskip("pyarrow", reason="pyarrow is not installed")
     pandas = pytest.importorskip("pandas", reason="pandas is not installed")

@@ -86,6 +86,8 @@ def test_the_page_has_findings_first_and_every_plot(page):
     assert len(set(parsed.ids)) == len(parsed.ids)
 
 
+@pytest.mark.slow
+@pytest.mark.versions
 def test_the_page_loads_offline_with_a_silent_console(page, tmp_path):
     # The page's own policy forbids every request, so any attempt at one is a console error.
     assert "default-src 'none'" in page

@@ -152,7 +152,9 @@ def on_slurm(study):
     params=[
         "study",
         pytest.param("on_slurm", marks=pytest.mark.cluster),
-        pytest.param("on_dask", marks=pytest.mark.cluster),
+        pytest.param(
+            "on_dask", marks=[pytest.mark.cluster, pytest.mark.slow, pytest.mark.versions]
+        ),
     ]
 )
 def anywhere(request):

@@ -133,6 +133,8 @@ class TestSlurm:
 
 
 @pytest.mark.cluster
+@pytest.mark.slow
+@pytest.mark.versions
 class TestDask:
     def test_a_killed_worker_costs_nothing(self, on_dask, dask_cluster):
         on_dask.define(HELD, **TWO_TRIALS)

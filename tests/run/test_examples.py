@@ -337,6 +337,8 @@ def test_rate_limits_are_waited_out(study, service, source):
     assert (rows(study)["full"]["mean"], rows(study)["without_a"]["mean"]) == (0.8, 0.4)
 
 
+@pytest.mark.slow
+@pytest.mark.versions
 def test_an_outage_stops_the_run_and_is_no_verdict(study, service):
     service.status = lambda number: 200 if number <= 110 else 503
     define(study, CLIENT, count=100, examples={"concurrency": 4}, retries=1)
@@ -349,6 +351,8 @@ def test_an_outage_stops_the_run_and_is_no_verdict(study, service):
     assert report(study)["components"][0]["verdict"] == "helps"
 
 
+@pytest.mark.slow
+@pytest.mark.versions
 def test_killing_every_process_repeats_only_the_calls_in_flight(study, service):
     define(study, CLIENT, count=100, examples={"concurrency": 4})
     reached, killed = threading.Event(), threading.Event()

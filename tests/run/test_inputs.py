@@ -163,6 +163,7 @@ def test_work_that_is_handed_to_a_container_counts_the_whole_project(study):
 
 
 @pytest.mark.parametrize("watch", [True, False])
+@pytest.mark.slow
 def test_many_files_count_by_their_folder(study, watch):
     for number in range(5100):
         study.write(f"../many/{number}", "1")

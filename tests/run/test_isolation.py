@@ -62,6 +62,8 @@ def test_values_depend_on_no_mode_or_order(study, source):
     assert forked == [fresh, fresh]
 
 
+@pytest.mark.slow
+@pytest.mark.versions
 def test_openmp_at_import(study, monkeypatch):
     pytest.importorskip("sklearn")
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
@@ -172,6 +174,8 @@ def test_trials_may_use_multiprocessing(study, method):
 
 
 @pytest.mark.parametrize("method", ["spawn", "forkserver"])
+@pytest.mark.slow
+@pytest.mark.versions
 def test_children_in_new_interpreters_are_seeded_apart(study, method):
     study.define("""
         import multiprocessing, random

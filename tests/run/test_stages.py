@@ -223,6 +223,8 @@ def test_shards_adaptive_seeds_confirm_and_prune_get_their_stages(study):
 
 
 @pytest.mark.cluster
+@pytest.mark.slow
+@pytest.mark.versions
 def test_dask_workers_on_another_disk_are_refused(on_dask, tmp_path_factory):
     elsewhere = tmp_path_factory.mktemp("elsewhere")
     define(on_dask, dask={"folder": str(elsewhere)})

@@ -41,6 +41,10 @@ TEMPLATES = {
     "gain.sh": "echo ${{SHIFT:-{}}}",
 }
 OPTIONAL = ["optional.txt", "parts/1.txt", "parts/2.md", "data/z.txt", "notes.md"]
+FURTHER_PROJECTS = [
+    pytest.param(number, marks=[pytest.mark.slow, pytest.mark.versions])
+    for number in range(2, int(os.environ.get("ABLATE_TEST_PROJECTS", "6")))
+]
 
 
 def alone(files, trial, folder):
@@ -53,7 +57,7 @@ def alone(files, trial, folder):
     return json.loads(subprocess.check_output([sys.executable, "-S", "-c", call], cwd=folder))
 
 
-@pytest.mark.parametrize("number", range(int(os.environ.get("ABLATE_TEST_PROJECTS", "6"))))
+@pytest.mark.parametrize("number", [0, 1, *FURTHER_PROJECTS])
 def test_random_projects(study, monkeypatch, tmp_path_factory, number):
     draw, clean = random.Random(number), tmp_path_factory.mktemp("clean")
     terms = draw.sample(TERMS, 5)

@@ -57,6 +57,8 @@ def test_a_signal_leaves_no_process(study, number):
     assert active_trials(study.store) == {}
 
 
+@pytest.mark.slow
+@pytest.mark.versions
 def test_ctrl_z_suspends_the_trial_and_fg_resumes_it(study):
     study.define(HELD, seeds=1, design="leave_one_out", timeout=6)
     driver = study.launch(process_group=0)  # as a shell starts it
@@ -102,6 +104,8 @@ def test_a_kill_during_import_leaves_no_process(study):
     study.until(lambda: not study.processes())
 
 
+@pytest.mark.slow
+@pytest.mark.versions
 def test_kills_at_random_moments_lose_and_repeat_no_finished_trial(study):
     study.define(COUNTED, seeds=40, design="leave_one_out", jobs=2)
     trials = study.trials({"a": True}, {"a": False}, seeds=40)

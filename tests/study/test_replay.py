@@ -49,6 +49,7 @@ def test_pairs_and_the_factorial_recover_the_true_interactions(replay):
 
 
 @pytest.mark.parametrize("margin", [0.002, 0.005])
+@pytest.mark.slow
 def test_prune_ends_at_a_simpler_and_better_method(replay, margin):
     plan = plan_of(replay.names, seeds=10, margin=margin)
     ends = [Pruner(plan, completer(replay.draw(number))).prune() for number in range(20)]

@@ -27,6 +27,7 @@ def allowed(limit, studies):
     ("worlds", "limit"), [(NOISES, 0.05), (TRAPS, 0.07)], ids=["noise", "traps"]
 )
 @pytest.mark.parametrize(("seeds", "count"), [(3, 300), ((3, 30), 120)], ids=["fixed", "adaptive"])
+@pytest.mark.slow
 def test_false_claims_are_rare(worlds, limit, seeds, count):
     rates = {
         world.name: bench.false_claims(world, bench.studies(world, seeds, "moderated", count))

@@ -142,6 +142,7 @@ def test_looks_span_the_range_and_their_levels_match_their_p_values(least, most)
         assert looks.repeated_p(nominal[None]) == pytest.approx(level)
 
 
+@pytest.mark.slow
 def test_boundaries_agree_with_the_multivariate_normal():
     looks = plan_looks(1000, 2000)
     seeds, bounds = np.array(looks.seeds), stats.norm.isf(looks.nominal_levels(0.05) / 2)
