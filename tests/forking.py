@@ -29,22 +29,32 @@ PRELOADED = (
     "ablate.study.loading",
 )
 STREAMS = {1: "stdout", 2: "stderr"}
+_FIRST_ENVIRONMENT = dict(os.environ)  # whichever test first needs a server
 exit_codes = []
 
 
 class ForkServer:
     def __init__(self):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self._process = subprocess.Popen([sys.executable, "-P", __file__], text=True, **pipes)
+        command = [sys.executable, "-P", __file__]
+        self._process = subprocess.Popen(command, env=_FIRST_ENVIRONMENT, text=True, **pipes)
 
     def run(self, arguments, folder):
         with TemporaryDirectory() as scratch:
             order = [arguments, str(folder), dict(os.environ), scratch]
             print(json.dumps(order), file=self._process.stdin, flush=True)
-            # An interrupted test leaves its reply unread.
-            code = next(code for to, code in map(json.loads, self._process.stdout) if to == scratch)
+            code = self._await_exit(scratch)
             said = [Path(scratch, name).read_text("utf-8", "replace") for name in STREAMS.values()]
         return subprocess.CompletedProcess(arguments, code, *said)
+
+    def _await_exit(self, scratch):
+        """A test that is interrupted ends its command, and leaves the reply unread."""
+        try:
+            return next(code for to, code in map(json.loads, self._process.stdout) if to == scratch)
+        except BaseException:
+            for command in import_module("psutil").Process(self._process.pid).children():
+                command.kill()
+            raise
 
     def close(self):
         self._process.kill()
