@@ -1,6 +1,7 @@
 """Verdicts for a study that adds examples until each contrast is decided."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,8 @@ from ablate.analysis.stats.types import Estimate, Indices, Judgement
 GROWTH = 1.1
 SHORTEST_ROUND = 10  # examples, since each round may load a model
 LATEST_PEAK = 2500  # examples; in a larger file, most contrasts are decided by then all the same
+_MOST_REMEMBERED = 50_000
+_estimates: dict[bytes, Estimate] = {}  # by a hash of all that each was computed from
 
 
 def judge_in_example_rounds(
@@ -33,7 +36,7 @@ def judge_in_example_rounds(
     reached = np.searchsorted(counts, [own.values.shape[1] for own in family], side="right") - 1
     width = max(int(reached.max()), 0) + 1
     found = [
-        [_at_look(own, int(count), int(ends[-1]), margin) for count in counts[: max(last, 0) + 1]]
+        [*_at_looks(own, counts[: max(last, 0) + 1].tolist(), int(ends[-1]), margin)]
         for own, last in zip(family, reached, strict=True)
     ]
     padded = [one for row in found for one in row + row[-1:] * (width - len(row))]
@@ -51,6 +54,21 @@ def judge_in_example_rounds(
         wanted = row.seeds_wanted and int(ends[row.seeds_wanted - 1])
         judged.append(replace(row.over(one), seeds_wanted=wanted))
     return judged
+
+
+def _at_looks(
+    own: Differences, counts: list[int], most: int, margin: float | None
+) -> Iterator[Estimate]:
+    """Every round judges the earlier looks again, so their estimates are remembered."""
+    if len(_estimates) > _MOST_REMEMBERED:
+        _estimates.clear()
+    digest = hashlib.sha256(repr((own.weights.tolist(), most, margin)).encode())
+    for start, count in zip([0, *counts], counts, strict=False):
+        added = own.scores[:, :, start:count]
+        digest.update(repr((count, added.shape)).encode() + added.tobytes())
+        digest.update(b"" if own.groups is None else own.groups[start:count].tobytes())
+        key = digest.digest()
+        yield _estimates.get(key) or _estimates.setdefault(key, _at_look(own, count, most, margin))
 
 
 def _at_look(own: Differences, count: int, most: int, margin: float | None) -> Estimate:

@@ -7,7 +7,7 @@ import pytest
 
 import ablate
 from ablate.analysis.stats.differences import Differences
-from ablate.analysis.stats.example_rounds import judge_in_example_rounds
+from ablate.analysis.stats.example_rounds import _at_looks, judge_in_example_rounds
 from ablate.analysis.stats.fixed import decide
 
 MARGIN = 0.02
@@ -152,3 +152,14 @@ def test_a_switch_that_changes_nothing_is_identical_though_it_stopped_early(tmp_
     report = study(tmp_path, lambda c, e: e["id"] % 2, 2000, metric=metric, examples={"min": 50})
     assert report.components[0].verdict == "identical" and report.variants[1].examples < 500
     assert "identical" in [notice.kind for notice in report.warnings]
+
+
+def test_remembered_looks_serve_only_the_same_scores_and_groups():
+    full, other = np.random.default_rng(0).random((2, 400))
+    groups = np.arange(400) // 4
+    edited = np.concatenate([other[:1] + 0.5, other[1:]])
+    for scores, own in ((other, groups), (edited, groups), (other, np.arange(400) // 2)):
+        differences = against_full(full, scores, own)
+        counts = [100, 200, 400]
+        expected = [differences.leading(count).estimate(MARGIN) for count in counts]
+        assert [*_at_looks(differences, counts, 400, MARGIN)] == expected
