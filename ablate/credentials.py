@@ -126,6 +126,8 @@ class Redactor:
         return _SHAPE.sub(MASK, text)
 
     def tree(self, value: Any, name: str = "") -> Any:
+        if type(value) is float:  # often one of very many
+            return value
         if isinstance(value, dict):
             return {self.tree(key): self.tree(inner, str(key)) for key, inner in value.items()}
         if isinstance(value, list | tuple):

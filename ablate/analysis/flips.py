@@ -1,7 +1,6 @@
 """The examples that a component fixes and breaks, and how many of them noise would give."""
 
 import math
-from statistics import fmean
 
 from ablate.analysis.report import ExampleChanges, Flip
 from ablate.errors import AblateError, counted, suggest
@@ -17,7 +16,7 @@ def changes(
 ) -> ExampleChanges | None:
     """The examples that get better and worse, on average over seeds."""
     found = comparison_of(results, contrast, dataset)
-    if not found or not found.gains:
+    if not found or not found.compared:
         return None
     fixed, broken, noise = found.flips(1), found.flips(-1), _noise(found)
     return ExampleChanges(
@@ -25,7 +24,7 @@ def changes(
         broken=len(broken),
         most_fixed=[found.examples.ids[index] for index in fixed[:_MOST_LISTED]],
         most_broken=[found.examples.ids[index] for index in broken[:_MOST_LISTED]],
-        compared=len(found.gains),
+        compared=found.compared,
         by_noise=noise,
         note=_note(found, noise),
         fixes=[_flip(found, index, 1) for index in fixed[:most]],
@@ -63,8 +62,8 @@ def _noise(found: Comparison) -> float | None:
         return 0.0 if found.results.deterministic else None
     half = seeds // 2
     least = found.least * seeds / math.sqrt(half * (seeds - half))  # as a mean's noise is smaller
-    gaps = (fmean(own[:half]) - fmean(own[half:]) for own in found.gains.values())
-    return sum(abs(gap) > least for gap in gaps) / 2
+    gaps = found.gains[:half].mean(axis=0) - found.gains[half:].mean(axis=0)
+    return int((abs(gaps) > least).sum()) / 2
 
 
 def _note(found: Comparison, noise: float | None) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ablate.credentials import Redactor, hidden_in
 from ablate.errors import encodable
@@ -14,6 +14,9 @@ from ablate.plan.design import Contrast
 from ablate.store.contrasts import contrasts_of
 from ablate.store.results import ExampleSet, Results, Run, Scores
 from ablate.store.trials.pooled import is_auc, own_scores
+
+if TYPE_CHECKING:
+    from ablate.store.trials.sheet import Floats
 
 MOST_KEPT = 50  # each way, for each comparison
 MOST_VALUES = 100  # of a column that can slice
@@ -42,14 +45,19 @@ class Comparison:
         return run.scores or []
 
     @cached_property
-    def gains(self) -> dict[int, tuple[float, ...]]:
-        """By example, on each seed. An example that failed anywhere is neither fixed nor broken."""
-        sign = self.results.metric.sign
-        by_seed = (
-            [None if a is None or b is None else sign * (a - b) for a, b in zip(*two, strict=False)]
-            for two in self.scores
-        )
-        return {i: own for i, own in enumerate(zip(*by_seed, strict=False)) if None not in own}
+    def gains(self) -> "Floats":
+        """Seeds × examples. One that failed anywhere is all NaN, so neither fixed nor broken."""
+        import numpy as np
+
+        count = min(len(own) for two in self.scores for own in two)
+        scores = np.array([[own[:count] for own in two] for two in self.scores], dtype=float)
+        gains: Floats = self.results.metric.sign * (scores[:, 0] - scores[:, 1])
+        gains[:, np.isnan(gains).any(axis=0)] = np.nan
+        return gains
+
+    @property
+    def compared(self) -> int:
+        return int((abs(self.gains[0]) >= 0).sum())
 
     @property
     def is_ranking(self) -> bool:
@@ -61,17 +69,19 @@ class Comparison:
         """A change must be larger than this to count."""
         if self.is_ranking:
             return LEAST_MOVE
-        return 1e-12 * max((abs(gain) for own in self.gains.values() for gain in own), default=0)
+        sizes = abs(self.gains)
+        return 1e-12 * float(sizes.max(initial=0, where=sizes > 0))
 
     def flips(self, way: int) -> list[int]:
         """The fixed examples for 1 and the broken ones for -1, the largest change first."""
-        least = self.least * len(self.runs)
-        sizes = {i: size for i, own in self.gains.items() if (size := way * sum(own)) > least}
-        return sorted(sizes, key=sizes.__getitem__, reverse=True)
+        sizes = way * self.gains.sum(axis=0)
+        (places,) = (sizes > self.least * len(self.runs)).nonzero()
+        flips: list[int] = places[(-sizes[places]).argsort(kind="stable")].tolist()
+        return flips
 
     def clearest(self, index: int, way: int) -> int:
         """The place in `runs` of the seed on which the example changes most."""
-        return max(range(len(self.runs)), key=lambda place: way * self.gains[index][place])
+        return int((way * self.gains[:, index]).argmax())
 
 
 def comparison_of(

@@ -6,7 +6,6 @@ examples that they were computed from, so a subset needs its own.
 """
 
 import math
-from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -20,6 +19,8 @@ _TRUTHS = {"True": "1", "False": "0"}
 
 def class_of(value: Any) -> str:
     """1, 1.0, True and "1" are one class."""
+    if type(value) is str:
+        return _TRUTHS.get(value, value)
     text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
     return _TRUTHS.get(text, text)
 
@@ -62,20 +63,21 @@ def _where_predicted(
 
 def _placements(labels: list[str], predictions: list[Any]) -> list[float]:
     """The share of the other class that each example is on the right side of. Ties count half."""
+    import numpy as np
+
     sizes = Counter(labels)
     if not sizes.keys() <= {"0", "1"}:
         raise ValueError(f"needs labels that are 0 or 1, and got {listed(sorted(sizes), 4)}")
     if min(sizes["0"], sizes["1"]) < 2:
         raise ValueError("needs at least two examples of each class")
-    if not all(isinstance(value, int | float) and not math.isnan(value) for value in predictions):
+    are_numbers = all(issubclass(kind, int | float) for kind in set(map(type, predictions)))
+    if not are_numbers or any(map(math.isnan, predictions)):
         raise ValueError("needs a number as each example's probability")
-    pairs = list(zip(labels, predictions, strict=True))
-    others = {own: sorted(value for label, value in pairs if label != own) for own in sizes}
-    shares = []
-    for label, value in pairs:
-        other = others[label]
-        below = (bisect_left(other, value) + bisect_right(other, value)) / (2 * len(other))
-        shares.append(below if label == "1" else 1 - below)
+    is_one = np.array(labels) == "1"
+    ranks = np.unique(predictions, return_inverse=True)[1]
+    zeros, ones = (np.bincount(ranks[own], minlength=len(ranks)) for own in (~is_one, is_one))
+    below = [((own.cumsum() - own / 2) / own.sum())[ranks] for own in (zeros, ones)]
+    shares: list[float] = np.where(is_one, below[0], 1 - below[1]).tolist()
     return shares
 
 
