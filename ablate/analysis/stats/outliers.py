@@ -23,11 +23,11 @@ def outlying_seeds(scores: Floats) -> list[tuple[int, int]]:
     if not len(rows):
         return []
     kept, counts = np.where(np.isfinite(scores), scores, np.nan)[rows], counts[rows]
-    medians = 2 * np.nanmedian(kept / 2, axis=1)  # halved, since a sum of two could overflow
+    medians = 2 * _medians(kept / 2, counts)  # halved, since a sum of two could overflow
     offsets = (kept - medians[:, None]).clip(-LARGEST, LARGEST)
     gaps, tail = np.abs(offsets), FALSE_ALARMS / 2 / counts.sum()
 
-    own = (np.nanmedian(gaps, axis=1) / special.ndtri(0.75) * counts / (counts - 1)) ** 2
+    own = (_medians(gaps, counts) / special.ndtri(0.75) * counts / (counts - 1)) ** 2
     own_df = MAD_EFFICIENCY * (counts - 1)
     others, others_df = _noise_of_the_others(offsets, counts)
     borrowed = np.minimum(others_df, MOST_BORROWED)
@@ -37,6 +37,13 @@ def outlying_seeds(scores: Floats) -> list[tuple[int, int]]:
     limit = np.where(own > 0, np.minimum(limit, _limit(own, own_df, tail)), limit)
     far = gaps > np.maximum(limit, WILD * _step(kept))[:, None]
     return [(int(rows[row]), int(seed)) for row, seed in np.argwhere(far)]
+
+
+def _medians(values: Floats, counts: NDArray[np.int_]) -> Floats:
+    """Of each row, in which `counts` are not NaN. `nanmedian` is far slower on small arrays."""
+    ordered, rows = np.sort(values, axis=1), np.arange(len(values))
+    medians: Floats = (ordered[rows, (counts - 1) // 2] + ordered[rows, counts // 2]) / 2
+    return medians
 
 
 def _noise_of_the_others(offsets: Floats, counts: NDArray[np.int_]) -> tuple[Floats, Floats]:
