@@ -16,6 +16,7 @@ from ablate.store.trials.pooled import LABEL, PREDICTED
 from ablate.store.trials.values import add_value, flattened
 
 LONGEST_TEXT = 20_000
+_decode = json.JSONDecoder().raw_decode
 
 
 class Answer(NamedTuple):
@@ -75,19 +76,21 @@ class Journal:
         self._size = 0
 
     def add(self, answer: Answer) -> None:
-        place = len(self.keys)
+        place, numbers = len(self.keys), answer.numbers or {}
         self.keys.append(answer.key)
         self.tries += answer.tries
         self.seconds.append(answer.seconds)
-        for name, value in (answer.numbers or {}).items():
-            column = self.columns.setdefault(name or self._metric, array("d"))
+        for name, value in numbers.items():
+            if (column := self.columns.get(name or self._metric)) is None:
+                column = self.columns[name or self._metric] = array("d")
             if len(column) < place:
                 column.extend([math.nan] * (place - len(column)))
             column.append(value)
-        if fault := fault_in(answer, self._metric):
-            self.faults[place] = fault
-        elif predicted := _prediction_in(answer, self._metric):
-            self.predictions[place] = predicted
+        if self._metric not in numbers:
+            if fault := fault_in(answer, self._metric):
+                self.faults[place] = fault
+            elif predicted := _prediction_in(answer, self._metric):
+                self.predictions[place] = predicted
         if not self._path:
             self._texts.append(answer.texts)
 
@@ -106,7 +109,9 @@ class Journal:
 
     def _take(self, line: bytes) -> None:
         try:
-            value = json.loads(line)
+            value, end = _decode(text := line.decode())  # twice as fast as json.loads
+            if not text[end:].isspace():
+                return
             if isinstance(value, dict):
                 self.head = Attempt.from_stored(value)
             else:
