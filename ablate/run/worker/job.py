@@ -38,7 +38,7 @@ class Job:
     def serve(self, descriptor: int) -> None:
         received = b""
         try:
-            while self._station.await_driver(descriptor) and (chunk := os.read(descriptor, 2**20)):
+            while self._station.await_driver(descriptor) and (chunk := os.read(descriptor, 2**16)):
                 *lines, received = (received + chunk).split(b"\n")
                 for line in lines:
                     write_all(descriptor, f"{encoded(self._answer(*json.loads(line)))}\n".encode())

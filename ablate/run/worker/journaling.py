@@ -64,11 +64,12 @@ class Journaling:
                 yield from (k for at, k in enumerate(journal.keys) if at not in journal.faults)
 
     def receive(self) -> None:
-        *lines, self._received = (self._received + os.read(self.answers, 2**20)).split(b"\n")
+        *lines, self._received = (self._received + os.read(self.answers, 2**16)).split(b"\n")
         for line in lines:
-            answer = Answer(*json.loads(line))
-            answer = answer._replace(texts=self._around.redact.tree(answer.texts))
-            self._held.append(json.dumps(answer))
+            answer = Answer(*json.loads(text := line.decode()))
+            if (texts := self._around.redact.tree(answer.texts)) != answer.texts:
+                text = json.dumps(answer._replace(texts=texts))
+            self._held.append(text)
         if lines:
             self._write(is_due=self._versions < _FREE_VERSIONS)
             os.write(self._receipts, b"." * len(lines))
