@@ -38,6 +38,7 @@ class ExampleFile:
     def ordered(self) -> Ordered:
         settings, found = self.settings, []
         places: dict[str, str] = {}
+        with_sorted_keys = json.JSONEncoder(sort_keys=True).encode
         for place, row in rows_in(self.path, self.name):
             id_ = self._label(row, "id", place)
             group = self._label(row, "group", place) if settings.group else id_
@@ -47,8 +48,9 @@ class ExampleFile:
                     "Give each example its own."
                 )
             places[id_] = place
-            key = _hashed(json.dumps(row, sort_keys=True))
-            found.append((_hashed(group), group, _hashed(id_), id_, json.dumps(row), key))
+            key, rank = _hashed(with_sorted_keys(row)), _hashed(id_)
+            group_rank = _hashed(group) if settings.group else rank
+            found.append((group_rank, group, rank, id_, json.dumps(row), key))
         if not found:
             raise AblateError(f"{self.name}: holds no examples.")
         _, groups, _, ids, rows, hashes = map(list, zip(*sorted(found), strict=True))
