@@ -5,6 +5,7 @@ Usage: python benchmarks/scaling.py [SHAPE...]
 
 import json
 import os
+import random
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,10 @@ def plain(cfg, seed):
 def by_example(cfg, seed):
     chance, draw = plain(cfg, seed), random.Random(f"{seed}{cfg}").random
     return [{"id": i, "score": draw() < chance, "group": i // 20} for i in range(10_000)]
+
+def answer(cfg, example):
+    off = [i for i, on in enumerate(cfg.values()) if not on]
+    return example["difficulty"] + 0.01 * sum(off) * example["luck"] < 0.8
 
 def by_step(cfg, seed):
     end, draw = plain(cfg, seed), random.Random(f"{seed}{cfg}").random
@@ -40,12 +45,23 @@ SHAPES = {
         19,
         {"entry": "m.py:by_example", "seeds": 5, "metric": {"name": "f1", "per_example": True}},
     ),
+    "calls": (
+        "5 variants × 20,000 calls",
+        4,
+        {"entry": "m.py:answer", "examples": {"file": "examples.jsonl"}},
+    ),
+    "rounds": (
+        "10 variants, stopping early among 20,000 examples",
+        9,
+        {"entry": "m.py:answer", "examples": {"file": "examples.jsonl", "min": 100}},
+    ),
     "curves": (
         "100 trials × 100,000 steps × 3 metrics",
         19,
         {"entry": "m.py:by_step", "seeds": 5, "metric": {"name": "f1", "at": {"best": "loss"}}},
     ),
 }
+EXAMPLES = 20_000
 ABLATE = [sys.executable, "-m", "ablate"]
 STEPS = {
     "plan": [*ABLATE, "plan"],
@@ -73,8 +89,15 @@ def measure(command: list[str], folder: Path) -> tuple[float, float]:
     return time.perf_counter() - began, usage.ru_maxrss / 1024
 
 
+def write_examples(path: Path) -> None:
+    draw = random.Random(0).random
+    rows = ({"id": i, "difficulty": draw(), "luck": draw()} for i in range(EXAMPLES))
+    path.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+
+
 def main() -> None:
     print(f"| Seconds | {' | '.join(STEPS)} | MiB: run, table |\n|---{'|--:' * (len(STEPS) + 1)}|")
+    notes = []
     for shape in sys.argv[1:] or SHAPES:
         label, components, fields = SHAPES[shape]
         spec = {
@@ -87,6 +110,7 @@ def main() -> None:
             folder = Path(name)
             (folder / "m.py").write_text(ENTRY)
             (folder / "study.yaml").write_text(json.dumps(spec | fields))
+            write_examples(folder / "examples.jsonl")
             found = {step: measure(command, folder) for step, command in STEPS.items()}
         seconds = " | ".join(
             f"{took:.2f}" if took < 10 else f"{took:.0f}" for took, _ in found.values()
@@ -94,6 +118,10 @@ def main() -> None:
         print(
             f"| {label} | {seconds} | {found['run'][1]:.0f}, {found['table'][1]:.0f} |", flush=True
         )
+        if shape == "calls":
+            each = [found[s][0] / (components + 1) / EXAMPLES * 1e6 for s in ("run", "run_inline")]
+            notes.append("One call costs {:.0f} µs in `run`, and {:.0f} µs inline.".format(*each))
+    print("", *notes, sep="\n")
 
 
 if __name__ == "__main__":
