@@ -64,9 +64,15 @@ def _json_rows(text: str, name: str) -> Iterator[Row]:
 
 def _table_rows(text: str, name: str) -> Iterator[Row]:
     """Every cell stays text, since an answer such as 007 or 1.10 is no number."""
-    separator = max(",\t;", key=text.lstrip().partition("\n")[0].count)
+    first = text.lstrip().partition("\n")[0]
+    separator = max(",\t;", key=first.count)
     csv.field_size_limit(2**31 - 1)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
+    reader = csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=separator,
+        skipinitialspace=f"{separator} " in first,
+        strict=True,
+    )
     header: list[str] = []
     place = f"{name}:1"
     try:

@@ -27,6 +27,7 @@ def read(folder, name, content, **settings):
         ("q.json", json.dumps(ROWS[::-1], indent=2)),
         ("q.txt", json.dumps(ROWS)),
         ("q.csv", TABLE),
+        ("q.csv", TABLE.replace("1,", "1, ").replace("2,", "2, ").replace("id,", "id, ")),
         ("q.csv", "\ufeff\n" + TABLE.replace("id,text", "id , text") + ",\n\n"),
         ("q.csv", TABLE.replace("1,", "1;").replace("2,", "2;").replace("id,", "id;")),
         ("q.tsv", TABLE.replace("1,", "1\t").replace("2,", "2\t").replace("id,", "id\t")),
