@@ -31,9 +31,8 @@ class Ration:
 
     def passes(self, trials: list[Trial], *, is_pilot: bool) -> Iterator[list[Trial]]:
         self._began = self._began or time.monotonic()
-        if trials and trials[0].portion and is_pilot:
-            yield [_cut(trial, PILOT) for trial in trials]
-        elif trials and trials[0].portion and self._caps:
+        trials = [_cut(trial, PILOT) for trial in trials] if is_pilot else trials
+        if trials and trials[0].portion and self._caps:
             yield from self._of_examples(trials)
         elif self._holds_money:
             yield from self._of_trials(trials)

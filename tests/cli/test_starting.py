@@ -299,7 +299,7 @@ def test_a_plain_study_imports_only_what_it_needs(workspace, command, needed):
     done = subprocess.run(words, cwd=workspace.folder, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     heavy = {"asyncio", "duckdb", "jinja2", "matplotlib", "numpy", "psutil", "pydantic"}
-    assert heavy & imported == needed
+    assert heavy & {name.partition(".")[0] for name in imported} == needed
 
 
 @pytest.mark.parametrize(

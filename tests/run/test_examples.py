@@ -226,6 +226,12 @@ def test_money_is_totalled_forecast_and_capped(study):
     assert report(study)["cost"] == pytest.approx(8) and rows(study)["full"]["examples"] == 200
 
 
+def test_a_pilot_keeps_to_the_cap(study):
+    define(study)
+    study.ablate("run", "--pilot", "--max-runs", "6")
+    assert len(calls(study)) == 6
+
+
 def test_a_cap_needs_the_price_to_be_reported(study):
     define(study, cost={"metric": "dollars"})
     assert 'no "dollars"' in study.ablate("run", "--max-cost", "1", code=2).stderr
