@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from ablate.spec.execution import Section
 from ablate.spec.goals import Goal
@@ -26,6 +26,9 @@ def _is_reference(label: str) -> str:
 
 
 class Table(Section):
+    # Reports hold one, and pydantic 2.11 can't write a model as JSON before it is built.
+    model_config = ConfigDict(defer_build=False)
+
     columns: list[
         Annotated[
             TableColumn,
