@@ -67,9 +67,8 @@ def limit_checks(claim: Claim, results: Results) -> list[Check]:
         side = min(side_of(bounds, sign * (limit or 0), sign) for limit, sign in limits.values())
         status: CheckStatus = "holds" if side > 0 else "false" if side < 0 else "inconclusive"
         digits = Digits.fitting([mean], [], [bounds[1] - bounds[0]] if bounds else [])
-        evidence = digits.with_interval(mean, bounds if doubt or found.interval else None).replace(
-            "+", ""
-        )
+        shown = bounds if doubt or found.interval else None
+        evidence = digits.with_interval(mean, shown).replace("+", "")
         evidence += "" if bounds else ", with no estimate of noise"
         checks.append(Check(claimed, status, evidence))
     return checks

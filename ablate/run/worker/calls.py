@@ -60,10 +60,8 @@ class Caller:
     def run(self, calls: Iterator[Call], streak: int) -> str | None:
         """Returns why it gave up, if it did. `streak` is the previous trial's."""
         self._fresh, self.streak = calls, streak
-        others = range(self._how["concurrency"] - 1)
-        threads = [threading.Thread(target=self._work, daemon=True) for _ in others]
-        for thread in threads:
-            thread.start()
+        for _ in range(self._how["concurrency"] - 1):
+            threading.Thread(target=self._work, daemon=True).start()
         self._work()
         if self._fatal:
             raise self._fatal

@@ -92,13 +92,13 @@ class Sheet:
     @cached_property
     def pace(self) -> float:
         """A call's mean seconds. The slowest is left out, since it may have loaded a model."""
-        seconds = np.sort(self._column(None)[self._places[self._places >= 0]])
+        seconds = np.sort(self._seconds())
         return float(seconds[: max(len(seconds) - 1, 1)].mean()) if len(seconds) else 0.0
 
     @property
     def usual_seconds(self) -> float:
         """The median, which doesn't depend on how many rounds had a slow first call."""
-        return float(np.median(self._column(None)[self._places[self._places >= 0]]))
+        return float(np.median(self._seconds()))
 
     def price(self, name: str | None) -> float | None:
         """What an answer has cost on average, with its retries. None until one has said."""
@@ -111,6 +111,10 @@ class Sheet:
         place = int(self._places[index * self._samples])
         number = bisect_right(self._starts, place) - 1
         return self._journals[number].texts(place - self._starts[number])
+
+    def _seconds(self) -> Floats:
+        """Of each call that was made."""
+        return self._column(None)[self._places[self._places >= 0]]
 
     def _column(self, name: str | None) -> Floats:
         """With None, the seconds."""
