@@ -462,3 +462,10 @@ def test_tuning_counts_in_the_total_cost(study):
     study.define(source, seeds=2, tune=tune, cost={"metric": "usd"})
     study.ablate("run")
     assert report(study)["cost"] == 2 * (3 + 2)
+
+
+def test_no_part_of_a_key_shows_where_a_score_is_text(study):
+    source = "import os\ndef run(cfg, example): return 'x ' * 14 + os.environ['SERVICE_API_KEY']"
+    define(study, source)
+    done = study.ablate("run", code=3, env={"SERVICE_API_KEY": "f00d4cafe5babe6dead7"})
+    assert "calls in a row" in done.stderr and "f00d4" not in done.stdout + done.stderr

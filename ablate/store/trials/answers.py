@@ -16,6 +16,7 @@ from ablate.store.trials.pooled import LABEL, PREDICTED
 from ablate.store.trials.values import add_value, flattened
 
 LONGEST_TEXT = 20_000
+_QUOTED = 1_000  # more than an error keeps, so that credentials are hidden before it is cut
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -52,10 +53,10 @@ def fault_in(answer: Answer, metric: str) -> str | None:
     if metric in numbers or BARE in numbers or _prediction_in(answer, metric):
         return None
     if (text := texts.get(metric, texts.get(BARE))) is not None:
-        return f"{metric} is {text[:40]!r}, not a number"
+        return f"{metric} is {text[:_QUOTED]!r}, not a number"
     near = suggest(metric, numbers)
     found = near if near.endswith("?") else f"It has {listed([*numbers, *texts]) or 'nothing'}"
-    return f'the result has no "{metric}". {texts.get("error", found)[:200]}'
+    return f'the result has no "{metric}". {texts.get("error", found)[:_QUOTED]}'
 
 
 class Journal:
